@@ -1,0 +1,3 @@
+//! How many Metropolis steps are enough?
+
+pub mod error;
