@@ -1,0 +1,75 @@
+//! Data sets: columns that go by name.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::file::{at_line, in_file, quoted, read_text};
+use super::number::is_meant_as_value;
+use super::table::Table;
+use crate::error::Result;
+
+/// The most columns in a data set.
+const MAX_COLUMNS: usize = 1 << 16;
+
+/// A table with a header.
+#[derive(Debug)]
+pub struct Columns {
+    /// The header's cells.
+    pub names: Vec<String>,
+    /// Each column's values, or why it cannot be used: an error only for whoever wants that column.
+    pub columns: Vec<Result<Vec<f64>>>,
+}
+
+/// Reads delimited text with a header.
+pub fn read_columns(path: &Path) -> Result<Columns> {
+    let text = read_text(path)?;
+    let table = Table::new(path, &text)?;
+    let (width, first_line) = (table.layout.columns.len(), table.layout.first_line);
+    if width > MAX_COLUMNS {
+        return Err(at_line(
+            path,
+            first_line,
+            format!("{width} columns; the limit is {MAX_COLUMNS}"),
+        ));
+    }
+    let mut names = table.layout.names.clone().unwrap_or_default();
+    let mut columns: Vec<Result<Vec<f64>>> = (0..width).map(|_| Ok(Vec::new())).collect();
+    let mut rows = 0;
+    table.each_full_row(|line, cells| {
+        // A header with a gap, or with a name such as 2020, looks like data.
+        if names.is_empty() {
+            if cells.iter().all(|cell| cell.is_empty() || is_meant_as_value(cell)) {
+                return Err(format!(
+                    "expected a header that names each of the {width} columns, found values"
+                ));
+            }
+            names = cells.iter().map(|&name| name.into()).collect();
+            return Ok(());
+        }
+        rows += 1;
+        for ((column, cell), name) in columns.iter_mut().zip(cells).zip(&names) {
+            let Ok(values) = column else { continue };
+            match table.mark.value(cell) {
+                Ok(value) => values.push(value),
+                Err(problem) => {
+                    *column =
+                        Err(at_line(path, line, format!("in column {}, {problem}", quoted(name))))
+                }
+            }
+        }
+        Ok(())
+    })?;
+    if rows == 0 {
+        return Err(at_line(path, first_line, "no rows of data follow the header"));
+    }
+    let mut seen = HashMap::new();
+    for (index, name) in names.iter().enumerate() {
+        if let Some(twin) = seen.insert(name, index) {
+            for column in [twin, index] {
+                columns[column] =
+                    Err(in_file(path, format!("two columns are named {}", quoted(name))));
+            }
+        }
+    }
+    Ok(Columns { names, columns })
+}

@@ -1,0 +1,31 @@
+//! The file formats: tables, matrices, graphs and polytopes in, whole results out.
+
+mod array;
+mod columns;
+mod file;
+mod graph;
+mod layout;
+mod market;
+mod matrix;
+mod npy;
+mod number;
+mod output;
+mod polytope;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub use array::{Array, read_array};
+pub use columns::{Columns, read_columns};
+pub use file::read_text;
+pub use graph::{Graph, GraphFormat, read_graph};
+pub use matrix::{Matrix, read_matrix};
+pub use output::OutputFile;
+pub use polytope::read_polytope;
+
+/// The most bytes in a file.
+const MAX_BYTES: u64 = 1 << 30;
+/// The most values in an array or a table, and the most entries in a sparse matrix or a graph.
+const MAX_VALUES: usize = 1 << 25;
+/// The most rows or columns in a sparse matrix, and the most vertices in a graph.
+const MAX_SIDE: usize = 1 << 24;
