@@ -1,0 +1,233 @@
+//! The operations, and a flat graph of them in which equal subexpressions are one node.
+
+use std::collections::{HashMap, HashSet};
+
+/// A node's index.
+pub type Id = usize;
+
+/// An operation on one number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Exp,
+    Log,
+    Sqrt,
+    Abs,
+    Sin,
+    Cos,
+    Tanh,
+    Lgamma,
+    Softplus,
+}
+
+impl Unary {
+    /// The value in `f64`.
+    pub fn apply(self, a: f64) -> f64 {
+        match self {
+            Self::Exp => libm::exp(a),
+            Self::Log => libm::log(a),
+            Self::Sqrt => a.sqrt(),
+            Self::Abs => a.abs(),
+            Self::Sin => libm::sin(a),
+            Self::Cos => libm::cos(a),
+            Self::Tanh => libm::tanh(a),
+            Self::Lgamma => libm::lgamma(a),
+            Self::Softplus => a.max(0.0) + libm::log1p(libm::exp(-a.abs())),
+        }
+    }
+}
+
+/// An operation on two numbers. A comparison gives 1 or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Pow,
+    Min,
+    Max,
+    Less,
+    AtMost,
+    Equal,
+}
+
+impl Binary {
+    /// The value in `f64`. Every operation passes a NaN on. Adding 0 drops the sign of a zero, as a GPU may.
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul => a * b,
+            Self::Div => a / (b + 0.0),
+            _ if a.is_nan() || b.is_nan() => f64::NAN,
+            Self::Pow if b == 2.0 => a * a,
+            Self::Pow => libm::pow(a + 0.0, b),
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            Self::Less => f64::from(a < b),
+            Self::AtMost => f64::from(a <= b),
+            Self::Equal => f64::from(a == b),
+        }
+    }
+}
+
+/// One step of a formula.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of an `f64`.
+    Constant(u64),
+    Variable(usize),
+    /// The current row's entry in a column of the data.
+    Column(usize),
+    Unary(Unary, Id),
+    Binary(Binary, Id, Id),
+    If(Id, Id, Id),
+    /// The sum of a node over the rows of the data.
+    Rows(Id),
+}
+
+impl Node {
+    /// The nodes that this one reads.
+    pub fn operands(self) -> Vec<Id> {
+        match self {
+            Self::Constant(_) | Self::Variable(_) | Self::Column(_) => vec![],
+            Self::Unary(_, a) | Self::Rows(a) => vec![a],
+            Self::Binary(_, a, b) => vec![a, b],
+            Self::If(condition, a, b) => vec![condition, a, b],
+        }
+    }
+
+    /// The value of a constant.
+    pub fn constant(self) -> Option<f64> {
+        if let Self::Constant(bits) = self { Some(f64::from_bits(bits)) } else { None }
+    }
+
+    /// `(factor, operand)` if this node multiplies or divides an operand by a finite constant.
+    pub fn scaling(self, nodes: &[Self]) -> Option<(f64, Id)> {
+        let scaling = match self {
+            Self::Binary(Binary::Mul, a, b) => nodes[a]
+                .constant()
+                .map(|factor| (factor, b))
+                .or_else(|| Some((nodes[b].constant()?, a))),
+            Self::Binary(Binary::Div, a, b) => {
+                nodes[b].constant().map(|divisor| (1.0 / divisor, a))
+            }
+            _ => None,
+        };
+        scaling.filter(|(factor, _)| factor.is_finite())
+    }
+}
+
+/// A graph under construction, which folds constants as it grows.
+#[derive(Default)]
+pub struct Graph {
+    /// Operands come before their users.
+    pub nodes: Vec<Node>,
+    ids: HashMap<Node, Id>,
+}
+
+impl Graph {
+    /// Adds a node, or finds its equal.
+    pub fn add(&mut self, node: Node) -> Id {
+        if let Some(simpler) = self.simplify(node) {
+            return simpler;
+        }
+        *self.ids.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            self.nodes.len() - 1
+        })
+    }
+
+    fn simplify(&mut self, node: Node) -> Option<Id> {
+        let value = |id: Id| self.nodes[id].constant();
+        match node {
+            Node::Unary(op, a) => value(a).map(|a| self.constant(op.apply(a))),
+            Node::Binary(op, a, b) => match (op, value(a), value(b)) {
+                (_, Some(a), Some(b)) => Some(self.constant(op.apply(a, b))),
+                (Binary::Add, Some(0.0), _) | (Binary::Mul, Some(1.0), _) => Some(b),
+                (Binary::Add | Binary::Sub, _, Some(0.0)) => Some(a),
+                (Binary::Mul | Binary::Div | Binary::Pow, _, Some(1.0)) => Some(a),
+                (Binary::Mul, ..) if a == b => Some(self.with_constant(Binary::Pow, a, 2.0)),
+                _ => None,
+            },
+            Node::If(condition, a, b) => value(condition).map(|holds| match holds {
+                0.0 => b,
+                _ if holds.is_nan() => condition,
+                _ => a,
+            }),
+            _ => None,
+        }
+    }
+
+    /// A number.
+    pub fn constant(&mut self, value: f64) -> Id {
+        self.add(Node::Constant(value.to_bits()))
+    }
+
+    /// The variable of this index.
+    pub fn variable(&mut self, index: usize) -> Id {
+        self.add(Node::Variable(index))
+    }
+
+    /// `a op b`.
+    pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
+        self.add(Node::Binary(op, a, b))
+    }
+
+    /// `a op value`.
+    pub fn with_constant(&mut self, op: Binary, a: Id, value: f64) -> Id {
+        let b = self.constant(value);
+        self.binary(op, a, b)
+    }
+
+    /// Copies `nodes[root]` and all that it needs, with `variable` supplying the variables.
+    pub fn import(
+        &mut self,
+        nodes: &[Node],
+        root: Id,
+        mut variable: impl FnMut(&mut Self, usize) -> Id,
+    ) -> Id {
+        let mut copies = HashMap::new();
+        for id in postorder(root, |_| true, |id| nodes[id].operands()) {
+            let copy = match nodes[id] {
+                Node::Variable(index) => variable(self, index),
+                Node::Unary(op, a) => self.add(Node::Unary(op, copies[&a])),
+                Node::Binary(op, a, b) => self.binary(op, copies[&a], copies[&b]),
+                Node::If(condition, a, b) => {
+                    self.add(Node::If(copies[&condition], copies[&a], copies[&b]))
+                }
+                Node::Rows(body) => self.add(Node::Rows(copies[&body])),
+                leaf => self.add(leaf),
+            };
+            copies.insert(id, copy);
+        }
+        copies[&root]
+    }
+}
+
+/// The nodes reached from `root` through those that `enter` admits, each after its operands.
+pub fn postorder(
+    root: Id,
+    enter: impl Fn(Id) -> bool,
+    operands: impl Fn(Id) -> Vec<Id>,
+) -> Vec<Id> {
+    let (mut order, mut seen, mut stack) = (Vec::new(), HashSet::new(), vec![(root, false)]);
+    while let Some((id, ready)) = stack.pop() {
+        if ready {
+            order.push(id);
+        } else if enter(id) && seen.insert(id) {
+            stack.push((id, true));
+            stack.extend(operands(id).into_iter().rev().map(|operand| (operand, false)));
+        }
+    }
+    order
+}
+
+/// The constant to take out of two alternatives: the finite one nearer 0, since the other may be a penalty.
+pub fn shared_constant(a: f64, b: f64) -> f64 {
+    [a, b]
+        .into_iter()
+        .filter(|c| c.is_finite())
+        .min_by(|a, b| a.abs().total_cmp(&b.abs()))
+        .unwrap_or(0.0)
+}

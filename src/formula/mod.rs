@@ -1,0 +1,130 @@
+//! The formula language: parsed once, evaluated and analysed in `f64`, compiled to `f32` for the kernels.
+
+mod code;
+mod evaluate;
+mod form;
+mod graph;
+mod interval;
+mod lower;
+pub mod math;
+mod parse;
+mod program;
+mod structure;
+mod tape;
+#[cfg(test)]
+mod tests;
+mod token;
+mod wgsl;
+mod wide;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::error::Result;
+use graph::{Graph, Id, Node};
+pub use program::{Frame, LANES, Lanes, Program, VOID};
+pub use tape::Scratch;
+pub use wgsl::WGSL;
+
+/// The variables that a formula may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variables {
+    /// None: the formula is a number.
+    None,
+    /// One, by this name.
+    Scalar(&'static str),
+    /// A point of this dimension: `x1`, `x2`, …, `x[i]` and `r2`, and `x` in dimension 1.
+    Point(usize),
+}
+
+/// The table that `sum(rows, …)` runs over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Data {
+    /// The name of each column.
+    pub names: Vec<String>,
+    /// The columns, all of one length.
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl Data {
+    fn rows(&self) -> usize {
+        self.columns.first().map_or(0, Vec::len)
+    }
+}
+
+/// What the names in a formula mean.
+pub struct Scope<'a> {
+    /// The model's numeric keys and the user's parameters.
+    pub constants: &'a BTreeMap<String, f64>,
+    /// The variables.
+    pub variables: Variables,
+    /// The model's data, if it has any.
+    pub data: Option<Arc<Data>>,
+}
+
+/// A parsed formula, with its constants folded and its index sums expanded.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    /// Operands come before their users, and the last node is the result.
+    nodes: Vec<Node>,
+    /// Whether each node changes from row to row of the data.
+    per_row: Vec<bool>,
+    /// For each [`Node::Rows`], the nodes to evaluate for every row.
+    loops: BTreeMap<Id, Vec<Id>>,
+    data: Option<Arc<Data>>,
+}
+
+impl Formula {
+    /// Parses `text`, the value of `key`.
+    pub fn parse(key: &str, text: &str, scope: &Scope) -> Result<Self> {
+        parse::parse(key, text, scope)
+    }
+
+    /// The value, if the formula has no variable in it.
+    pub fn as_constant(&self) -> Option<f64> {
+        (!self.nodes.iter().any(|node| matches!(node, Node::Variable(_)))).then(|| self.eval(&[]))
+    }
+
+    /// This formula of one variable, with `inner` in the variable's place. The two share any data.
+    pub fn compose(&self, inner: &Self) -> Self {
+        let mut graph = Graph::default();
+        let argument = graph.import(&inner.nodes, inner.root(), Graph::variable);
+        let root = graph.import(&self.nodes, self.root(), |_, _| argument);
+        Self::extract(&graph.nodes, root, inner.data.as_ref().or(self.data.as_ref()))
+    }
+
+    /// The formula whose result is `nodes[root]`.
+    fn extract(nodes: &[Node], root: Id, data: Option<&Arc<Data>>) -> Self {
+        let mut graph = Graph::default();
+        graph.import(nodes, root, Graph::variable);
+        let nodes = graph.nodes;
+        let mut per_row = Vec::with_capacity(nodes.len());
+        let mut loops = BTreeMap::new();
+        for (id, &node) in nodes.iter().enumerate() {
+            per_row.push(match node {
+                Node::Column(_) => true,
+                Node::Rows(body) => {
+                    loops.insert(
+                        id,
+                        graph::postorder(body, |id| per_row[id], |id| nodes[id].operands()),
+                    );
+                    false
+                }
+                _ => node.operands().into_iter().any(|operand| per_row[operand]),
+            });
+        }
+        Self { nodes, per_row, loops, data: data.cloned() }
+    }
+
+    fn root(&self) -> Id {
+        self.nodes.len() - 1
+    }
+
+    fn rows(&self) -> usize {
+        self.data.as_deref().map_or(0, Data::rows)
+    }
+
+    fn column(&self, index: usize) -> &[f64] {
+        self.data.as_ref().map_or(&[], |data| &data.columns[index])
+    }
+}
