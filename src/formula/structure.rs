@@ -105,11 +105,12 @@ impl Formula {
             let Some((curvature, slopes)) = term.ridge(bounds) else { return false };
             let rising = slopes.iter().filter(|&&slope| slope > 0.0).count();
             let falling = slopes.iter().filter(|&&slope| slope < 0.0).count();
-            if if weight * curvature > 0.0 {
-                rising.min(falling) > 0
+            let proved = if weight * curvature > 0.0 {
+                rising.min(falling) == 0
             } else {
-                rising.max(falling) > 1
-            } {
+                rising.max(falling) <= 1
+            };
+            if !proved {
                 return false;
             }
         }
