@@ -1,0 +1,133 @@
+//! Sparse Gaussian elimination of I − P in the manner of Grassmann, Taksar and Heyman (1985): a pivot is
+//! the sum of the rest of its row, so nothing is subtracted and no bottleneck costs accuracy.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::sparse::SymbolicSparseColMatRef;
+use faer::sparse::linalg::amd;
+
+use super::graph::Graph;
+use super::sums::log_sum;
+
+/// The most entries in either triangular factor.
+const MAX_FILL: f64 = (1 << 26) as f64;
+
+/// An order in which to eliminate an irreducible chain's states.
+pub(super) struct Plan<'a> {
+    moves: &'a Graph,
+    order: Vec<usize>,
+    places: Vec<usize>,
+}
+
+/// The chain watched on ever fewer states. All but `order` go by place in that order.
+pub(super) struct Elimination {
+    order: Vec<usize>,
+    /// Expected visits to each earlier state on leaving this one.
+    visits: Vec<Vec<(u32, f64)>>,
+}
+
+impl<'a> Plan<'a> {
+    /// An approximate minimum degree order, unless it would take more than `work` or too much memory.
+    pub fn new(moves: &'a Graph, work: u64) -> Option<Self> {
+        let states = moves.vertices();
+        let (mut starts, mut heads) = (vec![0], Vec::new());
+        for tail in 0..states {
+            heads.extend(moves.edges(tail).map(|(head, _)| head));
+            starts.push(heads.len());
+        }
+        let pattern = SymbolicSparseColMatRef::new_checked(states, states, &starts, None, &heads);
+        let (mut order, mut places) = (vec![0; states], vec![0; states]);
+        let mut memory =
+            MemBuffer::try_new(amd::order_scratch::<usize>(states, heads.len())).ok()?;
+        let size = amd::order(
+            &mut order,
+            &mut places,
+            pattern,
+            amd::Control::default(),
+            MemStack::new(&mut memory),
+        )
+        .ok()?;
+        (size.n_div <= MAX_FILL && size.n_mult_subs_lu <= work as f64).then_some(Self {
+            moves,
+            order,
+            places,
+        })
+    }
+
+    /// `None` if the chance of getting from some state to the later ones underflows.
+    pub fn eliminate(self) -> Option<Elimination> {
+        let states = self.order.len();
+        let mut visits = Vec::with_capacity(states);
+        let mut exits: Vec<Vec<(u32, f64)>> = Vec::with_capacity(states);
+        let mut pivots: Vec<f64> = Vec::with_capacity(states);
+        let mut row = Row { chances: vec![0.0; states], pending: BinaryHeap::new() };
+        for (place, &state) in self.order.iter().enumerate() {
+            self.moves
+                .edges(state)
+                .for_each(|(to, chance)| row.add(self.places[to] as u32, chance));
+            let (mut earlier, mut later) = (Vec::new(), Vec::new());
+            while let Some((other, chance)) = row.take_first() {
+                if (other as usize) < place {
+                    let count = chance / pivots[other as usize];
+                    exits[other as usize]
+                        .iter()
+                        .for_each(|&(to, chance)| row.add(to, count * chance));
+                    earlier.push((other, count));
+                } else if other as usize > place {
+                    later.push((other, chance));
+                }
+            }
+            let pivot: f64 = later.iter().map(|&(_, chance)| chance).sum();
+            if pivot < 1e-290 && place + 1 < states {
+                return None;
+            }
+            visits.push(earlier);
+            exits.push(later);
+            pivots.push(pivot);
+        }
+        Some(Elimination { order: self.order, visits })
+    }
+}
+
+impl Elimination {
+    /// The unnormalised logarithm of the stationary law.
+    pub fn log_stationary(&self) -> Vec<f64> {
+        let states = self.order.len();
+        let visitors = Graph::new(states, |add| {
+            for (place, visits) in self.visits.iter().enumerate() {
+                visits.iter().for_each(|&(earlier, count)| add(earlier as usize, place, count));
+            }
+        });
+        let mut log_weights = vec![0.0; states];
+        for place in (0..states - 1).rev() {
+            let terms = visitors
+                .edges(place)
+                .map(|(later, count)| log_weights[self.order[later]] + libm::log(count));
+            log_weights[self.order[place]] = log_sum(terms);
+        }
+        log_weights
+    }
+}
+
+/// The row being eliminated, whose positive entries are taken out in order.
+struct Row {
+    chances: Vec<f64>,
+    pending: BinaryHeap<Reverse<u32>>,
+}
+
+impl Row {
+    fn add(&mut self, place: u32, chance: f64) {
+        let entry = &mut self.chances[place as usize];
+        if *entry == 0.0 && chance > 0.0 {
+            self.pending.push(Reverse(place));
+        }
+        *entry += chance;
+    }
+
+    fn take_first(&mut self) -> Option<(u32, f64)> {
+        let Reverse(place) = self.pending.pop()?;
+        Some((place, std::mem::take(&mut self.chances[place as usize])))
+    }
+}

@@ -1,0 +1,110 @@
+//! The first step at which a distance is small enough.
+
+use super::distance::within;
+use super::{Distance, Evolution, Operator};
+
+/// When a distance first comes down to ε.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Crossing {
+    /// At this step.
+    At(u64),
+    /// At no step: the chain is reducible or periodic.
+    Never,
+    /// After this step, where the work ran out, the caller stopped it, or only rounding was left.
+    Beyond(u64),
+}
+
+/// [`Evolution::run_until_mixed`] for a chain that begins with the law `initial`.
+pub fn mixing_time(
+    operator: &Operator,
+    initial: &[f64],
+    kind: Distance,
+    epsilon: f64,
+    work: u64,
+    checkpoints: &[u64],
+    visit: &mut dyn FnMut(u64, f64) -> bool,
+) -> Crossing {
+    Evolution::new(operator, initial.to_vec()).run_until_mixed(
+        kind,
+        epsilon,
+        work,
+        checkpoints,
+        visit,
+    )
+}
+
+impl Evolution<'_> {
+    /// Runs on to the first step with a distance of at most `epsilon` and stays there, spending at most
+    /// about `work` multiply-adds. [`Crossing::Never`] is known at once, without a step.
+    ///
+    /// It calls `visit(step, distance)` at each of the increasing `checkpoints` on the way, the last step
+    /// included, and gives up if that returns false.
+    pub fn run_until_mixed(
+        &mut self,
+        kind: Distance,
+        epsilon: f64,
+        work: u64,
+        checkpoints: &[u64],
+        visit: &mut dyn FnMut(u64, f64) -> bool,
+    ) -> Crossing {
+        let operator = self.operator();
+        let floor = operator.classes().floor(&operator.drained(self.law()), kind);
+        if !within(floor - 1e-12, epsilon) {
+            return Crossing::Never;
+        }
+        let limit = self.spent().saturating_add(work);
+        let mut checkpoints = checkpoints
+            [checkpoints.partition_point(|&step| step < self.step())..]
+            .iter()
+            .peekable();
+        let mut distance = self.distance(kind);
+        // The earliest step known to be mixed. Distances never rise, so the first is found by bisection.
+        let mut mixed_at = None;
+        loop {
+            let (step, mut go_on) = (self.step(), true);
+            while go_on && checkpoints.next_if_eq(&&step).is_some() {
+                go_on = visit(step, distance);
+            }
+            if within(distance, epsilon) {
+                return Crossing::At(step);
+            }
+            let stride = match mixed_at {
+                Some(mixed_at) => Some(u64::max((mixed_at - step) / 2, 1)),
+                None if self.has_settled(kind) => None,
+                None => self.affordable_stride(kind, limit.saturating_sub(self.spent())),
+            };
+            let Some(target) = stride.filter(|_| go_on).and_then(|stride| step.checked_add(stride))
+            else {
+                return Crossing::Beyond(step);
+            };
+            let target = checkpoints
+                .peek()
+                .map_or(target, |&&checkpoint| checkpoint.clamp(step + 1, target));
+
+            let before = (target > step + 1).then(|| self.clone());
+            self.advance_to(target);
+            let reached = self.distance(kind);
+            match before.filter(|_| within(reached, epsilon)) {
+                Some(before) => (*self, mixed_at) = (before, Some(target)),
+                None => {
+                    (distance, mixed_at) = (reached, mixed_at.filter(|&mixed_at| mixed_at > target))
+                }
+            }
+        }
+    }
+
+    /// How far to go before looking again, within `work`. Looking costs a few steps of a sparse chain,
+    /// and overshooting costs the stride twice.
+    fn affordable_stride(&self, kind: Distance, work: u64) -> Option<u64> {
+        let (step, operator) = (self.step(), self.operator());
+        let longest = if self.leaps_to(step) {
+            step
+        } else {
+            (step * operator.states() as u64 * 4 / operator.step_cost()).isqrt()
+        };
+        let strides = std::iter::successors(Some(longest.max(1)), |&stride| {
+            (stride > 1).then_some(stride / 2)
+        });
+        strides.into_iter().find(|&stride| self.cost_to(step.saturating_add(stride), kind) <= work)
+    }
+}

@@ -1,0 +1,159 @@
+//! A chain's step together with its stationary law.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::classes::{Classes, Obstacle};
+use super::layout::flushed;
+use super::{Transitions, stationary, sums};
+use crate::error::Result;
+
+/// One step of a finite chain, and the law π that it keeps.
+pub struct Operator {
+    log_pi: Vec<f64>,
+    pi: Vec<f64>,
+    stages: Vec<Transitions>,
+    reversible: bool,
+    steep: bool,
+    classes: OnceLock<Classes>,
+}
+
+impl Operator {
+    /// A chain in detailed balance with the unnormalised `log_weights`, where −∞ is weight zero.
+    pub fn reversible(log_weights: Vec<f64>, step: Transitions) -> Self {
+        Self::new(log_weights, vec![step], true)
+    }
+
+    /// A chain whose step applies each of `stages` in order. Each is in detailed balance with `log_weights`.
+    pub fn composed(log_weights: Vec<f64>, stages: Vec<Transitions>) -> Self {
+        let reversible = stages.len() == 1;
+        Self::new(log_weights, stages, reversible)
+    }
+
+    /// Any chain with exactly one stationary law, which this finds.
+    pub fn from_transitions(step: Transitions) -> Result<Self> {
+        let law = stationary::find(&step)?;
+        Ok(Self::new(law.log_weights, vec![step], law.reversible))
+    }
+
+    fn new(mut log_pi: Vec<f64>, stages: Vec<Transitions>, reversible: bool) -> Self {
+        /// About log 1e-120: well above the probabilities that a product neglects.
+        const LEAST_PLAIN_LOG: f64 = -276.0;
+        sums::normalise(&mut log_pi);
+        let pi = log_pi.iter().map(|&log| flushed(libm::exp(log))).collect();
+        let steep = log_pi.iter().any(|&log| log.is_finite() && log < LEAST_PLAIN_LOG);
+        Self { log_pi, pi, stages, reversible, steep, classes: OnceLock::new() }
+    }
+
+    /// The number of states, those of weight zero included.
+    pub fn states(&self) -> usize {
+        self.pi.len()
+    }
+
+    /// The logarithm of the stationary law, normalised.
+    pub fn log_pi(&self) -> &[f64] {
+        &self.log_pi
+    }
+
+    /// The stationary law, with zero for anything under 1e-150.
+    pub fn pi(&self) -> &[f64] {
+        &self.pi
+    }
+
+    /// Whether a whole step is in detailed balance with π.
+    pub fn is_reversible(&self) -> bool {
+        self.reversible
+    }
+
+    /// Multiply-adds in a step.
+    pub fn step_cost(&self) -> u64 {
+        self.stages.iter().map(Transitions::cost).sum()
+    }
+
+    /// What keeps the law from tending to π when it begins as `initial`, if anything does.
+    pub fn obstacle(&self, initial: &[f64]) -> Option<Obstacle> {
+        self.classes().obstacle(&self.drained(initial))
+    }
+
+    /// Whether π is too small somewhere for a law's ratio to it to be known without logarithms.
+    pub(super) fn is_steep(&self) -> bool {
+        self.steep
+    }
+
+    pub(super) fn stages(&self) -> &[Transitions] {
+        &self.stages
+    }
+
+    pub(super) fn classes(&self) -> &Classes {
+        self.classes.get_or_init(|| Classes::new(self))
+    }
+
+    /// A later law of the chain from `initial`, with as little left on states of weight zero as a moment's
+    /// work allows. Distances never rise, so a floor for that law is a floor for `initial`.
+    pub(super) fn drained(&self, initial: &[f64]) -> Vec<f64> {
+        const WORK: u64 = 1 << 26;
+        let mut law = RowVector::new(initial.to_vec());
+        if !self.classes().is_ergodic() {
+            for _ in 0..WORK / self.step_cost().max(64) {
+                if self.classes().stray_mass(&law.values) < f64::EPSILON {
+                    break;
+                }
+                law.step(&self.stages);
+            }
+        }
+        law.values
+    }
+}
+
+/// A row vector to be multiplied many times. It knows where it is zero, and those parts cost nothing.
+#[derive(Clone)]
+pub(super) struct RowVector {
+    pub values: Vec<f64>,
+    occupied: Range<usize>,
+    /// All zero outside `spare_occupied`.
+    spare: Vec<f64>,
+    spare_occupied: Range<usize>,
+}
+
+impl RowVector {
+    pub fn new(values: Vec<f64>) -> Self {
+        let occupied = trimmed(&values, 0..values.len());
+        Self { spare: vec![0.0; values.len()], spare_occupied: 0..0, occupied, values }
+    }
+
+    /// Multiplies by each of `stages`, and returns the multiply-adds spent.
+    pub fn step(&mut self, stages: &[Transitions]) -> u64 {
+        let mut spent = 0;
+        for stage in stages {
+            let written = stage.product(&self.values, self.occupied.clone(), &mut self.spare);
+            let stale = &self.spare_occupied;
+            self.spare[stale.start.min(written.start)..written.start].fill(0.0);
+            self.spare[written.end..stale.end.max(written.end)].fill(0.0);
+            spent += stage.cost() * written.len() as u64 / self.values.len() as u64;
+            self.spare_occupied =
+                std::mem::replace(&mut self.occupied, trimmed(&self.spare, written));
+            std::mem::swap(&mut self.values, &mut self.spare);
+        }
+        spent
+    }
+
+    /// Rescales to a sum of 1, from which rounding drifts by up to 1e-16 a step.
+    pub fn normalise(&mut self) {
+        let values = &mut self.values[self.occupied.clone()];
+        let scale = sums::accurate_sum(values.iter().copied()).recip();
+        values.iter_mut().for_each(|value| *value *= scale);
+    }
+}
+
+/// `range` without the zeros at its ends.
+fn trimmed(values: &[f64], range: Range<usize>) -> Range<usize> {
+    let start = range.clone().find(|&x| values[x] != 0.0).unwrap_or(range.start);
+    start..range.rev().find(|&x| values[x] != 0.0).map_or(start, |last| last + 1)
+}
+
+/// The law that is certain of `state`.
+pub(super) fn point_mass(states: usize, state: usize) -> Vec<f64> {
+    let mut law = vec![0.0; states];
+    law[state] = 1.0;
+    law
+}

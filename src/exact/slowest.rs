@@ -1,0 +1,120 @@
+//! The start from which a chain takes longest to mix.
+
+use rayon::prelude::*;
+
+use super::distance::within;
+use super::operator::point_mass;
+use super::powers::Powers;
+use super::{Crossing, Distance, Evolution, Operator};
+
+/// Distances closer than this are tied.
+const TIE: f64 = 1e-10;
+/// About how many dense products a race of every state takes.
+const RACE_PRODUCTS: u64 = 30;
+
+/// The index into `candidates`, states of positive weight, of the one with the largest total-variation
+/// mixing time; `None` if finding it would take more than about `work` multiply-adds.
+///
+/// One that never mixes wins, the higher floor first. Ties go to the larger distance at the mixing
+/// time, and then to the earlier candidate.
+pub fn slowest_start(
+    operator: &Operator,
+    candidates: &[usize],
+    epsilon: f64,
+    work: u64,
+) -> Option<usize> {
+    if candidates.len() <= 1 {
+        return candidates.first().map(|_| 0);
+    }
+    let share = work / candidates.len() as u64;
+    let race_cost = Powers::new(operator)
+        .product_cost()
+        .map(|cost| RACE_PRODUCTS * cost)
+        .filter(|&cost| cost <= work);
+    if race_cost.is_none() && share < operator.step_cost() {
+        return None;
+    }
+    let floors = candidates.iter().map(|&state| operator.classes().floor_from(state)).enumerate();
+    let stuck: Vec<_> = floors.filter(|&(_, floor)| !within(floor - 1e-12, epsilon)).collect();
+    if !stuck.is_empty() {
+        return first_largest(&stuck);
+    }
+    match race_cost {
+        Some(cost) => one_by_one(operator, candidates, epsilon, cost / candidates.len() as u64)
+            .or_else(|| race(operator, candidates, epsilon, work)),
+        None => one_by_one(operator, candidates, epsilon, share),
+    }
+}
+
+/// Gives each candidate `share` of work, and gives up as soon as one needs more.
+fn one_by_one(
+    operator: &Operator,
+    candidates: &[usize],
+    epsilon: f64,
+    share: u64,
+) -> Option<usize> {
+    let run = |&state: &usize| {
+        let mut evolution = Evolution::new(operator, point_mass(operator.states(), state));
+        match evolution.run_until_mixed(Distance::Tv, epsilon, share, &[], &mut |_, _| true) {
+            Crossing::At(step) => Some((step, evolution.distance(Distance::Tv))),
+            Crossing::Never | Crossing::Beyond(_) => None,
+        }
+    };
+    // The least likely state is usually among the slowest, so trying it first makes giving up quick.
+    let log_pi = operator.log_pi();
+    if candidates.len() > 16 {
+        run(candidates.iter().min_by(|&&x, &&y| log_pi[x].total_cmp(&log_pi[y]))?)?;
+    }
+    let results: Vec<(u64, f64)> = candidates.par_iter().map(run).collect::<Option<_>>()?;
+    let longest = results.iter().map(|&(step, _)| step).max()?;
+    let last = results.iter().enumerate().filter(|(_, result)| result.0 == longest);
+    first_largest(&last.map(|(index, result)| (index, result.1)).collect::<Vec<_>>())
+}
+
+/// Runs all the candidates together by dense powers and drops those that have mixed. The leaps grow
+/// until one would drop everybody, and then shrink to a single step.
+fn race(operator: &Operator, candidates: &[usize], epsilon: f64, mut work: u64) -> Option<usize> {
+    let states = operator.states();
+    let mut powers = Powers::new(operator);
+    let mut runners: Vec<usize> = (0..candidates.len()).collect();
+    let mut laws: Vec<f64> =
+        candidates.iter().flat_map(|&state| point_mass(states, state)).collect();
+    let (mut level, mut leaps, mut growing) = (0, 0, true);
+    loop {
+        let product_cost = powers.product_cost()? * runners.len() as u64 / states as u64;
+        work = work.checked_sub(powers.cost_to_make(level)? + product_cost + 1)?;
+        let next = powers.advance(&laws, level);
+        let distances: Vec<f64> =
+            next.chunks(states).map(|law| Distance::Tv.between(law, operator.pi())).collect();
+        let unmixed = || (0..distances.len()).filter(|&place| !within(distances[place], epsilon));
+        if unmixed().next().is_some() {
+            runners = unmixed().map(|place| runners[place]).collect();
+            laws = unmixed().flat_map(|place| &next[place * states..][..states]).copied().collect();
+            leaps += 1;
+            if growing && leaps == 3 {
+                (level, leaps) = (Some(level + 1).filter(|&level| level <= Powers::TOP_LEVEL)?, 0);
+            }
+        } else if level > 0 {
+            (level, growing) = (level - 1, false);
+        } else {
+            // Only before the first leap can a runner have mixed already.
+            let was_unmixed = |place: usize| {
+                !within(
+                    Distance::Tv.between(&laws[place * states..][..states], operator.pi()),
+                    epsilon,
+                )
+            };
+            let last: Vec<_> = (0..runners.len())
+                .filter(|&place| was_unmixed(place))
+                .map(|place| (runners[place], distances[place]))
+                .collect();
+            return first_largest(&last);
+        }
+    }
+}
+
+/// The first index whose value ties with the largest.
+fn first_largest(values: &[(usize, f64)]) -> Option<usize> {
+    let largest = values.iter().map(|&(_, value)| value).fold(0.0, f64::max);
+    values.iter().find(|&&(_, value)| value >= largest - TIE).map(|&(index, _)| index)
+}

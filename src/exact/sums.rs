@@ -1,0 +1,30 @@
+//! Sums that keep their digits: of many terms, and of terms known by their logarithms.
+
+/// log Σ exp(term); −∞ for no terms.
+pub fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = terms.clone().fold(f64::NEG_INFINITY, f64::max);
+    if largest.is_infinite() {
+        return largest;
+    }
+    largest + libm::log(accurate_sum(terms.map(|term| libm::exp(term - largest))))
+}
+
+/// Shifts `log_weights` so that their exponentials sum to 1.
+pub fn normalise(log_weights: &mut [f64]) {
+    // Taking the largest off first keeps a huge common term from rounding the total.
+    let largest = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    log_weights.iter_mut().for_each(|weight| *weight -= largest);
+    let total = log_sum(log_weights.iter().copied());
+    log_weights.iter_mut().for_each(|weight| *weight -= total);
+}
+
+/// Kahan's sum of finite terms, whose error does not grow with their number.
+pub fn accurate_sum(terms: impl Iterator<Item = f64>) -> f64 {
+    let (mut sum, mut lost) = (0.0, 0.0);
+    for term in terms {
+        let next = sum + (term - lost);
+        lost = (next - sum) - (term - lost);
+        sum = next;
+    }
+    sum
+}
