@@ -3,7 +3,7 @@
 //! This follows the central path of a logarithmic barrier. Unlike the simplex method it takes the
 //! ball as it is, and where many points are equally deep it ends amid them rather than at a corner.
 
-use super::{Facet, ROUNDING, advance, dot, norm};
+use super::{Facet, ROUNDING, advance, dot, norm, width};
 
 /// A depth below this share of the body's width is taken for none.
 const FLAT: f64 = 1e-12;
@@ -21,7 +21,7 @@ pub fn deepest_point(
     bounds: &[(f64, f64)],
 ) -> Option<(Vec<f64>, f64)> {
     let origin: Vec<f64> = bounds.iter().map(|&(lo, hi)| lo.midpoint(hi)).collect();
-    let width = bounds.iter().fold(0.0, |width, (lo, hi)| (hi - lo).max(width));
+    let width = width(bounds);
     let noise = ROUNDING * norm(&origin);
     // Measuring from the middle keeps a body far from 0 as precise as one near it.
     for facet in &mut facets {

@@ -1,8 +1,9 @@
-//! How far a polytope reaches along the axes and diagonals, by linear programming.
+//! How far a polytope reaches along the axes and diagonals.
 
-use microlp::{ComparisonOp, OptimizationDirection, Problem, Solution, SolveOutcome, Variable};
+use rayon::prelude::*;
 
-use super::{Facet, ROUNDING, axis};
+use super::program::{Failure, Program};
+use super::{Facet, ROUNDING, axis, centre, width};
 use crate::error::{Error, Result};
 
 /// The share of its width added to each end of a solved range, to cover the solver's rounding.
@@ -29,29 +30,42 @@ impl Extent {
 
     /// The extent of the points inside `facets` that have every coordinate in `range`.
     pub fn of_polytope(dim: usize, range: (f64, f64), facets: &[Facet]) -> Result<Extent> {
-        let mut program = Program::new(range, facets);
-        let (mut bounds, mut on_axes) = (Vec::new(), Vec::new());
-        for i in 0..dim {
-            let ends =
-                [program.farthest(&axis(dim, i, -1.0))?, program.farthest(&axis(dim, i, 1.0))?];
-            let (lo, hi) = (ends[0][i].min(ends[1][i]), ends[0][i].max(ends[1][i]));
-            let margin = MARGIN * (hi - lo) + ROUNDING * lo.abs().max(hi.abs());
-            bounds.push((
-                (lo - margin).clamp(range.0, range.1),
-                (hi + margin).clamp(range.0, range.1),
-            ));
-            on_axes.extend(ends);
-        }
-        let mut vertices = diagonals(dim)
-            .map(|diagonal| program.farthest(&diagonal))
-            .collect::<Result<Vec<_>>>()?;
-        vertices.extend(on_axes);
-        // The solver leaves a coordinate at 0 while nothing pushes it, which may be part way along an edge.
-        let width = bounds.iter().fold(0.0, |width, (lo, hi)| (hi - lo).max(width));
-        let is_vertex = |x: &Vec<f64>| {
-            let on_sides = x.iter().filter(|&&x| x == range.0 || x == range.1).count();
-            on_sides + facets.iter().filter(|facet| facet.slack(x) <= 1e-6 * width).count() >= dim
+        let sides = range.0.is_finite().then(|| Facet::of_box(dim, range));
+        let walls: Vec<Facet> = sides.into_iter().flatten().chain(facets.iter().cloned()).collect();
+        let refusal = |failure, direction: &[f64]| match failure {
+            Failure::Empty => Extent::empty(range),
+            Failure::Unbounded => unbounded(facets, direction),
+            Failure::Solver(reason) => {
+                Error::Numerical(format!("the polytope could not be measured: {reason}"))
+            }
         };
+        let program = Program::new(dim, &walls).map_err(|failure| refusal(failure, &[]))?;
+        let axes = (0..dim).flat_map(|i| [-1.0, 1.0].map(|sign| axis(dim, i, sign)));
+        // A tilt keeps a diagonal from meeting a symmetric body square on a face.
+        let tilted = |signs: Vec<f64>| {
+            signs.iter().zip(100..).map(|(sign, i)| sign * (1.0 + 1.0 / f64::from(i))).collect()
+        };
+        let directions: Vec<Vec<f64>> = axes.chain(diagonals(dim).map(tilted)).collect();
+        let found: Vec<_> =
+            directions.par_iter().map(|direction| program.farthest(direction)).collect();
+        let mut vertices = Vec::new();
+        for (point, direction) in found.into_iter().zip(&directions) {
+            vertices.push(point.map_err(|failure| refusal(failure, direction))?);
+        }
+        let padded = |i: usize| {
+            let (lo, hi) = (vertices[2 * i][i], vertices[2 * i + 1][i]);
+            let margin = MARGIN * (hi - lo).abs() + ROUNDING * lo.abs().max(hi.abs());
+            (
+                (lo.min(hi) - margin).clamp(range.0, range.1),
+                (lo.max(hi) + margin).clamp(range.0, range.1),
+            )
+        };
+        let bounds: Vec<(f64, f64)> = (0..dim).map(padded).collect();
+        vertices.rotate_left(2 * dim);
+        // Where a whole face is farthest, the search may stop in the middle of it.
+        let near = 1e-6 * width(&bounds);
+        let is_vertex =
+            |x: &Vec<f64>| walls.iter().filter(|wall| wall.slack(x) <= near).count() >= dim;
         if vertices.iter().any(is_vertex) {
             vertices.retain(is_vertex);
         }
@@ -76,97 +90,15 @@ fn diagonals(dim: usize) -> impl Iterator<Item = Vec<f64>> {
     })
 }
 
-/// A polytope as a linear program whose objective changes.
-struct Program<'a> {
-    range: (f64, f64),
-    facets: &'a [Facet],
-    /// The length that the solver sees as 1: its tolerance is absolute, and would blur a tiny body.
-    unit: f64,
-    /// The last optimum, from which the next search starts.
-    last: Option<Optimum>,
-}
-
-struct Optimum {
-    variables: Vec<Variable>,
-    direction: Vec<f64>,
-    solution: Solution,
-}
-
-impl<'a> Program<'a> {
-    fn new(range: (f64, f64), facets: &'a [Facet]) -> Self {
-        let mut distances: Vec<f64> =
-            facets.iter().map(|f| f.offset.abs()).filter(|&far| far > 1e-15).collect();
-        distances.sort_by(f64::total_cmp);
-        let median = distances.get(distances.len() / 2).map_or(1.0, |median| median.min(1.0));
-        // A power of two scales without rounding.
-        Self { range, facets, unit: libm::exp2(libm::log2(median).floor()), last: None }
-    }
-
-    /// A vertex that maximises `direction·x`.
-    fn farthest(&mut self, direction: &[f64]) -> Result<Vec<f64>> {
-        let resumed = self.last.take().and_then(|last| last.turn_to(direction));
-        let optimum = match resumed {
-            Some(optimum) => optimum,
-            None => self.solve(direction)?,
-        };
-        // Adding zero turns −0 into 0.
-        let vertex = optimum
-            .variables
-            .iter()
-            .map(|&x| optimum.solution.var_value(x) * self.unit + 0.0)
-            .collect();
-        self.last = Some(optimum);
-        Ok(vertex)
-    }
-
-    fn solve(&self, direction: &[f64]) -> Result<Optimum> {
-        let mut problem = Problem::new(OptimizationDirection::Maximize);
-        let range = (self.range.0 / self.unit, self.range.1 / self.unit);
-        let variables: Vec<Variable> =
-            direction.iter().map(|&gain| problem.add_var(gain, range)).collect();
-        for facet in self.facets {
-            let terms = variables.iter().copied().zip(facet.normal.iter().copied());
-            let terms: Vec<_> = terms.filter(|&(_, a)| a.abs() > f64::EPSILON).collect();
-            problem.add_constraint(terms, ComparisonOp::Le, facet.offset / self.unit);
-        }
-        let failed = |reason: String| {
-            Error::Numerical(format!("the polytope's extent could not be found: {reason}"))
-        };
-        match problem.solve().map(solution) {
-            Ok(Some(solution)) => {
-                Ok(Optimum { variables, direction: direction.to_vec(), solution })
-            }
-            Ok(None) => Err(failed("the solver stopped early".into())),
-            Err(microlp::Error::Infeasible) => Err(Extent::empty(self.range)),
-            Err(microlp::Error::Unbounded) => {
-                let coordinate = direction.iter().take_while(|&&gain| gain == 0.0).count() + 1;
-                let problem =
-                    format!("it is unbounded in x{coordinate}; add rows, a `box` or a `radius`");
-                Err(Error::input("polytope", problem))
-            }
-            Err(error) => Err(failed(error.to_string())),
-        }
-    }
-}
-
-impl Optimum {
-    /// The optimum for a new `direction`, if it is a few edits away: each costs a solve of its own.
-    fn turn_to(self, direction: &[f64]) -> Option<Optimum> {
-        let mut changed: Vec<usize> =
-            (0..direction.len()).filter(|&i| direction[i] != self.direction[i]).collect();
-        if changed.len() > 2 {
-            return None;
-        }
-        // Clearing the old objective first is free, as every vertex is then optimal.
-        changed.sort_by_key(|&i| direction[i] != 0.0);
-        let edit = |last: Solution, &i: &usize| {
-            solution(last.set_obj_coeff(self.variables[i], direction[i]).ok()?)
-        };
-        let solution = changed.iter().try_fold(self.solution, edit)?;
-        Some(Optimum { variables: self.variables, direction: direction.to_vec(), solution })
-    }
-}
-
-fn solution(outcome: SolveOutcome) -> Option<Solution> {
-    outcome.into_solution().ok()
+/// The refusal of a polytope that has no end along an axis. If it is flat too, a box would not help.
+fn unbounded(facets: &[Facet], axis: &[f64]) -> Error {
+    let reach = 100.0 * facets.iter().fold(1.0, |reach, facet| facet.offset.abs().max(reach));
+    let walls = Facet::of_box(axis.len(), (-reach, reach)).chain(facets.iter().cloned()).collect();
+    let is_flat = matches!(
+        centre::deepest_point(walls, None, &vec![(-reach, reach); axis.len()]),
+        Some((_, 0.0))
+    );
+    let coordinate = axis.iter().take_while(|&&length| length == 0.0).count() + 1;
+    let rest = if is_flat { " and has no interior" } else { "; add rows, a `box` or a `radius`" };
+    Error::input("polytope", format!("it is unbounded in x{coordinate}{rest}"))
 }

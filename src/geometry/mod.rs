@@ -5,6 +5,7 @@ mod centre;
 mod extent;
 mod facet;
 mod far_points;
+mod program;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +15,15 @@ pub use facet::Facet;
 /// How far outside a point may be and still count as on the surface, relative to the terms compared.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
+/// Over the shorter of the two. Separate sums let the compiler use vector instructions.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let length = a.len().min(b.len());
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a.iter().zip(b) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
 }
 
 fn norm(x: &[f64]) -> f64 {
@@ -34,4 +42,9 @@ fn advance(x: &[f64], t: f64, direction: &[f64]) -> Vec<f64> {
 /// The vector that is `length` in coordinate `index` and zero elsewhere.
 fn axis(dim: usize, index: usize, length: f64) -> Vec<f64> {
     (0..dim).map(|i| if i == index { length } else { 0.0 }).collect()
+}
+
+/// The longest side of a box.
+fn width(bounds: &[(f64, f64)]) -> f64 {
+    bounds.iter().fold(0.0, |width, (lo, hi)| (hi - lo).max(width))
 }

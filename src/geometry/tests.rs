@@ -37,6 +37,22 @@ fn a_simplex_has_its_known_centre_at_any_place_and_size() {
 }
 
 #[test]
+fn a_cross_polytope_is_measured_although_half_its_facets_meet_at_each_vertex() {
+    for shift in [0.0, 1e6] {
+        let row = |signs: u32| {
+            let normal: Vec<f64> =
+                (0..9).map(|i| if signs >> i & 1 == 0 { 1.0 } else { -1.0 }).collect();
+            [&normal[..], &[1.0 + shift * normal.iter().sum::<f64>()]].concat()
+        };
+        let body = polytope(&(0..512).map(row).collect::<Vec<_>>()).unwrap();
+        assert_near(body.inradius(), 1.0 / 3.0, 1e-8);
+        for &(lo, hi) in body.bounds() {
+            assert!(lo <= shift - 1.0 && shift + 1.0 <= hi && hi - lo < 2.0 + 1e-7, "{lo} {hi}");
+        }
+    }
+}
+
+#[test]
 fn the_centre_of_a_long_slanted_strip_is_half_way_along() {
     let rows =
         [vec![1.0, -1.0, 1.0], vec![-1.0, 1.0, 1.0], vec![1.0, 0.0, 100.0], vec![-1.0, -1.0, 0.0]];
@@ -80,6 +96,11 @@ fn mistakes_name_their_key() {
         (polytope(&simplex(3, 0.0, -1.0)), "polytope: the body is empty"),
         (polytope(&simplex(3, 0.0, 1.0)[..3]), "polytope: it is unbounded"),
         (polytope(&[vec![0.0, 1.0]]), "polytope: it is unbounded"),
+        (
+            polytope(&[vec![1.0, 0.0, 2.0], vec![-1.0, 0.0, -2.0]]),
+            "polytope: it is unbounded in x2 and has no",
+        ),
+        (polytope(&[vec![0.0, 1.0, 2.0], vec![0.0, -1.0, -3.0]]), "polytope: the body is empty"),
         (polytope(&[vec![0.0, -1.0]]), "polytope: row 1 says"),
         (polytope(&[vec![1.0, 1.0], vec![1.0]]), "polytope: row 2 has 1"),
         (polytope(&[vec![1.0, f64::INFINITY]]), "polytope: row 1 holds"),
@@ -125,6 +146,20 @@ proptest! {
     #![proptest_config(ProptestConfig {
         cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn bounds_match_a_sparse_solver(normals in prop::collection::vec(prop::array::uniform6(-2..3), 1..30)) {
+        // Small whole numbers give many ties, repeated rows and crowded vertices.
+        let rows: Vec<Vec<f64>> = normals.iter().map(|a| a.iter().chain(&[1]).map(|&a| f64::from(a)).collect()).collect();
+        let body = Body::new(6, Some((-3.0, 2.0)), None, &rows).unwrap();
+        let mut problem = microlp::Problem::new(microlp::OptimizationDirection::Minimize);
+        let x: Vec<_> = axis(6, 0, 1.0).iter().map(|&cost| problem.add_var(cost, (-3.0, 2.0))).collect();
+        for row in &rows {
+            let terms: Vec<_> = x.iter().copied().zip(row.iter().copied()).collect();
+            problem.add_constraint(terms, microlp::ComparisonOp::Le, 1.0);
+        }
+        assert_near(body.bounds()[0].0, problem.solve().unwrap().into_solution().unwrap().objective(), 1e-8);
+    }
 
     #[test]
     fn chords_bounds_and_centre_agree_with_membership(

@@ -104,11 +104,16 @@ fn is_full(row: &Row, columns: &Range<usize>) -> bool {
 /// Skips titles and the header, but never a row that may be data with a flaw.
 fn first_data_row(rows: &[&Row], columns: &Range<usize>) -> Option<usize> {
     let mut below_header = false;
-    rows.iter().position(|row| {
+    (0..rows.len()).find(|&index| {
+        let row = rows[index];
         let full = is_full(row, columns);
         let has_values = row.cells.iter().any(is_meant_as_value);
         let is_data = if below_header {
-            has_values || !full
+            // Of two full rows of two cells, the first may be a note such as `Author,Ann`.
+            has_values || !full || columns.len() > 2
+        } else if row.filled() == 0 {
+            // A gap in a single column, unless a header follows.
+            rows.get(index + 1).is_none_or(|next| next.cells.iter().any(is_meant_as_value))
         } else if full && row.cells[columns.start].is_empty() {
             // Under a blank corner, pandas numbers the columns from 0 and R from 1.
             let names = || row.cells.iter().take(columns.end).skip(columns.start + 1);
@@ -116,7 +121,7 @@ fn first_data_row(rows: &[&Row], columns: &Range<usize>) -> Option<usize> {
         } else {
             let starts_with_value =
                 row.cells.get(columns.start).is_none_or(|c| c.is_empty() || is_meant_as_value(c));
-            row.filled() == 0 || (has_values && (starts_with_value || row.filled() >= columns.end))
+            has_values && (starts_with_value || row.filled() >= columns.end)
         };
         below_header |= full && columns.len() > 1;
         is_data
