@@ -1,0 +1,29 @@
+// The readings of a point: its coordinates, their sum, and then each generated `gauge`.
+
+alias Point = array<f32, DIM>;
+
+// Where generated formulas are evaluated.
+var<private> point: Point;
+
+fn is_at(other: Point) -> f32 {
+    var same = true;
+    for (var axis = 0u; axis < DIM; axis++) { // unrolled
+        same &= point[axis] == other[axis];
+    }
+    return f32(same);
+}
+
+fn observe(which: u32) -> u32 {
+    if which < DIM {
+        return stored(which);
+    }
+    var sum = 0.0;
+    for (var axis = 0u; axis < DIM; axis++) { // unrolled
+        point[axis] = bitcast<f32>(stored(axis));
+        sum += point[axis];
+    }
+    if which == DIM {
+        return bitcast<u32>(sum);
+    }
+    return bitcast<u32>(gauge(which - DIM - 1u));
+}

@@ -1,0 +1,77 @@
+// Random-scan updates of a lattice, a bit a spin. Three running totals follow the spins.
+
+struct Move {
+    site: u32,
+    coin: u32,
+}
+
+// Each copy's + spins, broken bonds and sites off the pattern.
+var<private> running: array<vec3<u32>, COPIES>;
+
+fn begin(copy: u32) {
+    running[copy] = vec3(load(copy, STATE_WORDS), load(copy, STATE_WORDS + 1u), load(copy, STATE_WORDS + 2u));
+}
+
+fn end(copy: u32) {
+    store(copy, STATE_WORDS, running[copy].x);
+    store(copy, STATE_WORDS + 1u, running[copy].y);
+    store(copy, STATE_WORDS + 2u, running[copy].z);
+}
+
+fn draw() -> Move {
+    let site = below(SITES);
+    return Move(site, uniform31());
+}
+
+// A site's spin plus one. Reading the outside is harmless, since the totals follow the spins.
+fn cell(copy: u32, site: u32, inside: bool) -> u32 {
+    let spin = 2u * ((load(copy, site / 32u) >> (site % 32u)) & 1u);
+    return select(OUTSIDE, spin, inside || site != SITES);
+}
+
+fn apply(copy: u32, drawn: Move) -> bool {
+    let site = drawn.site;
+    let at = coordinates(site);
+    var around = 0u;
+    for (var axis = 0u; axis < DIM; axis++) { // unrolled
+        let near = neighbours(site, at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
+        around += cell(copy, near.x, WRAPS[axis]) + cell(copy, near.y, WRAPS[axis]);
+    }
+    let spins = load(copy, site / 32u);
+    let own = (spins >> (site % 32u)) & 1u;
+    let next = u32(drawn.coin < spin_threshold(2u * own, around));
+    store(copy, site / 32u, spins ^ ((own ^ next) << (site % 32u)));
+
+    let rise = next - own;
+    var off_pattern = 0u;
+    if HAS_PATTERN {
+        off_pattern = rise * (1u - 2u * pattern_bit(site));
+    }
+    running[copy] += vec3(rise, rise * (2u * DIM - around), off_pattern);
+    return own != next;
+}
+
+fn disagreements(index: u32) -> u32 {
+    return load(0u, index) ^ load(COPIES - 1u, index);
+}
+
+// Where the copies disagree at the drawn site, the second updates the next such site in cyclic order.
+fn couple(drawn: Move) -> Move {
+    var index = drawn.site / 32u;
+    var apart = disagreements(index);
+    let own = 1u << (drawn.site % 32u);
+    if (apart & own) == 0u {
+        return drawn;
+    }
+    apart &= ~(own | (own - 1u));
+    while apart == 0u {
+        index = select(index + 1u, 0u, index + 1u == STATE_WORDS);
+        apart = disagreements(index);
+    }
+    return Move(32u * index + firstTrailingBit(apart), drawn.coin);
+}
+
+fn observe(which: u32) -> u32 {
+    let counted = Totals(stored(STATE_WORDS), stored(STATE_WORDS + 1u), stored(STATE_WORDS + 2u), 0u, stored(0u));
+    return read_totals(counted, which);
+}

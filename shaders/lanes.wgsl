@@ -1,0 +1,79 @@
+// The frame for kernels that give each chain an invocation of its own. Such a kernel defines
+//   Move, draw() -> Move             the randomness of a step, whatever the state
+//   begin(copy), end(copy)           around the steps of a dispatch
+//   apply(copy, Move) -> bool        makes the move, and says whether the state changed
+//   couple(Move) -> Move             the second copy's move in a tailored pair
+//   observe(reading) -> u32          a reading of the first copy
+// It reaches the state through `load` and `store` while stepping, and `stored` while observing.
+
+// Where this chain's words begin. A group is laid out as [word][chain], so that access coalesces.
+var<private> column: u32;
+var<private> seat: u32;
+
+fn attach(chain: u32) {
+    column = (chain / 32u) * 32u * HELD + chain % 32u;
+}
+
+fn stored(index: u32) -> u32 {
+    return states[column + 32u * index];
+}
+
+fn put(index: u32, value: u32) {
+    states[column + 32u * index] = value;
+}
+
+fn seed_stream(chain: u32) -> vec4<u32> {
+    return hash(0u, add_wide(job.first_chain, chain), vec2(0u));
+}
+
+fn make_step() -> u32 {
+    let drawn = draw();
+    var second = drawn;
+    if TAILORED {
+        second = couple(drawn);
+    }
+    let moved = apply(0u, drawn);
+    if PAIRED {
+        apply(COPIES - 1u, second);
+    }
+    return u32(moved);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let chain = id.x;
+    if chain >= job.groups * 32u {
+        return;
+    }
+    attach(chain);
+    seat = lane;
+    stream = streams[chain];
+    fetch();
+    for (var copy = 0u; copy < COPIES; copy++) { // unrolled
+        begin(copy);
+    }
+    var moves = 0u;
+    var done = 0u;
+    for (; done < job.count; done++) {
+        moves += make_step();
+    }
+    for (var copy = 0u; copy < COPIES; copy++) { // unrolled
+        end(copy);
+    }
+    flush();
+    streams[chain] = stream;
+    finish(chain, done, select(0u, moves, is_live(chain)));
+}
+
+fn reading(chain: u32, which: u32) -> u32 {
+    attach(chain);
+    if PAIRED && which == UNMET {
+        for (var index = 0u; index < STATE_WORDS; index++) {
+            if stored(index) != stored(WORDS + index) {
+                return 1u;
+            }
+        }
+        return 0u;
+    }
+    return observe(which);
+}

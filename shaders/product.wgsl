@@ -1,0 +1,45 @@
+// A grid on a box whose target is a product law, so that each axis has a table of thresholds.
+// During a dispatch a coordinate is held as its place in the tables.
+
+struct Move {
+    // Twice the axis, plus 1 for up.
+    direction: u32,
+    coin: u32,
+}
+
+// The coordinate that would have place 0 on an axis, less the places of earlier axes.
+fn lowest(axis: u32) -> i32 {
+    return i32(bitcast<f32>(tables[2u * SIDE * DIM + axis])) - i32(axis * SIDE);
+}
+
+fn begin(copy: u32) {
+    for (var axis = 0u; axis < DIM; axis++) {
+        store(copy, axis, u32(i32(bitcast<f32>(load(copy, axis))) - lowest(axis)));
+    }
+}
+
+fn end(copy: u32) {
+    for (var axis = 0u; axis < DIM; axis++) {
+        store(copy, axis, bitcast<u32>(f32(i32(load(copy, axis)) + lowest(axis))));
+    }
+}
+
+fn draw() -> Move {
+    let direction = below(2u * DIM);
+    return Move(direction, uniform31());
+}
+
+fn apply(copy: u32, drawn: Move) -> bool {
+    let axis = drawn.direction >> 1u;
+    let up = drawn.direction & 1u;
+    let place = load(copy, axis);
+    let accepted = drawn.coin < tables[2u * place + up];
+    store(copy, axis, select(place, place + 2u * up - 1u, accepted));
+    return accepted;
+}
+
+// Copies that are apart on the drawn axis step along it in opposite directions.
+fn couple(drawn: Move) -> Move {
+    let axis = drawn.direction >> 1u;
+    return Move(drawn.direction ^ u32(load(0u, axis) != load(COPIES - 1u, axis)), drawn.coin);
+}

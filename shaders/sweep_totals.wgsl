@@ -1,0 +1,94 @@
+// Counts each chain's spins and broken bonds in a bit-sliced lattice, with bit-sliced counters.
+// An invocation counts one slice of one group's sites, and adds that to `totals`.
+
+const OBSERVERS = (SITES + SLICE - 1u) / SLICE;
+
+// A count for each bit of a word, held as one word for each binary digit.
+alias Counter = array<u32, DIGITS>;
+
+fn count_in(counter: ptr<function, Counter>, bits: u32) {
+    var carry = bits;
+    for (var place = 0u; place < DIGITS; place++) { // unrolled
+        let digit = (*counter)[place];
+        (*counter)[place] = digit ^ carry;
+        carry &= digit;
+    }
+}
+
+fn count_of(counter: Counter, bit: u32) -> u32 {
+    var sum = 0u;
+    for (var place = 0u; place < DIGITS; place++) { // unrolled
+        sum |= ((counter[place] >> bit) & 1u) << place;
+    }
+    return sum;
+}
+
+fn add_total(chain: u32, which: u32, count: u32) {
+    if count != 0u {
+        atomicAdd(&totals[chain * COUNTERS + which], count);
+    }
+}
+
+fn total(chain: u32, which: u32) -> u32 {
+    return atomicLoad(&totals[chain * COUNTERS + which]);
+}
+
+@compute @workgroup_size(SERVICE_WORKGROUP)
+fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
+    let group = id.x / OBSERVERS;
+    if group >= job.groups {
+        return;
+    }
+    let words = group * GROUP_SIZE;
+    var ups = Counter();
+    var broken = Counter();
+    var off_pattern = Counter();
+    var odd_broken = Counter();
+    var apart = 0u;
+    for (var site = id.x % OBSERVERS; site < SITES; site += OBSERVERS) {
+        let own = states[words + site];
+        let at = coordinates(site);
+        // Against no neighbour, a spin breaks no bond.
+        let outside = select(select(0u, ~0u, OUTSIDE == 2u), own, OUTSIDE == 1u);
+        count_in(&ups, own);
+        if HAS_PATTERN {
+            count_in(&off_pattern, own ^ (0u - pattern_bit(site)));
+        }
+        for (var axis = 0u; axis < DIM; axis++) { // unrolled
+            let near = neighbours(site, at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
+            if OUTSIDE != 1u && near.x == SITES {
+                count_in(&broken, own ^ outside);
+            }
+            let after = select(states[words + min(near.y, SITES - 1u)], outside, near.y == SITES);
+            count_in(&broken, own ^ after);
+            if DIM == 1u && site % 2u == 1u {
+                count_in(&odd_broken, own ^ after);
+            }
+        }
+        if PAIRED {
+            apart |= own ^ states[words + SITES + site];
+        }
+    }
+    for (var turn = 0u; turn < 32u; turn++) {
+        // Neighbouring invocations begin at different chains, so their atomics do not collide.
+        let bit = (turn + id.x) % 32u;
+        let chain = 32u * group + bit;
+        add_total(chain, 0u, count_of(ups, bit));
+        add_total(chain, 1u, count_of(broken, bit));
+        add_total(chain, 2u, count_of(off_pattern, bit));
+        add_total(chain, 3u, count_of(odd_broken, bit));
+        add_total(chain, 4u, (apart >> bit) & 1u);
+    }
+    finish(id.x, 1u, 0u);
+}
+
+fn reading(chain: u32, which: u32) -> u32 {
+    if which == UNMET {
+        return min(total(chain, 4u), 1u);
+    }
+    var number = 0u;
+    for (var site = 0u; SITES <= NUMBERED_SITES && site < SITES; site++) {
+        number |= ((states[(chain / 32u) * GROUP_SIZE + site] >> (chain % 32u)) & 1u) << site;
+    }
+    return read_totals(Totals(total(chain, 0u), total(chain, 1u), total(chain, 2u), total(chain, 3u), number), which);
+}

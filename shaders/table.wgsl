@@ -1,0 +1,32 @@
+// Any chain whose moves can be listed. Each state has a row of equally likely slots, and a slot
+// is a threshold and two next states.
+
+struct Move {
+    pick: u32,
+    coin: u32,
+}
+
+fn begin(copy: u32) {}
+
+fn end(copy: u32) {}
+
+fn draw() -> Move {
+    let pick = unbiased(CHOICES);
+    return Move(pick, uniform31());
+}
+
+fn apply(copy: u32, drawn: Move) -> bool {
+    let at = load(copy, 0u);
+    var slot = at * CHOICES + scale(drawn.pick, CHOICES);
+    if CHOICES == 1u {
+        slot = tables[at] + scale(drawn.pick, tables[at + 1u] - tables[at]);
+    }
+    let entry = SLOTS_AT + 3u * slot;
+    let next = tables[entry + select(2u, 1u, drawn.coin < tables[entry])];
+    store(copy, 0u, next);
+    return next != at;
+}
+
+fn couple(drawn: Move) -> Move {
+    return drawn;
+}

@@ -1,0 +1,44 @@
+// A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
+// The word after a state's coordinates is its log-density.
+
+// The input of the generated `acceptance`.
+var<private> rise: f32;
+
+fn begin(copy: u32) {}
+
+fn end(copy: u32) {}
+
+fn position(copy: u32) -> Point {
+    var at: Point;
+    for (var axis = 0u; axis < DIM; axis++) { // unrolled
+        at[axis] = bitcast<f32>(load(copy, axis));
+    }
+    return at;
+}
+
+// Sets `point`, and says whether it is in the body.
+fn propose(at: Point, drawn: Move) -> bool {
+    var length = 1.0;
+    if HIT_AND_RUN {
+        let span = chord(at, drawn.step);
+        length = span.x + (span.y - span.x) * drawn.spare;
+    }
+    for (var axis = 0u; axis < DIM; axis++) { // unrolled
+        point[axis] = drawn.keep * at[axis] + length * drawn.step[axis];
+    }
+    return HIT_AND_RUN || is_inside(point);
+}
+
+fn apply(copy: u32, drawn: Move) -> bool {
+    let inside = propose(position(copy), drawn);
+    let level = log_density();
+    rise = level - bitcast<f32>(load(copy, DIM));
+    let accepted = inside & (level > VOID) & (drawn.coin <= acceptance() + ACCEPTANCE_OFFSET);
+    if accepted {
+        for (var axis = 0u; axis < DIM; axis++) { // unrolled
+            store(copy, axis, bitcast<u32>(point[axis]));
+        }
+        store(copy, DIM, bitcast<u32>(level));
+    }
+    return accepted;
+}

@@ -1,0 +1,274 @@
+//! The frame for kernels that give each chain a lane of its own: a SIMD lane or a GPU invocation.
+//!
+//! Such a kernel draws a move, whatever the state, and applies it. A coupling is then this file's
+//! business: it applies one move to two copies.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+
+use super::random::Streams;
+use super::source::Source;
+use super::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States, UNMET};
+
+/// A kernel that steps `N` chains side by side. The methods of a step must be `#[inline(always)]`,
+/// so that they are compiled for each SIMD level.
+pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
+    /// The states of `N` chains.
+    type State: Send;
+    /// The randomness of one step of `N` chains.
+    type Move: Send;
+    /// See [`Shape::tabulated`].
+    const TABULATED: bool = true;
+
+    /// Words in a state.
+    fn words(&self) -> usize;
+    /// See [`Shape::cost`].
+    fn cost(&self) -> f64;
+    /// Host memory for a state, in bytes.
+    fn bytes(&self) -> usize {
+        4 * self.words()
+    }
+
+    fn load(&self, simd: Level, states: States) -> Self::State;
+    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]);
+    fn blank_move(&self) -> Self::Move;
+
+    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Self::Move);
+    /// Makes the move, and adds 1 to `moved` where it changed the state.
+    fn apply(&self, state: &mut Self::State, drawn: &Self::Move, moved: &mut [u32; N]);
+    /// Writes the second copy's move under [`Pairing::Tailored`], and says whether there is one.
+    #[inline(always)]
+    fn couple(
+        &self,
+        _pair: &[Self::State; 2],
+        _drawn: &Self::Move,
+        _adapted: &mut Self::Move,
+    ) -> bool {
+        false
+    }
+
+    /// Hands `visit` each of the `wanted` readings in turn.
+    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
+    fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
+
+    fn shader(&self) -> Option<LaneShader>;
+    /// Words that the shader keeps after the state, to spare itself a pass over it.
+    fn derived(&self, _state: &[u32]) -> Vec<u32> {
+        Vec::new()
+    }
+}
+
+/// A lane kernel's own WGSL. `shaders/lanes.wgsl` lists the functions that it defines.
+pub struct LaneShader {
+    pub source: Source,
+    pub tables: Vec<u32>,
+    /// The number of [`LaneKernel::derived`] words.
+    pub derived: usize,
+    /// Whether the state is indexed by values known only at run time, which registers cannot be.
+    pub indexed: bool,
+    /// Loop iterations in a step.
+    pub passes: u32,
+}
+
+/// One value for each lane, aligned for the widest vectors.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Row<T, const N: usize>(pub [T; N]);
+
+impl<T: Copy + Default, const N: usize> Default for Row<T, N> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self([T::default(); N])
+    }
+}
+
+impl<const N: usize> Row<u32, N> {
+    /// One word of each chain's state.
+    pub fn gather(states: States, word: usize) -> Self {
+        Self(std::array::from_fn(|lane| states.get(lane)[word]))
+    }
+}
+
+impl<T, const N: usize> Deref for Row<T, N> {
+    type Target = [T; N];
+    #[inline(always)]
+    fn deref(&self) -> &[T; N] {
+        &self.0
+    }
+}
+
+impl<T, const N: usize> DerefMut for Row<T, N> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T; N] {
+        &mut self.0
+    }
+}
+
+/// A lane kernel as a [`Kernel`].
+pub fn framed<const N: usize>(kernel: impl LaneKernel<N>) -> Arc<dyn Kernel> {
+    Arc::new(Framed(kernel))
+}
+
+struct Framed<K, const N: usize>(K);
+
+impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
+    fn shape(&self) -> Shape {
+        let (words, cost) = (self.0.words(), self.0.cost());
+        Shape {
+            words,
+            proposals: 1,
+            cost,
+            bytes: self.0.bytes() + 20,
+            width: N,
+            invocations: GROUP,
+            tabulated: K::TABULATED,
+        }
+    }
+
+    fn block_size(&self, _: Level, _: usize) -> usize {
+        N
+    }
+
+    fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block> {
+        Box::new(LaneBlock {
+            streams: dispatch!(simd, _ => Streams::new(seat.key, seat.first_chain)),
+            copies: starts.iter().map(|&states| self.0.load(simd, states)).collect(),
+            kernel: self,
+            seat: seat.clone(),
+            simd,
+        })
+    }
+
+    fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader> {
+        let own = self.0.shader()?;
+        let words = self.0.words() + own.derived;
+        let held = words * pairing.copies();
+        let fitting =
+            [128, 64, 32].into_iter().find(|lanes| 4 * held * lanes <= limits.workgroup_bytes);
+        let (memory, workgroup) = match (own.indexed, fitting) {
+            (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
+            (true, Some(lanes)) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
+            (true, None) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
+        };
+        let source = (own.source)
+            .count("STATE_WORDS", self.0.words())
+            .count("WORDS", words)
+            .count("HELD", held)
+            .count("WORKGROUP", workgroup)
+            .constant("TAILORED", &(pairing == Pairing::Tailored))
+            .code(memory)
+            .code(include_str!("../../shaders/lanes.wgsl"));
+        Some(Shader {
+            source,
+            tables: own.tables,
+            group_words: GROUP * words,
+            workgroup: workgroup as u32,
+            phases: 1,
+            dispatch_per_phase: false,
+            passes: 1 + own.passes * pairing.copies() as u32,
+            observers: 0,
+            totals: 0,
+        })
+    }
+
+    fn pack(&self, states: States, group: &mut [u32]) {
+        for lane in 0..GROUP {
+            let state = states.get(lane);
+            for (word, &value) in state.iter().chain(&self.0.derived(state)).enumerate() {
+                group[word * GROUP + lane] = value;
+            }
+        }
+    }
+
+    fn unpack(&self, group: &[u32], states: &mut [u32]) {
+        for (lane, state) in states.chunks_exact_mut(self.0.words()).enumerate() {
+            for (word, value) in state.iter_mut().enumerate() {
+                *value = group[word * GROUP + lane];
+            }
+        }
+    }
+}
+
+struct LaneBlock<K: LaneKernel<N>, const N: usize> {
+    kernel: Arc<Framed<K, N>>,
+    simd: Level,
+    seat: Seat,
+    streams: Streams<N>,
+    copies: Vec<K::State>,
+}
+
+impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
+    fn advance(&mut self, _: u64, steps: u32) -> u64 {
+        let (kernel, streams) = (&self.kernel.0, &mut self.streams);
+        let mut moved = Row::default();
+        if let Some(pair) = self.copies.first_chunk_mut() {
+            let tailored = self.seat.pairing == Pairing::Tailored;
+            dispatch!(self.simd, _ => advance_pair(kernel, streams, pair, tailored, steps, &mut moved));
+        } else {
+            let state = &mut self.copies[0];
+            dispatch!(self.simd, _ => advance(kernel, streams, state, steps, &mut moved));
+        }
+        moved[self.seat.live.clone()].iter().map(|&count| u64::from(count)).sum()
+    }
+
+    fn observe(&mut self, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+        let kernel = &self.kernel.0;
+        for run in wanted.chunk_by(|&a, &b| a != UNMET && b != UNMET) {
+            match self.copies.first_chunk() {
+                Some(pair) if run == [UNMET] => {
+                    visit(&std::array::from_fn::<_, N, _>(|lane| {
+                        u32::from(kernel.differs(pair, lane))
+                    }));
+                }
+                _ => kernel.observe(&mut self.copies[0], run, visit),
+            }
+        }
+    }
+
+    fn states(&self, copy: usize, states: &mut [u32]) {
+        for (lane, words) in states.chunks_exact_mut(self.kernel.0.words()).enumerate() {
+            self.kernel.0.store(&self.copies[copy], lane, words);
+        }
+    }
+}
+
+#[inline(always)]
+fn advance<K: LaneKernel<N>, const N: usize>(
+    kernel: &K,
+    streams: &mut Streams<N>,
+    state: &mut K::State,
+    steps: u32,
+    moved: &mut [u32; N],
+) {
+    let mut drawn = kernel.blank_move();
+    for _ in 0..steps {
+        kernel.draw(streams, &mut drawn);
+        kernel.apply(state, &drawn, moved);
+    }
+}
+
+#[inline(always)]
+fn advance_pair<K: LaneKernel<N>, const N: usize>(
+    kernel: &K,
+    streams: &mut Streams<N>,
+    pair: &mut [K::State; 2],
+    tailored: bool,
+    steps: u32,
+    moved: &mut [u32; N],
+) {
+    let (mut drawn, mut adapted) = (kernel.blank_move(), kernel.blank_move());
+    let mut uncounted = Row::default();
+    for _ in 0..steps {
+        kernel.draw(streams, &mut drawn);
+        let second =
+            if tailored && kernel.couple(pair, &drawn, &mut adapted) { &adapted } else { &drawn };
+        let [first_copy, second_copy] = pair;
+        for (state, drawn, moved) in
+            [(first_copy, &drawn, &mut *moved), (second_copy, second, &mut *uncounted)]
+        {
+            kernel.apply(state, drawn, moved);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! A walk on `0..n`. One word makes a step: its top bit is the direction, the rest a uniform.
+
+use fearless_simd::Level;
+
+use super::States;
+use super::lanes::{LaneKernel, LaneShader, Row};
+use super::lookups::{Lookups, look_up};
+use super::random::Streams;
+use super::source::Source;
+
+const N: usize = 128;
+const UP: u32 = 1 << 31;
+
+pub struct PathKernel {
+    /// At 2x the threshold for stepping down from x, and at 2x + 1 for stepping up.
+    pub thresholds: Vec<u32>,
+    pub lookups: Lookups,
+}
+
+impl LaneKernel<N> for PathKernel {
+    type State = Row<u32, N>;
+    type Move = Row<u32, N>;
+
+    fn words(&self) -> usize {
+        1
+    }
+
+    fn cost(&self) -> f64 {
+        0.7
+    }
+
+    fn load(&self, _: Level, states: States) -> Self::State {
+        Row::gather(states, 0)
+    }
+
+    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
+        words[0] = state[lane];
+    }
+
+    #[inline(always)]
+    fn blank_move(&self) -> Self::Move {
+        Row::default()
+    }
+
+    #[inline(always)]
+    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Self::Move) {
+        for lane in 0..N {
+            drawn[lane] = streams.word(lane);
+        }
+    }
+
+    #[inline(always)]
+    fn apply(&self, state: &mut Self::State, drawn: &Self::Move, moved: &mut [u32; N]) {
+        let mut thresholds = Row::<u32, N>::default();
+        for lane in 0..N {
+            thresholds[lane] = 2 * state[lane] + (drawn[lane] >> 31);
+        }
+        look_up(&self.thresholds, &mut thresholds);
+        for lane in 0..N {
+            let accepted = u32::from(drawn[lane] & !UP < thresholds[lane]);
+            let step = (drawn[lane] >> 30 & 2).wrapping_sub(1);
+            state[lane] = state[lane].wrapping_add(step & accepted.wrapping_neg());
+            moved[lane] = moved[lane].wrapping_add(accepted);
+        }
+    }
+
+    /// Copies that are apart step in opposite directions.
+    #[inline(always)]
+    fn couple(
+        &self,
+        [first, second]: &[Self::State; 2],
+        drawn: &Self::Move,
+        adapted: &mut Self::Move,
+    ) -> bool {
+        for lane in 0..N {
+            adapted[lane] = drawn[lane] ^ if first[lane] == second[lane] { 0 } else { UP };
+        }
+        true
+    }
+
+    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+        self.lookups.observe(state, wanted, visit);
+    }
+
+    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
+        first[lane] != second[lane]
+    }
+
+    fn shader(&self) -> Option<LaneShader> {
+        let mut tables = self.thresholds.clone();
+        let source = self
+            .lookups
+            .shader(Source::default(), &mut tables)
+            .code(include_str!("../../shaders/path.wgsl"));
+        Some(LaneShader { source, tables, derived: 0, indexed: false, passes: 0 })
+    }
+}

@@ -1,0 +1,99 @@
+//! Assembles WGSL from files and constants generated in Rust.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+/// A loop `for (var i = 0u; i < COUNT; i++) {` with this comment is written out pass by pass. Its
+/// index is then a constant, so arrays stay in registers whatever the driver's compiler would do.
+const UNROLLED: &str = "// unrolled";
+
+/// WGSL under construction.
+#[derive(Clone, Default)]
+pub struct Source {
+    text: String,
+    counts: HashMap<&'static str, usize>,
+}
+
+/// A Rust value that has a WGSL spelling.
+pub trait Literal {
+    fn literal(&self) -> String;
+}
+
+impl Literal for u32 {
+    fn literal(&self) -> String {
+        format!("{self}u")
+    }
+}
+
+impl Literal for bool {
+    fn literal(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Literal for f32 {
+    fn literal(&self) -> String {
+        format!("{:e}f", self.clamp(-3e38, 3e38))
+    }
+}
+
+/// WGSL has no empty arrays, so an empty list becomes one zero.
+impl<T: Literal + Default> Literal for [T] {
+    fn literal(&self) -> String {
+        let items: Vec<_> = self.iter().map(T::literal).collect();
+        format!(
+            "array({})",
+            if items.is_empty() { T::default().literal() } else { items.join(", ") }
+        )
+    }
+}
+
+impl Source {
+    pub fn constant(mut self, name: &str, value: &(impl Literal + ?Sized)) -> Self {
+        let _ = writeln!(self.text, "const {name} = {};", value.literal());
+        self
+    }
+
+    /// A `u32` constant that may bound an unrolled loop.
+    pub fn count(mut self, name: &'static str, count: usize) -> Self {
+        self.counts.insert(name, count);
+        self.constant(name, &(count as u32))
+    }
+
+    pub fn code(mut self, code: &str) -> Self {
+        self.text.push_str(code);
+        self.text.push('\n');
+        self
+    }
+
+    pub fn finish(&self) -> String {
+        let mut out = String::new();
+        self.unroll(&self.text.lines().collect::<Vec<_>>(), &mut out);
+        out
+    }
+
+    fn unroll(&self, mut lines: &[&str], out: &mut String) {
+        while let [line, rest @ ..] = lines {
+            lines = rest;
+            let Some((index, count, length)) = self.unrolled_loop(line, rest) else {
+                let _ = writeln!(out, "{line}");
+                continue;
+            };
+            for pass in 0..count {
+                let _ = writeln!(out, "{{ const {index} = {pass}u;");
+                self.unroll(&rest[..length], out);
+                out.push_str("}\n");
+            }
+            lines = &rest[length + 1..];
+        }
+    }
+
+    /// The index, the number of passes and the lines in the body, if `line` opens such a loop.
+    fn unrolled_loop<'a>(&self, line: &'a str, rest: &[&str]) -> Option<(&'a str, usize, usize)> {
+        let (indent, header) = line.strip_suffix(UNROLLED)?.split_once("for (var ")?;
+        let index = header.split_once(' ')?.0;
+        let bound = header.split_once("< ")?.1.split_once(';')?.0;
+        let length = rest.iter().position(|line| line.strip_prefix(indent) == Some("}"))?;
+        Some((index, *self.counts.get(bound)?, length))
+    }
+}
