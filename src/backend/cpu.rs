@@ -1,0 +1,215 @@
+//! The CPU back end: blocks of chains shared among threads, with the SIMD level chosen at run time.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use super::{Batch, Order, Progress};
+use crate::error::{Error, Result};
+use crate::kernel::random::Key;
+use crate::kernel::tally::{Snapshot, Tally, Watch};
+use crate::kernel::{Block, Kernel, Pairing, Seat, States};
+
+/// A thread reports its progress after about this much work: some milliseconds.
+const SLICE_COST: f64 = 4e6;
+/// Counters that a thread fills before they are merged. More would only miss the cache.
+const THREAD_COUNTERS: usize = 1 << 18;
+
+/// The SIMD levels that this CPU has, by name, the widest last.
+pub fn simd_levels() -> Vec<(&'static str, Level)> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let levels = [
+        ("sse2", best.as_sse2().map(Level::Sse2)),
+        ("sse4.2", best.as_sse4_2().map(Level::Sse4_2)),
+        ("avx2", best.as_avx2().map(Level::Avx2)),
+        ("avx512", best.as_avx512().map(Level::Avx512)),
+    ];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let levels = [(if cfg!(target_arch = "aarch64") { "neon" } else { "portable" }, Some(best))];
+    levels.into_iter().filter_map(|(name, level)| Some((name, level?))).collect()
+}
+
+#[derive(Clone)]
+pub struct Cpu {
+    pub simd: Level,
+    pub simd_name: &'static str,
+    pub pool: Arc<rayon::ThreadPool>,
+}
+
+impl Cpu {
+    pub fn new(threads: Option<usize>, simd: Option<&str>) -> Result<Self> {
+        if let Some(count) = threads.filter(|count| !(1..=4096).contains(count)) {
+            return Err(Error::input("threads", format!("{count} is not between 1 and 4096")));
+        }
+        let levels = simd_levels();
+        let wanted =
+            |level: &&(&str, Level)| simd.is_none_or(|name| name.eq_ignore_ascii_case(level.0));
+        let &(simd_name, simd) = levels.iter().rfind(wanted).ok_or_else(|| {
+            let names: Vec<_> = levels.iter().map(|level| level.0).collect();
+            Error::input(
+                "simd",
+                format!("this CPU has {}, not `{}`", names.join(", "), simd.unwrap_or_default()),
+            )
+        })?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
+        Ok(Self {
+            simd,
+            simd_name,
+            pool: Arc::new(pool.map_err(|error| Error::input("threads", error))?),
+        })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    pub(super) fn batch(&self, order: &Order) -> CpuBatch {
+        let (live, shape) = (order.live(), order.kernel.shape());
+        let size = order.kernel.block_size(self.simd, live.end);
+        let block = |index: usize| {
+            let first = index * size;
+            let live = live.start.saturating_sub(first)..(live.end - first).min(size);
+            let first_chain = order.first_chain() + first as u64;
+            let seat = Seat {
+                key: order.key,
+                first_chain,
+                size,
+                live: live.clone(),
+                pairing: order.pairing,
+            };
+            Mutex::new((
+                order.kernel.clone().block(self.simd, &seat, &order.starts_from(first)),
+                live,
+            ))
+        };
+        let blocks = self.pool.install(|| {
+            (live.start / size..live.end.div_ceil(size)).into_par_iter().map(block).collect()
+        });
+        CpuBatch {
+            pool: self.pool.clone(),
+            blocks,
+            size,
+            words: shape.words,
+            chain_cost: shape.cost * order.pairing.copies() as f64,
+            watch: order.watch.clone(),
+            step: 0,
+        }
+    }
+
+    /// The `wanted` readings of each of some states, as `[reading][state]`.
+    pub fn readings(
+        &self,
+        kernel: &Arc<dyn Kernel>,
+        states: &[u32],
+        wanted: &[u32],
+    ) -> Vec<Vec<u32>> {
+        let words = kernel.shape().words;
+        let size = kernel.block_size(self.simd, states.len() / words);
+        let key = Key { seed: 0, purpose: 0 };
+        let mut readings = vec![Vec::new(); wanted.len()];
+        for states in states.chunks(size * words) {
+            let seat = Seat {
+                key,
+                first_chain: 0,
+                size,
+                live: 0..states.len() / words,
+                pairing: Pairing::Single,
+            };
+            let mut lists = readings.iter_mut();
+            kernel.clone().block(self.simd, &seat, &[States::new(states, words)]).observe(
+                wanted,
+                &mut |values| {
+                    lists
+                        .next()
+                        .into_iter()
+                        .for_each(|list| list.extend(&values[seat.live.clone()]));
+                },
+            );
+        }
+        readings
+    }
+}
+
+/// A block, and its live chains.
+type Seated = (Box<dyn Block>, Range<usize>);
+
+pub(super) struct CpuBatch {
+    pool: Arc<rayon::ThreadPool>,
+    blocks: Vec<Mutex<Seated>>,
+    size: usize,
+    words: usize,
+    /// The cost of one step of one chain, with all its copies.
+    chain_cost: f64,
+    watch: Watch,
+    step: u64,
+}
+
+impl CpuBatch {
+    /// One thread's part: it takes blocks from the queue and runs each through all the checkpoints.
+    fn work(&self, queue: &AtomicUsize, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
+        let readings: Vec<_> = self.watch.axes.iter().map(|axis| axis.reading).collect();
+        let slice = (SLICE_COST / (self.chain_cost * self.size as f64)).max(1.0) as u64;
+        let mut tally =
+            Tally { snapshots: vec![Snapshot::new(&self.watch); checkpoints.len()], moves: 0 };
+        let mut unreported = 0.0;
+        while let Some(seated) = self.blocks.get(queue.fetch_add(1, Relaxed)) {
+            let (block, live) = &mut *seated.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut step = self.step;
+            for (&checkpoint, snapshot) in checkpoints.iter().zip(&mut tally.snapshots) {
+                while step < checkpoint {
+                    let steps = slice.min(checkpoint - step);
+                    tally.moves += block.advance(step, steps as u32);
+                    step += steps;
+                    unreported += self.chain_cost * (steps * live.len() as u64) as f64;
+                    if steps == slice || unreported > SLICE_COST {
+                        progress.add(std::mem::take(&mut unreported))?;
+                    }
+                }
+                self.watch.count(&readings, block.as_mut(), live.clone(), snapshot);
+            }
+        }
+        progress.add(unreported)?;
+        Ok(tally)
+    }
+}
+
+impl Batch for CpuBatch {
+    fn advance(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
+        let workers = self.pool.current_num_threads().min(self.blocks.len());
+        let mut whole = Tally::default();
+        for stretch in checkpoints.chunks((THREAD_COUNTERS / (2 * self.watch.bins()).max(1)).max(1))
+        {
+            let queue = AtomicUsize::new(0);
+            let parts = (0..workers).into_par_iter().map(|_| self.work(&queue, stretch, progress));
+            whole.extend(self.pool.install(|| {
+                parts.try_reduce(Tally::default, |mut sum, part| {
+                    sum.merge(part);
+                    Ok(sum)
+                })
+            })?);
+            self.step = stretch[stretch.len() - 1];
+        }
+        Ok(whole)
+    }
+
+    fn states(&mut self, copy: usize) -> Result<Vec<u32>> {
+        let (words, mut states) = (self.words, vec![0; self.blocks.len() * self.size * self.words]);
+        let live = |seated: &Mutex<Seated>| {
+            seated.lock().unwrap_or_else(PoisonError::into_inner).1.clone()
+        };
+        self.pool.install(|| {
+            states.par_chunks_mut(self.size * words).zip(&self.blocks).for_each(
+                |(states, seated)| {
+                    seated.lock().unwrap_or_else(PoisonError::into_inner).0.states(copy, states);
+                },
+            );
+        });
+        states.drain(..self.blocks.first().map_or(0, |first| live(first).start * words));
+        states.truncate(self.blocks.iter().map(|seated| live(seated).len() * words).sum());
+        Ok(states)
+    }
+}

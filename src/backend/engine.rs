@@ -1,0 +1,205 @@
+//! The choice of back end.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::Progress;
+use super::cpu::Cpu;
+use super::gpu::{Adapter, Gpu, adapters};
+use crate::error::{Error, Result};
+use crate::kernel::{GROUP, Kernel, Pairing};
+
+/// Opening a GPU and compiling for it take about this long, in the units of a kernel's cost.
+const GPU_START_COST: f64 = 6e8;
+/// The same for one more shader on an open GPU.
+const GPU_COMPILE_COST: f64 = 1e8;
+/// A GPU invocation is slower than a core, by about this factor.
+const INVOCATIONS_TO_A_CORE: f64 = 64.0;
+
+/// Which back end to use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// A hardware GPU when the job repays its start-up, and otherwise the CPU.
+    #[default]
+    Auto,
+    /// Any adapter, hardware first.
+    Gpu,
+    /// The CPU, which needs no driver.
+    Cpu,
+}
+
+/// How to set up an [`Engine`].
+#[derive(Clone, Debug, Default)]
+pub struct EngineOptions {
+    /// Which back end to use.
+    pub backend: Backend,
+    /// Part of the name of the adapter to use. Under [`Backend::Auto`] this selects the GPU.
+    pub device: Option<String>,
+    /// CPU threads; by default, one for each core.
+    pub threads: Option<usize>,
+    /// The CPU's SIMD level, one of [`Engine::simd_levels`]; by default, the widest.
+    pub simd: Option<String>,
+}
+
+/// The kind of processor that ran the chains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BackendKind {
+    /// The CPU back end.
+    Cpu,
+    /// A wgpu adapter.
+    Gpu,
+}
+
+/// What ran the chains.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BackendInfo {
+    /// CPU or GPU.
+    pub kind: BackendKind,
+    /// The adapter's name, or the CPU's threads and SIMD level.
+    pub name: String,
+}
+
+impl fmt::Display for BackendInfo {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} ({})", if self.kind == BackendKind::Cpu { "CPU" } else { "GPU" }, self.name)
+    }
+}
+
+/// What there is to run chains on. Its JSON has the same fields.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Devices {
+    /// The CPU's threads and SIMD level.
+    pub cpu: String,
+    /// The adapters, the most capable first. `WGPU_BACKEND` limits the search.
+    pub adapters: Vec<Adapter>,
+}
+
+/// The threads and the GPU that run chains. One engine can serve many calls.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) cpu: Cpu,
+    backend: Backend,
+    gpu: Arc<OnceLock<Option<Arc<Gpu>>>>,
+    progress: Progress,
+}
+
+impl Engine {
+    /// Fails if the options ask for a GPU and there is none.
+    pub fn new(options: &EngineOptions) -> Result<Self> {
+        let cpu = Cpu::new(options.threads, options.simd.as_deref())?;
+        let backend = match (options.backend, &options.device) {
+            (Backend::Cpu, Some(_)) => {
+                return Err(Error::input("device", "names a GPU, but the back end is `cpu`"));
+            }
+            (_, Some(_)) => Backend::Gpu,
+            (backend, None) => backend,
+        };
+        let gpu = OnceLock::new();
+        if backend == Backend::Gpu {
+            let _ = gpu.set(Some(Arc::new(Gpu::open(options.device.as_deref(), true)?)));
+        }
+        Ok(Self { cpu, backend, gpu: Arc::new(gpu), progress: Progress::default() })
+    }
+
+    /// The names of this CPU's SIMD levels, the widest last.
+    pub fn simd_levels() -> Vec<&'static str> {
+        super::cpu::simd_levels().into_iter().map(|level| level.0).collect()
+    }
+
+    /// The CPU and the adapters.
+    pub fn devices(&self) -> Devices {
+        Devices { cpu: self.describe(None).name, adapters: adapters() }
+    }
+
+    /// The handle through which another thread watches or cancels this engine's runs.
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// The same threads and progress handle, without the GPU.
+    pub(crate) fn on_cpu(&self) -> Self {
+        Self { backend: Backend::Cpu, ..self.clone() }
+    }
+
+    /// The same threads and progress handle, with any adapter.
+    pub(crate) fn on_gpu(&self) -> Result<Self> {
+        if self.backend == Backend::Gpu {
+            return Ok(self.clone());
+        }
+        let gpu = Arc::new(OnceLock::from(Some(Arc::new(Gpu::open(None, true)?))));
+        Ok(Self { backend: Backend::Gpu, gpu, ..self.clone() })
+    }
+
+    pub(crate) fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Whether the chosen back end can run this kernel at all.
+    pub(crate) fn can_run(&self, kernel: &Arc<dyn Kernel>) -> bool {
+        !matches!(self.place(kernel, Pairing::Single, 1, 0), Err(Error::Input { .. }))
+    }
+
+    fn chosen_gpu(&self) -> Option<&Gpu> {
+        self.gpu.get().filter(|_| self.backend == Backend::Gpu)?.as_deref()
+    }
+
+    pub(crate) fn is_hardware(&self) -> bool {
+        self.chosen_gpu().is_some_and(|gpu| gpu.adapter.hardware)
+    }
+
+    pub(crate) fn describe_chosen(&self) -> BackendInfo {
+        self.describe(self.chosen_gpu())
+    }
+
+    /// Runs `work` on the engine's threads, and so limits [`Model::new`](crate::Model::new) to them too.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.cpu.pool.install(work)
+    }
+
+    /// The GPU, if about `steps` steps of these chains should run there.
+    pub(super) fn place(
+        &self,
+        kernel: &Arc<dyn Kernel>,
+        pairing: Pairing,
+        chains: u64,
+        steps: u64,
+    ) -> Result<Option<Arc<Gpu>>> {
+        let shape = kernel.shape();
+        let cores = (self.cpu.threads() as f64).min((chains as f64 / shape.width as f64).ceil());
+        let cpu_time = shape.cost * pairing.copies() as f64 * chains as f64 * steps as f64 / cores;
+        let overhead = if self.gpu.get().is_some() { GPU_COMPILE_COST } else { GPU_START_COST };
+        let invocations = chains as f64 / GROUP as f64 * shape.invocations as f64;
+        let repays = cpu_time > overhead && invocations >= 2.0 * INVOCATIONS_TO_A_CORE * cores;
+        if self.backend == Backend::Cpu || (self.backend == Backend::Auto && !repays) {
+            return Ok(None);
+        }
+        let Some(gpu) = self.gpu.get_or_init(|| Gpu::open(None, false).ok().map(Arc::new)) else {
+            return Ok(None);
+        };
+        match gpu.capacity(kernel, pairing) {
+            Ok(_) => Ok(Some(gpu.clone())),
+            Err(Error::Input { .. }) if self.backend == Backend::Auto => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) fn describe(&self, gpu: Option<&Gpu>) -> BackendInfo {
+        match (gpu, self.cpu.threads()) {
+            (Some(gpu), _) => BackendInfo { kind: BackendKind::Gpu, name: gpu.adapter.to_string() },
+            (None, 1) => BackendInfo {
+                kind: BackendKind::Cpu,
+                name: format!("1 thread, {}", self.cpu.simd_name),
+            },
+            (None, count) => BackendInfo {
+                kind: BackendKind::Cpu,
+                name: format!("{count} threads, {}", self.cpu.simd_name),
+            },
+        }
+    }
+}

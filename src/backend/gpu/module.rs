@@ -1,0 +1,116 @@
+//! A kernel's whole WGSL module, and its pipelines.
+
+use wgpu::util::DeviceExt;
+
+use crate::kernel::tally::{self, Moments};
+use crate::kernel::{Kernel, Limits, Pairing, Shader, UNMET, random};
+
+/// Invocations in a workgroup of every entry point but `advance`.
+pub const SERVICE_WORKGROUP: usize = 256;
+/// Entries in the ledger; enough that invocations seldom contend for one.
+pub const LEDGER_ENTRIES: usize = 1024;
+/// A bucket's count, its sum in two limbs and its squares in four.
+pub const LIMBS: usize = 7;
+
+/// The kernel's shader, and the module around it.
+pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option<(Shader, String)> {
+    let shader = kernel.shader(pairing, limits)?;
+    let text = (shader.source.clone())
+        .count("COPIES", pairing.copies())
+        .count("INVOCATIONS", kernel.shape().invocations)
+        .count("GROUP_WORDS", shader.group_words)
+        .count("SERVICE_WORKGROUP", SERVICE_WORKGROUP)
+        .count("LEDGER_ENTRIES", LEDGER_ENTRIES)
+        .count("BUCKETS", Moments::BUCKETS)
+        .count("LIMBS", LIMBS)
+        .constant("UNMET", &UNMET)
+        .code(include_str!("../../../shaders/batch.wgsl"))
+        .code(random::WGSL)
+        .code(tally::WGSL)
+        .finish();
+    Some((shader, text))
+}
+
+/// The module's entry points.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Seed,
+    Spread,
+    Advance,
+    Observe,
+    Tally,
+}
+
+pub struct Module {
+    pub shader: Shader,
+    pub tables: wgpu::Buffer,
+    pub bindings: wgpu::BindGroupLayout,
+    compiled: wgpu::ShaderModule,
+    layout: wgpu::PipelineLayout,
+    /// Built on first use, since `sample` never tallies.
+    pipelines: [std::sync::OnceLock<wgpu::ComputePipeline>; 5],
+}
+
+impl Module {
+    pub fn new(device: &wgpu::Device, mut shader: Shader, text: &str) -> Self {
+        let binding = |binding: u32| {
+            let ty = match binding {
+                0 => wgpu::BufferBindingType::Uniform,
+                _ => wgpu::BufferBindingType::Storage { read_only: matches!(binding, 3 | 6) },
+            };
+            let ty = wgpu::BindingType::Buffer {
+                ty,
+                has_dynamic_offset: binding == 0,
+                min_binding_size: None,
+            };
+            wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty,
+                count: None,
+            }
+        };
+        let entries: Vec<_> = (0..8).map(binding).collect();
+        let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &entries,
+        });
+        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &[Some(&bindings)],
+            immediate_size: 0,
+        });
+        let source = wgpu::ShaderSource::Wgsl(text.into());
+        let compiled =
+            device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        // A binding may not be empty.
+        let mut tables = std::mem::take(&mut shader.tables);
+        tables.push(0);
+        let tables = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents: bytemuck::cast_slice(&tables),
+            usage: wgpu::BufferUsages::STORAGE,
+        });
+        Self { shader, tables, bindings, compiled, layout, pipelines: Default::default() }
+    }
+
+    pub fn pipeline(&self, device: &wgpu::Device, entry: Entry) -> &wgpu::ComputePipeline {
+        self.pipelines[entry as usize].get_or_init(|| {
+            // Only the tally reads workgroup memory that it has not written.
+            let zero_initialize_workgroup_memory = matches!(entry, Entry::Tally);
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&self.layout),
+                module: &self.compiled,
+                entry_point: Some(
+                    ["seed", "spread", "advance", "observe", "tally"][entry as usize],
+                ),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory,
+                },
+                cache: None,
+            })
+        })
+    }
+}
