@@ -1,0 +1,228 @@
+//! What a model gives the rest of the library.
+
+use std::sync::Arc;
+
+use super::Value;
+use crate::backend::{Origin, Sandwich};
+use crate::error::{Error, Result};
+use crate::exact::{MAX_STATES, Operator};
+use crate::kernel::random::Stream;
+use crate::kernel::{Kernel, Pairing};
+use crate::warning::Warning;
+
+/// A model with its keys checked: a chain, from whichever start.
+pub trait Family: Send + Sync + 'static {
+    /// The starts that may be the slowest, the likeliest first. Never empty.
+    fn extremes(&self) -> Vec<Start>;
+
+    /// The chain as a kernel, and what to watch.
+    fn lower(&self, start: &Start) -> Result<Lowered>;
+
+    /// What can be proved about the chain.
+    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory>;
+
+    /// The states, or classes of them that lose nothing from this start. Too many is an input error,
+    /// and so is a list that would take more than about `work` nanoseconds to make.
+    fn space(self: Arc<Self>, start: &Start, work: f64) -> Result<Arc<dyn Space>>;
+
+    /// The shape of a state as users see it.
+    fn state_shape(&self) -> Vec<usize>;
+
+    /// A kernel's states as users see them.
+    fn decode(&self, states: &[u32]) -> Values;
+
+    /// The steps in a sweep, where time is usually counted so.
+    fn steps_per_sweep(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// Where the chains begin.
+#[derive(Clone)]
+pub struct Start {
+    /// As the `start` key would give it.
+    pub value: Value,
+    pub origin: Origin,
+}
+
+impl Start {
+    pub fn at(value: impl Into<Value>, state: impl Into<Arc<[u32]>>) -> Self {
+        Self { value: value.into(), origin: Origin::State(state.into()) }
+    }
+
+    /// The state, unless each chain draws its own.
+    pub fn state(&self) -> Option<&[u32]> {
+        if let Origin::State(state) = &self.origin { Some(state) } else { None }
+    }
+}
+
+/// The entries of states, one after another.
+pub enum Values {
+    Spins(Vec<i8>),
+    Integers(Vec<i64>),
+    Reals(Vec<f64>),
+}
+
+pub struct Lowered {
+    pub kernel: Arc<dyn Kernel>,
+    /// The first is the one whose mean is reported.
+    pub statistics: Vec<Statistic>,
+}
+
+/// A function of the state: `offset` + `unit` × one of the kernel's readings.
+#[derive(Clone, Debug)]
+pub struct Statistic {
+    pub name: String,
+    pub reading: u32,
+    pub range: Range,
+    pub offset: f64,
+    pub unit: f64,
+    /// The most bins to count it in, unless it has cells.
+    pub bins: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Range {
+    /// The readings are `0..n`, and each is counted by itself.
+    Cells(u32),
+    /// The same, and P_t(x)/π(x) depends on the reading alone, so its distance is the whole distance.
+    Sufficient(u32),
+    Integer,
+    Real,
+}
+
+/// The most states that are counted one by one.
+pub const COUNTED_STATES: usize = 1 << 16;
+
+impl Statistic {
+    pub fn new(name: impl Into<String>, reading: u32, range: Range) -> Self {
+        Self { name: name.into(), reading, range, offset: 0.0, unit: 1.0, bins: 128 }
+    }
+
+    pub fn scaled(self, offset: f64, unit: f64) -> Self {
+        Self { offset, unit, ..self }
+    }
+}
+
+/// The readings that the user asked for and then the model's own, each once.
+pub fn asked_first(asked: &[u32], own: &[u32]) -> Vec<u32> {
+    let all = [asked, own].concat();
+    (0..all.len())
+        .filter(|&index| !all[..index].contains(&all[index]))
+        .map(|index| all[index])
+        .collect()
+}
+
+#[derive(Default)]
+pub struct Theory {
+    /// A way to draw from π. Where the states can be listed, none is needed.
+    pub sampler: Option<Sampler>,
+    /// The chain's own extreme states, if shared moves keep all others between them.
+    pub sandwich: Option<Sandwich>,
+    /// The ways worth trying to tie the chain to a stationary partner.
+    pub pairings: Vec<Pairing>,
+    /// Sets whose probability under π has a known bound.
+    pub caps: Vec<Cap>,
+    /// Why the chain is known not to converge.
+    pub obstacle: Option<Warning>,
+    /// What to say if nothing certifies the chain: the nearest one that can be.
+    pub advice: Option<&'static str>,
+    /// Whether a chain that cannot reach every state is on a disconnected grid.
+    pub is_grid: bool,
+    /// Far-apart starts to compare when nothing certifies; by default, the extremes.
+    pub dispersed: Vec<Start>,
+}
+
+pub enum Sampler {
+    /// Exact draws.
+    Direct(Origin),
+    /// Some chain with the same π, run from its extremes until nearly all pairs have met.
+    Sandwich(Sandwich),
+}
+
+/// π gives at most `mass` to the states with this value of a reading that has cells.
+pub struct Cap {
+    pub reading: u32,
+    pub cell: usize,
+    pub mass: f64,
+}
+
+/// A list of all the states, or of classes of them.
+pub trait Space: Send + Sync {
+    fn len(&self) -> usize;
+
+    /// About how many moves lead out of a state.
+    fn moves(&self) -> usize;
+
+    /// Unnormalised; of the whole class, for a class.
+    fn log_weights(&self) -> Vec<f64>;
+
+    /// Writes a state as the kernel holds it; for a class, any of its members.
+    fn state(&self, index: usize, words: &mut [u32]);
+
+    /// The transition operator, from the model's definition and not from the kernel's thresholds.
+    fn operator(&self) -> Result<Operator>;
+
+    /// The law of a start.
+    fn initial(&self, start: &Start) -> Vec<f64>;
+
+    /// A state as a start, or `None` if these are classes.
+    fn start_at(&self, index: usize) -> Option<Start>;
+}
+
+/// All the mass at one of `len` states.
+pub fn point_mass(len: usize, index: usize) -> Vec<f64> {
+    (0..len).map(|state| f64::from(u8::from(state == index))).collect()
+}
+
+/// Refuses a space too large to list.
+pub fn listable(states: f64) -> Result<usize> {
+    if states <= MAX_STATES as f64 {
+        return Ok(states as usize);
+    }
+    let count = if states < 1e300 { format!("{states:.3e}") } else { "over 1e300".into() };
+    Err(Error::input(
+        "model",
+        format!(
+            "it has {count} states, and at most {MAX_STATES} can be listed; `tv` needs no list"
+        ),
+    ))
+}
+
+/// Refuses a list of states that would take more than `work` to make.
+pub fn affordable(cost: f64, work: f64) -> Result<()> {
+    if cost <= work {
+        Ok(())
+    } else {
+        Err(Error::input("model", "its states would take too long to list"))
+    }
+}
+
+/// Probabilities from unnormalised log-weights.
+pub fn normalised(log_weights: &[f64]) -> Vec<f64> {
+    let most = log_weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let mut weights: Vec<_> =
+        log_weights.iter().map(|log_weight| libm::exp(log_weight - most)).collect();
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
+    weights
+}
+
+/// A law on `0..n`, to draw from by inversion.
+pub struct Categorical(Vec<f64>);
+
+impl Categorical {
+    pub fn new(log_weights: &[f64]) -> Self {
+        let (mut sums, mut sum) = (normalised(log_weights), 0.0);
+        for entry in &mut sums {
+            sum += *entry;
+            *entry = sum;
+        }
+        Self(sums)
+    }
+
+    pub fn draw(&self, stream: &mut Stream) -> usize {
+        let level = stream.fraction() * self.0[self.0.len() - 1];
+        self.0.partition_point(|&sum| sum < level)
+    }
+}

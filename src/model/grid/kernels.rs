@@ -1,0 +1,123 @@
+//! A grid as each of the three kernels that can run it.
+
+use super::Grid;
+use super::points::{Listing, Mesh};
+use crate::error::Result;
+use crate::formula::Formula;
+use crate::kernel::gauges::Gauge;
+use crate::kernel::lanes::framed;
+use crate::kernel::product::ProductKernel;
+use crate::kernel::proposal::{Kind, Proposal};
+use crate::kernel::random::Choices;
+use crate::kernel::table::{Slot, TableKernel};
+use crate::kernel::threshold;
+use crate::model::family::{COUNTED_STATES, Lowered};
+use crate::model::path;
+use crate::model::weights::{Numbered, state_statistic, tabulate};
+
+/// A formula of one coordinate at each point of a box's side.
+pub fn along_axis(mesh: &Mesh, term: &Formula) -> Vec<f64> {
+    let [low, high] = mesh.ranges[0];
+    tabulate((high - low) as usize + 1, |place| term.eval(&[mesh.coordinate(low + place as f64)]))
+}
+
+impl Grid {
+    pub(super) fn table_kernel(&self, listing: &Listing) -> Result<Lowered> {
+        let (dim, log_weights) = (self.landscape.dim, &listing.log_weights);
+        let row = |from: usize| {
+            let slot = move |to: Option<usize>| {
+                let chance =
+                    to.map_or(0.0, |to| self.rule.between(log_weights[from], log_weights[to]));
+                Slot {
+                    threshold: threshold(chance),
+                    heads: to.unwrap_or(from) as u32,
+                    tails: from as u32,
+                }
+            };
+            listing.neighbours(from).map(slot).collect::<Vec<_>>()
+        };
+        let slots = tabulate(listing.len(), row).concat();
+
+        let mut numbered = Numbered::new(log_weights);
+        for (name, formula, constant) in self.landscape.watched() {
+            numbered.add(name, |index| {
+                constant + formula.eval(&self.mesh.point(&listing.multiples(index)))
+            })?;
+        }
+        // Merging numbered states gives the last coordinate. A few points need no other help.
+        if dim > 1 && listing.len() > 256 {
+            numbered.add("sum", |index| listing.multiples(index).iter().sum())?;
+            (0..dim - 1).try_for_each(|axis| {
+                numbered.add(&format!("x{}", axis + 1), |index| listing.multiples(index)[axis])
+            })?;
+        }
+        let (lookups, mut statistics) = numbered.finish();
+        statistics.push(state_statistic(
+            if listing.len() <= COUNTED_STATES { "state" } else { "last coordinate" },
+            listing.len(),
+        ));
+        let rows = (0..=listing.len()).map(|index| (2 * dim * index) as u32).collect();
+        Ok(Lowered {
+            kernel: framed(TableKernel {
+                rows,
+                slots,
+                choices: Choices::new(2 * dim as u32),
+                lookups,
+            }),
+            statistics,
+        })
+    }
+
+    pub(super) fn product_kernel(&self, axes: &[Vec<f64>], start: &[u32]) -> Result<Lowered> {
+        let low = self.mesh.ranges[0][0];
+        let lowest: Vec<_> = self.origin.iter().map(|origin| (low - origin) as f32).collect();
+        let tabulated = |formula: &Formula| {
+            let (mut offset, mut tables) = (0.0, Vec::new());
+            for (term, origin) in formula.separate(axes.len())?.iter().zip(&self.origin) {
+                let values = along_axis(&self.mesh, term);
+                let at_mode = values[(origin - low) as usize];
+                tables.push(
+                    values
+                        .iter()
+                        .map(|value| ((value - at_mode) as f32).max(-1e30).min(1e30))
+                        .collect(),
+                );
+                offset += at_mode;
+            }
+            Some((Gauge::Tables { lowest: lowest.clone(), tables }, offset))
+        };
+        let (gauges, statistics) = self.placed().gauges(start, tabulated)?;
+        let thresholds = axes.iter().flat_map(|axis| path::thresholds(&self.rule, axis)).collect();
+        Ok(Lowered {
+            kernel: framed(ProductKernel {
+                side: axes[0].len() as u32,
+                lowest,
+                thresholds,
+                gauges,
+            }),
+            statistics,
+        })
+    }
+
+    pub(super) fn walk_kernel(&self, start: &[u32]) -> Result<Lowered> {
+        let (placed, body) = (self.placed(), &self.landscape.body);
+        let side = |(range, origin): (&[f64; 2], &f64)| range.map(|end| (end - origin) as f32);
+        let sides = self
+            .mesh
+            .ranges
+            .iter()
+            .zip(&self.origin)
+            .filter(|_| body.sides.is_some())
+            .map(side)
+            .collect();
+        let walls = placed.walls(
+            sides,
+            self.mesh.touched.or(body.radius),
+            if self.mesh.touched.is_some() { 0.5 } else { 0.0 },
+        );
+        let (gauges, statistics) = placed.gauges(start, |_| None)?;
+        let proposal =
+            Proposal { kind: Kind::Neighbour, dim: self.landscape.dim, shape: Vec::new() };
+        Ok(Lowered { kernel: placed.walk(proposal, walls, &self.rule, gauges, start)?, statistics })
+    }
+}

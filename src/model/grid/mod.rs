@@ -1,0 +1,401 @@
+//! `grid`: a density on the points of δ·Z^dim in a body, proposing one of the 2·dim neighbours.
+//!
+//! It runs on the best of three kernels: a table of all moves, a table for each axis of a product
+//! law, or the formula itself.
+
+mod kernels;
+mod points;
+mod space;
+
+use std::sync::Arc;
+
+use points::{Listing, MAX_SIDE, Mesh, empty, is_box};
+
+use super::family::{
+    COUNTED_STATES, Categorical, Family, Lowered, Sampler, Space, Start, Theory, Values, affordable,
+};
+use super::landscape::{
+    self, Landscape, Placed, draws, encode, outside_body, point_value, weightless_start,
+};
+use super::rule::Rule;
+use super::settings::{Settings, named, refuse_unknown_start};
+use super::weights::heaviest;
+use super::{Definition, Key, Model, Value};
+use crate::backend::{Origin, Sandwich};
+use crate::error::{Error, Result};
+use crate::formula::Frame;
+use crate::kernel::Pairing;
+use crate::kernel::random::Stream;
+
+pub const DEFINITION: Definition = Definition {
+    name: "grid",
+    about: "a discretized density on a body",
+    key_sets: &[landscape::KEYS, KEYS],
+    build,
+};
+
+const KEYS: &[Key] = &[
+    Key::number("delta", "The grid's spacing"),
+    Key::switch("touching", "A ball keeps every point whose cube of side delta meets it"),
+];
+
+/// The most entries in a kernel's tables.
+const TABLE_ENTRIES: f64 = (1 << 22) as f64;
+
+struct Grid {
+    landscape: Landscape,
+    mesh: Mesh,
+    rule: Rule,
+    /// A mode, in multiples of δ. Kernels count coordinates from it.
+    origin: Vec<f64>,
+    tables: Tables,
+}
+
+/// What could be tabulated.
+enum Tables {
+    /// Every point; a state is its number.
+    Listed(Arc<Listing>),
+    /// For each axis of a product law, the log-weights along it.
+    Axes(Vec<Vec<f64>>),
+    Nothing,
+}
+
+fn build(settings: &mut Settings) -> Result<Model> {
+    let (delta, touching) = (settings.positive("delta", 0.1)?, settings.switch("touching")?);
+    if touching && !settings.has("radius") {
+        return Err(Error::input("touching", "it applies to a ball, and there is no `radius`"));
+    }
+    let landscape = Landscape::read(settings, |dim| {
+        if touching { delta * (dim as f64).sqrt() * 0.500001 } else { 0.0 }
+    })?;
+    let mesh = Mesh::new(&landscape.body, delta, settings.number("radius").filter(|_| touching))?;
+    let tables = Tables::new(&landscape, &mesh)?;
+    let mut grid =
+        Grid { landscape, mesh, rule: Rule::read(settings)?, origin: Vec::new(), tables };
+
+    const NAMES: [(&str, bool); 4] =
+        [("center", false), ("centre", false), ("mode", true), ("worst", false)];
+    let given = settings.value("start").filter(|value| named(value, &NAMES).is_none());
+    let given = given.map(|value| grid.read_point(settings, value)).transpose()?;
+    if given.is_none()
+        && grid.landscape.body.is_everywhere()
+        && settings.value("start").is_none_or(|it| named(it, &NAMES[..3]).is_none())
+    {
+        return Err(settings.missing("start", "0, where there is no box, radius or polytope"));
+    }
+    grid.origin = grid.find_mode(given.clone())?;
+    if matches!(grid.tables, Tables::Nothing) {
+        let body = &grid.landscape.body;
+        for multiples in body.far_points().iter().filter_map(|x| grid.mesh.snap(body, x, |_| true))
+        {
+            grid.landscape.level(&grid.mesh.point(&multiples))?;
+        }
+    }
+    Model::assemble(settings, grid, |grid, _, value| {
+        let multiples = match (given, named(value, &NAMES)) {
+            (Some(multiples), _) => multiples,
+            (None, Some((_, true))) => grid.origin.clone(),
+            (None, _) => grid
+                .weighty_near(grid.landscape.body.centre())
+                .ok_or_else(|| weightless_start(grid.landscape.body.centre()))?,
+        };
+        if multiples
+            .iter()
+            .zip(&grid.origin)
+            .any(|(multiple, origin)| (multiple - origin).abs() >= MAX_SIDE)
+        {
+            return Err(Error::input(
+                "start",
+                format!("it is more than {MAX_SIDE} steps from the mode, if the density has one"),
+            ));
+        }
+        Ok(grid.start_at(&multiples))
+    })
+}
+
+impl Tables {
+    fn new(landscape: &Landscape, mesh: &Mesh) -> Result<Self> {
+        let ([low, high], dim) = (mesh.ranges[0], landscape.dim as f64);
+        let fits = is_box(&landscape.body)
+            && 2.0 * dim * (high - low + 1.0) <= TABLE_ENTRIES
+            && mesh.cells() > COUNTED_STATES as f64;
+        if let Some(terms) = landscape.log_density.separate(landscape.dim).filter(|_| fits) {
+            let axes: Vec<_> = terms.iter().map(|term| kernels::along_axis(mesh, term)).collect();
+            for (axis, log_weights) in axes.iter().enumerate() {
+                super::weights::check("log_density", log_weights, |place| {
+                    format!("x{} = {}", axis + 1, mesh.coordinate(low + place as f64))
+                })?;
+            }
+            return Ok(Self::Axes(axes));
+        }
+        let listed = 2.0 * dim * mesh.cells() <= TABLE_ENTRIES
+            && mesh.cells() * landscape.cost() as f64 <= 2e8;
+        Ok(if listed {
+            Self::Listed(Arc::new(Listing::new(mesh, landscape)?))
+        } else {
+            Self::Nothing
+        })
+    }
+}
+
+impl Grid {
+    fn level(&self, multiples: &[f64]) -> f64 {
+        self.landscape.log_density.eval(&self.mesh.point(multiples))
+    }
+
+    /// A point of positive weight near `x`.
+    fn weighty_near(&self, x: &[f64]) -> Option<Vec<f64>> {
+        let Tables::Listed(listing) = &self.tables else {
+            return self
+                .mesh
+                .snap(&self.landscape.body, x, |multiples| self.level(multiples).is_finite());
+        };
+        let distance = |index: usize| {
+            listing
+                .multiples(index)
+                .iter()
+                .zip(x)
+                .map(|(it, x)| (it * self.mesh.delta - x).powi(2))
+                .sum::<f64>()
+        };
+        let weighty = (0..listing.len()).filter(|&index| listing.log_weights[index].is_finite());
+        weighty
+            .map(|index| (distance(index), index))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, index)| listing.multiples(index))
+    }
+
+    fn read_point(&self, settings: &mut Settings, value: &Value) -> Result<Vec<f64>> {
+        refuse_unknown_start(settings, value, &["center", "mode"], "coordinates")?;
+        let (x, body) = (self.landscape.read_point(settings)?, &self.landscape.body);
+        let rounded: Vec<_> = x.iter().map(|x| (x / self.mesh.delta).round()).collect();
+        let multiples = match (self.mesh.contains(body, &rounded), body.contains(&x)) {
+            (true, _) => rounded,
+            (false, true) => self.weighty_near(&x).ok_or_else(|| empty(self.mesh.delta))?,
+            (false, false) => return Err(outside_body(&x)),
+        };
+        if self.landscape.level(&self.mesh.point(&multiples))?.is_finite() {
+            Ok(multiples)
+        } else {
+            Err(weightless_start(&x))
+        }
+    }
+
+    fn find_mode(&self, given: Option<Vec<f64>>) -> Result<Vec<f64>> {
+        let body = &self.landscape.body;
+        match &self.tables {
+            _ if self.landscape.log_density.as_constant().is_some() => {}
+            Tables::Listed(listing) => return Ok(listing.multiples(heaviest(&listing.log_weights))),
+            Tables::Axes(axes) => {
+                return Ok(axes
+                    .iter()
+                    .map(|axis| self.mesh.ranges[0][0] + heaviest(axis) as f64)
+                    .collect());
+            }
+            Tables::Nothing => {}
+        }
+        let found = || {
+            [body.centre().to_vec()]
+                .into_iter()
+                .chain(body.far_points())
+                .find_map(|x| self.weighty_near(&x))
+        };
+        let from = given.or_else(found).ok_or_else(|| {
+            self.landscape.level(body.centre()).err().unwrap_or(empty(self.mesh.delta))
+        })?;
+        Ok(self
+            .landscape
+            .climb(from, self.mesh.delta, 1.0, |multiples| self.mesh.contains(body, multiples)))
+    }
+
+    fn placed(&self) -> Placed<'_> {
+        Placed {
+            landscape: &self.landscape,
+            frame: Frame { origin: self.mesh.point(&self.origin), scale: self.mesh.delta },
+        }
+    }
+
+    fn encode(&self, multiples: &[f64]) -> Arc<[u32]> {
+        match &self.tables {
+            Tables::Listed(listing) => [listing.index(multiples).unwrap_or_default() as u32].into(),
+            _ => encode(
+                multiples.iter().zip(&self.origin).map(|(multiple, origin)| multiple - origin),
+            ),
+        }
+    }
+
+    fn multiples(&self, state: &[u32]) -> Vec<f64> {
+        match &self.tables {
+            Tables::Listed(listing) => listing.multiples(state[0] as usize),
+            _ => state
+                .iter()
+                .zip(&self.origin)
+                .map(|(&word, origin)| origin + f64::from(f32::from_bits(word)))
+                .collect(),
+        }
+    }
+
+    fn start_at(&self, multiples: &[f64]) -> Start {
+        Start::at(point_value(&self.mesh.point(multiples)), self.encode(multiples))
+    }
+
+    /// The top and bottom corners, if shared moves keep every other point between them.
+    fn corners(&self) -> Option<[Vec<f64>; 2]> {
+        let Landscape { body, log_density, dim, .. } = &self.landscape;
+        let corners =
+            [1, 0].map(|end| self.mesh.ranges.iter().map(|range| range[end]).collect::<Vec<_>>());
+        let is_monotone = || {
+            let positive =
+                || log_density.range(body.bounds()).is_some_and(|range| range.0.is_finite());
+            log_density.separate(*dim).is_some()
+                || (self.rule.is_increasing()
+                    && positive()
+                    && log_density.is_supermodular(body.bounds()))
+        };
+        let has_corners = is_box(body)
+            && !body.is_everywhere()
+            && corners.iter().all(|corner| self.level(corner).is_finite());
+        (has_corners && is_monotone()).then_some(corners)
+    }
+
+    /// Exact draws: axis by axis for a product law, and otherwise by rejection if that is quick.
+    fn direct_draws(self: Arc<Self>) -> Option<Origin> {
+        if let Tables::Axes(axes) = &self.tables {
+            let (laws, low): (Vec<_>, _) =
+                (axes.iter().map(|axis| Categorical::new(axis)).collect(), self.mesh.ranges[0][0]);
+            let draw = move |stream: &mut Stream| {
+                laws.iter().map(|law| low + law.draw(stream) as f64).collect::<Vec<_>>()
+            };
+            return Some(Origin::drawn(move |stream, state| {
+                state.copy_from_slice(&self.encode(&draw(stream)))
+            }));
+        }
+        let ceiling =
+            self.landscape.ceiling().filter(|_| matches!(self.tables, Tables::Nothing))?;
+        let trial = move |grid: &Self, stream: &mut Stream| {
+            let multiples: Vec<_> = grid
+                .mesh
+                .ranges
+                .iter()
+                .map(|[low, high]| low + f64::from(stream.below((high - low) as u32 + 1)))
+                .collect();
+            let kept = grid.mesh.contains(&grid.landscape.body, &multiples)
+                && grid.landscape.keeps(&grid.mesh.point(&multiples), ceiling, stream);
+            kept.then_some(multiples)
+        };
+        draws::succeeds(|stream| trial(&self, stream)).then(|| {
+            Origin::drawn(move |stream, state| {
+                state.copy_from_slice(
+                    &self.encode(&draws::repeat(stream, |stream| trial(&self, stream))),
+                )
+            })
+        })
+    }
+}
+
+impl Family for Grid {
+    fn extremes(&self) -> Vec<Start> {
+        let (body, mode) = (&self.landscape.body, self.mesh.point(&self.origin));
+        let mut far = body.far_points();
+        if let Some((low, high)) = body.sides.filter(|_| is_box(body)) {
+            far.insert(
+                0,
+                mode.iter().map(|x| if x - low > high - x { low } else { high }).collect(),
+            );
+        }
+        let mut points = Vec::new();
+        for x in &far {
+            let found = self
+                .weighty_near(x)
+                .or_else(|| Landscape::inward(x, &mode).find_map(|x| self.weighty_near(&x)));
+            points.extend(found.filter(|found| !points.contains(found)));
+        }
+        if points.is_empty() {
+            points.push(self.origin.clone());
+        }
+        let distance = |point: &Vec<f64>| {
+            point.iter().zip(&self.origin).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
+        };
+        points.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
+        points.iter().map(|multiples| self.start_at(multiples)).collect()
+    }
+
+    fn lower(&self, start: &Start) -> Result<Lowered> {
+        let start = start.state().unwrap_or_default();
+        match &self.tables {
+            Tables::Listed(listing) => self.table_kernel(listing),
+            Tables::Axes(axes) => self.product_kernel(axes, start),
+            Tables::Nothing => self.walk_kernel(start),
+        }
+    }
+
+    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
+        let sandwich = self.corners().map(|[top, bottom]| Sandwich {
+            kernel: lowered.kernel.clone(),
+            top: self.encode(&top),
+            bottom: self.encode(&bottom),
+        });
+        let mut dispersed = self.extremes();
+        dispersed.truncate(4);
+        if self.landscape.body.is_everywhere() {
+            let from = self.multiples(start.state().unwrap_or_default());
+            let scattered = self.landscape.scatter(
+                &self.mesh.point(&self.origin),
+                &self.mesh.point(&from),
+                self.mesh.delta,
+            );
+            dispersed.extend(
+                scattered
+                    .iter()
+                    .filter_map(|x| self.weighty_near(x))
+                    .map(|multiples| self.start_at(&multiples)),
+            );
+        } else {
+            dispersed.push(self.start_at(&self.origin));
+        }
+        let tailored = matches!(self.tables, Tables::Axes(_)).then_some(Pairing::Tailored);
+        Ok(Theory {
+            sampler: self
+                .direct_draws()
+                .map(Sampler::Direct)
+                .or_else(|| sandwich.clone().map(Sampler::Sandwich)),
+            sandwich,
+            pairings: tailored.into_iter().chain([Pairing::Shared]).collect(),
+            advice: Some(
+                "a grid on a box can be certified if its log-density is separable or supermodular, and any grid if it has few enough points to count",
+            ),
+            is_grid: true,
+            dispersed,
+            ..Theory::default()
+        })
+    }
+
+    fn space(self: Arc<Self>, _: &Start, work: f64) -> Result<Arc<dyn Space>> {
+        let listing = match &self.tables {
+            Tables::Listed(listing) => listing.clone(),
+            _ => {
+                affordable(
+                    self.mesh.cells() * (self.landscape.cost() + 20 * self.landscape.dim) as f64,
+                    work,
+                )?;
+                Arc::new(Listing::new(&self.mesh, &self.landscape)?)
+            }
+        };
+        Ok(Arc::new(space::GridSpace { grid: self, listing }))
+    }
+
+    fn state_shape(&self) -> Vec<usize> {
+        vec![self.landscape.dim]
+    }
+
+    fn decode(&self, states: &[u32]) -> Values {
+        let words = if matches!(self.tables, Tables::Listed(_)) { 1 } else { self.landscape.dim };
+        Values::Reals(
+            states
+                .chunks(words)
+                .flat_map(|state| self.multiples(state))
+                .map(|it| self.mesh.coordinate(it))
+                .collect(),
+        )
+    }
+}

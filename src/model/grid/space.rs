@@ -1,0 +1,52 @@
+//! A grid's points as a list of states.
+
+use std::sync::Arc;
+
+use super::Grid;
+use super::points::Listing;
+use crate::error::Result;
+use crate::exact::{Operator, Transitions};
+use crate::model::family::{Space, Start, point_mass};
+
+pub struct GridSpace {
+    pub grid: Arc<Grid>,
+    pub listing: Arc<Listing>,
+}
+
+impl Space for GridSpace {
+    fn len(&self) -> usize {
+        self.listing.len()
+    }
+
+    fn moves(&self) -> usize {
+        2 * self.grid.landscape.dim
+    }
+
+    fn log_weights(&self) -> Vec<f64> {
+        self.listing.log_weights.clone()
+    }
+
+    fn state(&self, index: usize, words: &mut [u32]) {
+        words.copy_from_slice(&self.grid.encode(&self.listing.multiples(index)));
+    }
+
+    fn operator(&self) -> Result<Operator> {
+        let (log_weights, proposals) = (&self.listing.log_weights, self.moves() as f64);
+        let step = Transitions::from_moves(self.len(), |from, moves| {
+            let chance = |to: usize| {
+                (to as u32, self.grid.rule.between(log_weights[from], log_weights[to]) / proposals)
+            };
+            moves.extend(self.listing.neighbours(from).flatten().map(chance));
+        })?;
+        Ok(Operator::reversible(self.log_weights(), step))
+    }
+
+    fn initial(&self, start: &Start) -> Vec<f64> {
+        let index = start.state().and_then(|state| self.listing.index(&self.grid.multiples(state)));
+        point_mass(self.len(), index.unwrap_or_default())
+    }
+
+    fn start_at(&self, index: usize) -> Option<Start> {
+        Some(self.grid.start_at(&self.listing.multiples(index)))
+    }
+}

@@ -1,0 +1,52 @@
+//! Finding a mode without derivatives, by Hooke and Jeeves's pattern search.
+
+/// Arithmetic operations to spend at most: about a second.
+const WORK: usize = 200_000_000;
+
+/// Climbs from `point` to a local maximum of `level`, in steps that are powers of two and at least
+/// `finest`. Whole coordinates therefore stay whole when that is 1. `cost` is that of one `level`.
+pub fn climb(
+    level: impl Fn(&[f64]) -> f64,
+    mut point: Vec<f64>,
+    finest: f64,
+    cost: usize,
+) -> Vec<f64> {
+    let (mut best, mut steps) = (level(&point), vec![1.0f64; point.len()]);
+    for _ in 0..(WORK / (2 * point.len() * cost.max(20))).clamp(30, 2000) {
+        let (before, was_finest) = (point.clone(), steps.iter().all(|step| step.abs() == finest));
+        for (axis, step) in steps.iter_mut().enumerate() {
+            let from = point[axis];
+            let gain = [*step, -*step].into_iter().find_map(|step| {
+                point[axis] = from + step;
+                Some((step, level(&point))).filter(|tried| tried.1 > best)
+            });
+            match gain {
+                Some((taken, higher)) => (*step, best) = ((2.0 * taken).clamp(-1e9, 1e9), higher),
+                None => (point[axis], *step) = (from, (step.abs() / 2.0).max(finest)),
+            }
+        }
+        if point == before && was_finest {
+            break;
+        }
+        // Repeating the whole sweep's move, ever farther, follows a ridge that no axis does.
+        for _ in 0..30 {
+            let farther: Vec<_> =
+                point.iter().zip(&before).map(|(now, before)| 2.0 * now - before).collect();
+            match level(&farther) {
+                higher if higher > best => (point, best) = (farther, higher),
+                _ => break,
+            }
+        }
+    }
+    point
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn follows_a_ridge_to_a_far_mode() {
+        let level = |x: &[f64]| -(x[0] - x[1]).powi(2) - 1e-3 * (x[0] + x[1] - 2e4).powi(2);
+        let top = super::climb(level, vec![0.0, 0.0], 1.0 / 1024.0, 10);
+        assert!(top.iter().all(|x| (x - 1e4).abs() < 1.0), "{top:?}");
+    }
+}

@@ -1,0 +1,239 @@
+//! A landscape in a kernel's `f32` coordinates.
+//!
+//! The origin is put at a mode and the unit is one step, so neither a far-off body nor a large
+//! constant costs any digits. A probe checks that, and falls back to `f64` if it has to.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use super::Landscape;
+use super::climb::climb;
+use crate::error::Result;
+use crate::formula::{Formula, Frame, LANES, Program};
+use crate::kernel::gauges::{Gauge, Gauges, Points};
+use crate::kernel::lanes::framed;
+use crate::kernel::proposal::Proposal;
+use crate::kernel::random::{Key, Stream};
+use crate::kernel::walk::{Density, WalkKernel};
+use crate::kernel::walls::{Ball, FAR, Walls};
+use crate::kernel::{Kernel, States};
+use crate::model::family::{Range, Statistic};
+use crate::model::rule::Rule;
+use crate::model::weights::unwatchable;
+
+/// The mean error in the chance of accepting that `f32` may make.
+const TOLERANCE: f64 = 2e-4;
+
+/// A landscape and the frame of its kernel.
+pub struct Placed<'a> {
+    pub landscape: &'a Landscape,
+    pub frame: Frame,
+}
+
+/// A kernel's coordinates as its state.
+pub fn encode(coordinates: impl IntoIterator<Item = f64>) -> Arc<[u32]> {
+    // Adding zero turns −0 into +0, so that equal points have equal words.
+    coordinates.into_iter().map(|u| (u as f32 + 0.0).to_bits()).collect()
+}
+
+impl Landscape {
+    /// A local mode, in multiples of `unit`, from a point of positive weight.
+    pub fn climb(
+        &self,
+        from: Vec<f64>,
+        unit: f64,
+        finest: f64,
+        is_inside: impl Fn(&[f64]) -> bool,
+    ) -> Vec<f64> {
+        if self.log_density.as_constant().is_some() {
+            return from;
+        }
+        let level = |u: &[f64]| {
+            let level = || self.log_density.eval(&u.iter().map(|u| u * unit).collect::<Vec<_>>());
+            Some(u)
+                .filter(|u| is_inside(u))
+                .map(|_| level())
+                .filter(|level| level.is_finite())
+                .unwrap_or(f64::NEG_INFINITY)
+        };
+        climb(level, from, finest, self.cost())
+    }
+
+    /// Arithmetic operations in testing a point and finding its density.
+    pub fn cost(&self) -> usize {
+        let frame = Frame { origin: self.body.centre().to_vec(), scale: 1.0 };
+        Program::compile(&self.log_density, &frame).cost() + self.body.facets.len() * self.dim
+    }
+
+    /// Where there is no body to give far points: some around the mode, as far off as the start is
+    /// and as the density needs to fall by about 4 on each axis.
+    pub fn scatter(&self, mode: &[f64], start: &[f64], unit: f64) -> Vec<Vec<f64>> {
+        let top = self.log_density.eval(mode);
+        let reach = |axis: usize| {
+            let falls = |distance: &f64| {
+                let mut x = mode.to_vec();
+                x[axis] += distance;
+                self.log_density.eval(&x) < top - 4.0
+            };
+            let spread = (-20..12)
+                .map(|power| unit * libm::exp2(power.into()))
+                .find(falls)
+                .unwrap_or(4096.0 * unit);
+            spread.max((start[axis] - mode[axis]).abs())
+        };
+        let reaches: Vec<_> = (0..self.dim).map(reach).collect();
+        let corner = |signs: [f64; 2]| {
+            (0..self.dim)
+                .map(|axis| mode[axis] + signs[axis % 2] * reaches[axis])
+                .collect::<Vec<_>>()
+        };
+        let weighty =
+            |x: Vec<f64>| Self::inward(&x, mode).find(|x| self.log_density.eval(x).is_finite());
+        [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]]
+            .into_iter()
+            .take(2 * self.dim)
+            .map(corner)
+            .filter_map(weighty)
+            .collect()
+    }
+}
+
+impl Placed<'_> {
+    pub fn point(&self, state: &[u32]) -> Vec<f64> {
+        let place = |(&word, origin): (&u32, &f64)| {
+            origin + self.frame.scale * f64::from(f32::from_bits(word))
+        };
+        state.iter().zip(&self.frame.origin).map(place).collect()
+    }
+
+    /// The ball and the facets, a hair wider than they are so that rounding loses no surface point.
+    pub fn walls(&self, sides: Vec<[f32; 2]>, radius: Option<f64>, reach: f32) -> Walls {
+        let (body, Frame { origin, scale }) = (&self.landscape.body, &self.frame);
+        let ball = radius.map(|radius| Ball {
+            centre: origin.iter().map(|origin| (-origin / scale) as f32).collect(),
+            reach,
+            squared_radius: ((radius / scale).powi(2) * (1.0 + 2e-7)).min(FAR.into()) as f32,
+        });
+        let mut facets = Vec::new();
+        for facet in &body.facets {
+            let terms = || facet.normal.iter().zip(origin).zip(body.bounds());
+            let height: f64 = terms().map(|((normal, origin), _)| normal * origin).sum();
+            let span: f64 =
+                terms().map(|((normal, _), (low, high))| normal.abs() * (high - low)).sum();
+            facets.extend(facet.normal.iter().map(|&normal| normal as f32));
+            facets.push(
+                ((facet.offset - height + 2e-7 * span + 1e-15 * height.abs()) / scale) as f32,
+            );
+        }
+        Walls { sides, ball, facets }
+    }
+
+    /// The landscape's statistics, each coordinate and their sum. `tabulated` may give a gauge and
+    /// its offset for a formula; otherwise it is compiled.
+    pub fn gauges(
+        &self,
+        start: &[u32],
+        tabulated: impl Fn(&Formula) -> Option<(Gauge, f64)>,
+    ) -> Result<(Gauges, Vec<Statistic>)> {
+        let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
+        let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
+        for (name, formula, constant) in self.landscape.watched() {
+            if ![origin, &self.point(start)].into_iter().all(|x| formula.eval(x).is_finite()) {
+                return Err(unwatchable(name));
+            }
+            let (gauge, offset) = tabulated(formula).unwrap_or_else(|| {
+                let program = Program::compile(formula, &self.frame);
+                let offset = program.offset();
+                (Gauge::Formula(program), offset)
+            });
+            statistics.push(
+                Statistic::new(name, gauges.add(gauge), Range::Real).scaled(constant + offset, 1.0),
+            );
+        }
+        if dim > 1 {
+            statistics.push(
+                Statistic::new("sum", gauges.sum(), Range::Real)
+                    .scaled(origin.iter().sum(), *scale),
+            );
+        }
+        let bins = (1024 / dim as u32).clamp(16, 128);
+        for (axis, &origin) in (0..).zip(origin) {
+            statistics.push(Statistic {
+                bins,
+                ..Statistic::new(format!("x{}", axis + 1), axis, Range::Real).scaled(origin, *scale)
+            });
+        }
+        Ok((gauges, statistics))
+    }
+
+    pub fn walk(
+        &self,
+        proposal: Proposal,
+        walls: Walls,
+        rule: &Rule,
+        gauges: Gauges,
+        start: &[u32],
+    ) -> Result<Arc<dyn Kernel>> {
+        let formula = self.landscape.log_density.clone();
+        let program = Program::compile(&formula, &self.frame);
+        let mut error = 0.0f64;
+        for from in [start, &vec![0; start.len()]] {
+            error = error.max(self.probe(&program, rule, &proposal, from)?);
+        }
+        let density =
+            Density { formula, frame: self.frame.clone(), program, needs_f64: error > TOLERANCE };
+        Ok(framed(WalkKernel { proposal, walls, density, rule: rule.program()?, gauges }))
+    }
+
+    /// Walks a little along the axes in `f64`, and returns the mean error that `f32` would have made
+    /// in the chance of accepting. A NaN on the way is a mistake in the model.
+    fn probe(
+        &self,
+        program: &Program,
+        rule: &Rule,
+        proposal: &Proposal,
+        from: &[u32],
+    ) -> Result<f64> {
+        let (dim, mut stream) = (from.len(), Stream::new(Key { seed: 0, purpose: 0 }, 0));
+        let (mut at, mut level) = (from.to_vec(), self.landscape.level(&self.point(from))?);
+        let (mut pairs, mut rises) = (Vec::new(), Vec::new());
+        for _ in 0..LANES / 2 {
+            let (mut next, axis) = (at.clone(), stream.below(dim as u32) as usize);
+            let length = proposal.shape.get(axis * (dim + 1)).copied().unwrap_or(1.0);
+            next[axis] = (f32::from_bits(at[axis])
+                + if stream.below(2) == 0 { length } else { -length })
+            .to_bits();
+            let x = self.point(&next);
+            let proposed = if self.landscape.body.contains(&x) {
+                self.landscape.level(&x)?
+            } else {
+                f64::NEG_INFINITY
+            };
+            if proposed.is_finite() {
+                pairs.extend(at.iter().chain(&next));
+                rises.push(proposed - level);
+                if stream.fraction() < rule.chance(proposed - level) {
+                    (at, level) = (next, proposed);
+                }
+            }
+        }
+        if rises.is_empty() {
+            return Ok(0.0);
+        }
+        let mut levels = [0.0; LANES];
+        program.run(
+            Level::baseline(),
+            Points::load(dim, States::new(&pairs, dim)).axes(),
+            &mut program.scratch(),
+            &mut levels,
+        );
+        // A move is as likely to be met backwards, so both directions count.
+        let error = |(rise, pair): (&f64, &[f32])| {
+            let rounded = f64::from(pair[1] - pair[0]);
+            (rule.chance(rounded) - rule.chance(*rise)).abs()
+                + (rule.chance(-rounded) - rule.chance(-rise)).abs()
+        };
+        Ok(rises.iter().zip(levels.chunks(2)).map(error).sum::<f64>() / (2 * rises.len()) as f64)
+    }
+}

@@ -1,0 +1,202 @@
+//! A density on a convex body: what `grid` and `ball` have in common.
+
+mod climb;
+pub mod draws;
+mod lowering;
+
+use std::sync::Arc;
+
+pub use lowering::{Placed, encode};
+
+use super::settings::Settings;
+use super::weights::not_a_weight;
+use super::{Key, Value};
+use crate::error::{Error, Result};
+use crate::formula::{Data, Formula, Variables};
+use crate::geometry::Body;
+use crate::io;
+
+pub const KEYS: &[Key] = &[
+    Key::number("dim", "The dimension"),
+    Key::other(
+        "log_density",
+        "The target's logarithm: a formula in x1, x2, …, r2 and sum(i, …) (default 0)",
+    ),
+    Key::other("data", "A CSV file with a header, for sum(rows, …)"),
+    Key::other("box", "The least and greatest value of every coordinate: lo,hi"),
+    Key::number("radius", "The radius of a ball about 0"),
+    Key::other("polytope", "A cdd .ine file, or rows [a1, …, ad, b] meaning a·x ≤ b"),
+];
+
+const MAX_DIM: i64 = 256;
+const LOG_DENSITY: &str = "log-density";
+
+pub struct Landscape {
+    pub dim: usize,
+    pub body: Body,
+    /// The log-density less `constant`, so that differences keep their digits.
+    pub log_density: Formula,
+    constant: f64,
+    /// The user's statistics.
+    statistics: Vec<(String, Formula)>,
+}
+
+impl Landscape {
+    /// `widening` gives, for the dimension, how much to add to the ball's radius.
+    pub fn read(settings: &mut Settings, widening: impl Fn(usize) -> f64) -> Result<Self> {
+        let rows = match settings.file("polytope") {
+            Some(path)
+                if !path.extension().is_some_and(|it| {
+                    ["csv", "npy"].iter().any(|known| it.eq_ignore_ascii_case(known))
+                }) =>
+            {
+                io::read_polytope(&path)?
+            }
+            _ => settings.rows("polytope")?.unwrap_or_default(),
+        };
+        if let Some(row) = rows.first() {
+            let dim = settings.settle("dim", row.len() as f64 - 1.0);
+            if dim + 1.0 != row.len() as f64 {
+                return Err(Error::input(
+                    "polytope",
+                    format!("a row has {} numbers, and dim = {dim} needs {}", row.len(), dim + 1.0),
+                ));
+            }
+        }
+        let dim = settings.integer("dim", 1..=MAX_DIM, 2)? as usize;
+        let sides = match settings
+            .value("box")
+            .map(|value| settings.to_numbers("box", value))
+            .transpose()?
+            .as_deref()
+        {
+            None => None,
+            Some(&[low, high]) => {
+                settings.fill("box", [low, high]);
+                Some((low, high))
+            }
+            Some(other) => {
+                return Err(Error::input(
+                    "box",
+                    format!("{other:?} is not two numbers, such as -1,1"),
+                ));
+            }
+        };
+        let radius =
+            settings.has("radius").then(|| settings.positive("radius", 1.0)).transpose()?;
+        let body = Body::new(dim, sides, radius.map(|radius| radius + widening(dim)), &rows)?;
+        Self::on(body, settings)
+    }
+
+    /// Reads the density and the statistics.
+    pub fn on(body: Body, settings: &mut Settings) -> Result<Self> {
+        let (dim, variables) = (body.dim, Variables::Point(body.dim));
+        read_data(settings)?;
+        settings.fill("log_density", "0");
+        let whole = settings
+            .formula("log_density", variables)?
+            .map_or_else(|| settings.parse("log_density", "0", variables), Ok)?;
+        let (constant, log_density) = if whole.as_constant().is_some_and(|it| !it.is_finite()) {
+            (0.0, whole)
+        } else {
+            whole.split_constant()
+        };
+        if body.is_everywhere() && log_density.as_constant().is_some() {
+            return Err(settings.missing(
+                "box",
+                "[-1, 1], or else radius, polytope or a log_density that falls off",
+            ));
+        }
+        let is_default =
+            settings.value("statistic").is_none_or(|value| value.as_text() == Some(LOG_DENSITY));
+        let statistics = if is_default { Vec::new() } else { settings.statistics(variables)? };
+        if is_default {
+            settings.fill("statistic", LOG_DENSITY);
+        }
+        Ok(Self { dim, body, log_density, constant, statistics })
+    }
+
+    /// The log-density, less its constant, at a point of the body. NaN and +∞ are mistakes.
+    pub fn level(&self, x: &[f64]) -> Result<f64> {
+        let level = self.log_density.eval(x);
+        if level < f64::INFINITY {
+            Ok(level)
+        } else {
+            Err(not_a_weight("log_density", level, &point_value(x).to_string()))
+        }
+    }
+
+    /// What to watch, as a name, a formula and a constant to add: the user's, then the log-density.
+    pub fn watched(&self) -> impl Iterator<Item = (&str, &Formula, f64)> {
+        let own = (self.statistics.is_empty() || self.log_density.as_constant().is_none())
+            .then_some((LOG_DENSITY, &self.log_density, self.constant));
+        self.statistics.iter().map(|(name, formula)| (name.as_str(), formula, 0.0)).chain(own)
+    }
+
+    /// A start's coordinates; one number stands for all.
+    pub fn read_point(&self, settings: &mut Settings) -> Result<Vec<f64>> {
+        match settings.vector("start")?.unwrap_or_default() {
+            point if point.len() == self.dim => Ok(point),
+            point if point.len() == 1 => Ok(vec![point[0]; self.dim]),
+            point => Err(Error::input(
+                "start",
+                format!("it has {} coordinates; 1 or {} would do", point.len(), self.dim),
+            )),
+        }
+    }
+
+    /// The points from `x` to `anchor`, closely spaced at first.
+    pub fn inward<'a>(x: &'a [f64], anchor: &'a [f64]) -> impl Iterator<Item = Vec<f64>> + 'a {
+        let shares =
+            [0.0].into_iter().chain((1..=80).rev().map(|power| 0.85f64.powi(power))).chain([1.0]);
+        shares.map(move |share| {
+            x.iter().zip(anchor).map(|(x, anchor)| x + share * (anchor - x)).collect()
+        })
+    }
+}
+
+fn read_data(settings: &mut Settings) -> Result<()> {
+    let Some(path) = settings.file("data") else {
+        return settings.value("data").map_or(Ok(()), |value| {
+            Err(Error::input("data", format!("`{value}` is not a CSV file")))
+        });
+    };
+    let io::Columns { names, columns } = io::read_columns(&path)?;
+    let formulas: Vec<_> = ["log_density", "statistic"]
+        .into_iter()
+        .filter_map(|key| settings.value(key))
+        .flat_map(|it| it.items().to_vec())
+        .collect();
+    let words = || {
+        formulas
+            .iter()
+            .filter_map(Value::as_text)
+            .flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && it != '_'))
+    };
+    let mut data = Data { names: Vec::new(), columns: Vec::new() };
+    for (name, column) in names.into_iter().zip(columns) {
+        // A column of text is no fault unless a formula wants it.
+        if column.is_ok() || words().any(|word| word.eq_ignore_ascii_case(&name)) {
+            data.columns.push(column?);
+            data.names.push(name);
+        }
+    }
+    settings.data = Some(Arc::new(data));
+    Ok(())
+}
+
+/// A point as the `start` key would give it.
+pub fn point_value(x: &[f64]) -> Value {
+    x.iter().copied().collect()
+}
+
+pub fn outside_body(x: &[f64]) -> Error {
+    Error::input("start", format!("{} is outside the body; \"center\" is inside", point_value(x)))
+}
+
+pub fn weightless_start(x: &[f64]) -> Error {
+    Error::input(
+        "start",
+        format!("{} has weight zero; start where the density is positive", point_value(x)),
+    )
+}

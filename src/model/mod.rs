@@ -1,0 +1,103 @@
+//! The models: for each, its keys, their checks, its definition in `f64` and its lowering to a kernel.
+
+pub(crate) mod family;
+mod grid;
+mod ising;
+mod keys;
+mod landscape;
+mod path;
+mod rule;
+mod settings;
+mod spec;
+mod value;
+mod weights;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use family::{Family, Start};
+pub use keys::{COMMON_KEYS, Key, KeyKind};
+use settings::{Settings, choose, named};
+pub use spec::Spec;
+pub use value::Value;
+
+use crate::error::{Error, Result};
+
+/// Every built-in model.
+pub const DEFINITIONS: &[Definition] = &[path::DEFINITION, ising::DEFINITION, grid::DEFINITION];
+
+/// A built-in model's name and keys.
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    /// The value of the `model` key.
+    pub name: &'static str,
+    /// What it is, in a line.
+    pub about: &'static str,
+    /// Its keys, in sets that models may share.
+    key_sets: &'static [&'static [Key]],
+    build: fn(&mut Settings) -> Result<Model>,
+}
+
+impl Definition {
+    /// Its keys, besides [`COMMON_KEYS`].
+    pub fn keys(&self) -> impl Iterator<Item = &'static Key> + use<> {
+        self.key_sets.iter().copied().flatten()
+    }
+}
+
+/// A model's keys and their values, with the defaults filled in.
+pub type Keys = BTreeMap<String, Value>;
+
+/// A Markov chain and where it starts, checked and ready to run.
+#[derive(Clone)]
+pub struct Model {
+    pub(crate) family: Arc<dyn Family>,
+    /// `None` stands for the worst start, which a run has to find.
+    pub(crate) start: Option<Start>,
+    keys: Keys,
+}
+
+impl Model {
+    /// Checks the keys, and reads any files that they name.
+    pub fn new(spec: &Spec) -> Result<Self> {
+        let names: Vec<_> =
+            DEFINITIONS.iter().map(|definition| (definition.name, definition)).collect();
+        let name = spec.get("model").ok_or_else(|| {
+            Error::input("model", "this key is missing; add one such as model = \"ising\"")
+        })?;
+        let definition = choose("model", name, &names)?.1;
+        (definition.build)(&mut Settings::new(spec, definition)?)
+    }
+
+    /// The keys as they were understood, defaults included.
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    /// The last step of a definition's `build`. `read_start` is called unless the start is the worst.
+    fn assemble<F: Family>(
+        settings: &mut Settings,
+        family: F,
+        read_start: impl FnOnce(&F, &mut Settings, &Value) -> Result<Start>,
+    ) -> Result<Self> {
+        let given =
+            settings.value("start").filter(|value| named(value, &[("worst", ())]).is_none());
+        let start = given.map(|value| read_start(&family, settings, value)).transpose()?;
+        settings.fill("start", start.as_ref().map_or("worst".into(), |start| start.value.clone()));
+        Ok(Self { family: Arc::new(family), start, keys: std::mem::take(&mut settings.filled) })
+    }
+
+    /// The keys with this start filled in.
+    pub(crate) fn keys_from(&self, start: &Start) -> Keys {
+        let mut keys = self.keys.clone();
+        keys.insert("start".into(), start.value.clone());
+        keys
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Model").field(&self.keys).finish()
+    }
+}

@@ -1,0 +1,362 @@
+//! Reads a model's keys as the types it needs, and records each as it was understood.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value};
+use crate::error::{Error, Result, suggestion};
+use crate::formula::{Data, Formula, Scope, Variables};
+use crate::io::{self, Array};
+
+pub struct Settings<'a> {
+    spec: &'a Spec,
+    model: &'static str,
+    /// The numeric keys and the parameters.
+    constants: BTreeMap<String, f64>,
+    /// The table that formulas' `sum(rows, …)` runs over.
+    pub data: Option<Arc<Data>>,
+    /// Every key read so far, defaults included.
+    pub filled: BTreeMap<String, Value>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(spec: &'a Spec, definition: &Definition) -> Result<Self> {
+        let keys = || definition.keys().chain(COMMON_KEYS);
+        let names = || keys().map(|key| key.name).chain(["model", "params"]);
+        if let Some(unknown) = spec.values.keys().find(|given| !names().any(|name| name == *given))
+        {
+            let mut hint = suggestion(unknown, names());
+            if hint.is_empty() {
+                hint = format!("; its keys are {}", names().collect::<Vec<_>>().join(", "));
+            }
+            return Err(Error::input(
+                unknown,
+                format!("`{}` has no such key{hint}", definition.name),
+            ));
+        }
+        let params = match spec.get("params") {
+            Some(Value::Table(params)) => params.clone(),
+            Some(other) => {
+                return Err(Error::input(
+                    "params",
+                    format!("`{other}` is not a table, such as {{ n = 100 }}"),
+                ));
+            }
+            None => BTreeMap::new(),
+        };
+        let numeric = keys().filter(|key| key.kind == KeyKind::Number);
+        let mut pending: Vec<_> =
+            numeric.filter_map(|key| Some((key.name, spec.get(key.name)?))).collect();
+        if let Some(name) = params.keys().find(|name| names().any(|key| key == *name)) {
+            return Err(Error::input(
+                "params",
+                format!("`{name}` is a key of `{}`; set it as one, or rename it", definition.name),
+            ));
+        }
+        pending.extend(params.iter().map(|(name, value)| (name.as_str(), value)));
+
+        let (constants, filled) =
+            (BTreeMap::new(), BTreeMap::from([("model".into(), definition.name.into())]));
+        let mut settings = Self { spec, model: definition.name, constants, data: None, filled };
+        settings.evaluate_constants(pending)?;
+        if !params.is_empty() {
+            let values = params
+                .into_keys()
+                .map(|name| (name.clone(), settings.constants[&name].into()))
+                .collect();
+            settings.fill("params", Value::Table(values));
+        }
+        Ok(settings)
+    }
+
+    /// Numbers may be formulas in each other, so this goes round until all are known.
+    fn evaluate_constants(&mut self, mut pending: Vec<(&str, &Value)>) -> Result<()> {
+        while let Some(&(name, value)) = pending.first() {
+            let before = pending.len();
+            pending.retain(|&(name, value)| {
+                self.to_number(name, value)
+                    .map(|number| self.constants.insert(name.into(), number))
+                    .is_err()
+            });
+            if pending.len() == before {
+                // With the others assumed, a formula that still fails is the one at fault.
+                self.constants.extend(pending.iter().map(|&(name, _)| (name.into(), 1.0)));
+                pending
+                    .iter()
+                    .try_for_each(|&(name, value)| self.to_number(name, value).map(drop))?;
+                return Err(Error::input(
+                    name,
+                    format!("`{value}` is not a finite number, or depends on itself"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fill(&mut self, key: &str, value: impl Into<Value>) {
+        self.filled.insert(key.into(), value.into());
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.spec.get(key).is_some()
+    }
+
+    /// A key as it was given.
+    pub fn value(&mut self, key: &str) -> Option<&'a Value> {
+        self.spec.get(key).inspect(|&value| self.fill(key, value.clone()))
+    }
+
+    pub fn missing(&self, key: &str, example: impl Display) -> Error {
+        Error::input(key, format!("`{}` needs this key, such as {key} = {example}", self.model))
+    }
+
+    /// A number, or a formula in the constants.
+    pub fn to_number(&self, key: &str, value: &Value) -> Result<f64> {
+        let number = match value {
+            Value::Number(number) => Some(*number),
+            Value::Text(text) => match text.trim().parse() {
+                Ok(number) => Some(number),
+                Err(_) => self.parse(key, text, Variables::None)?.as_constant(),
+            },
+            _ => None,
+        };
+        let finite = number.filter(|number| number.is_finite());
+        finite.ok_or_else(|| Error::input(key, format!("`{value}` is not a finite number")))
+    }
+
+    /// Each item of a list as a number.
+    pub fn to_numbers(&self, key: &str, value: &Value) -> Result<Vec<f64>> {
+        value.items().iter().map(|item| self.to_number(key, item)).collect()
+    }
+
+    /// A [`KeyKind::Number`] key, if it is given.
+    pub fn number(&mut self, key: &str) -> Option<f64> {
+        self.constants.get(key).copied().inspect(|&number| self.fill(key, number))
+    }
+
+    /// Gives a numeric key its default, or a value that follows from other keys.
+    pub fn settle(&mut self, key: &str, default: f64) -> f64 {
+        let number = *self.constants.entry(key.into()).or_insert(default);
+        self.fill(key, number);
+        number
+    }
+
+    pub fn required(&mut self, key: &str, example: f64) -> Result<f64> {
+        self.number(key).ok_or_else(|| self.missing(key, example))
+    }
+
+    pub fn positive(&mut self, key: &str, example: f64) -> Result<f64> {
+        let number = self.required(key, example)?;
+        if number > 0.0 {
+            Ok(number)
+        } else {
+            Err(Error::input(key, format!("{number} is not above 0")))
+        }
+    }
+
+    pub fn integer(&mut self, key: &str, range: RangeInclusive<i64>, example: i64) -> Result<i64> {
+        whole(key, self.required(key, example as f64)?, range)
+    }
+
+    pub fn switch(&mut self, key: &str) -> Result<bool> {
+        let on = match self.spec.get(key) {
+            None => false,
+            Some(Value::Bool(on)) => *on,
+            Some(other) => choose(key, other, &[("false", false), ("true", true)])?.1,
+        };
+        self.fill(key, on);
+        Ok(on)
+    }
+
+    /// One of some names; the first by default.
+    pub fn choice<T: Copy>(&mut self, key: &str, options: &[(&'static str, T)]) -> Result<T> {
+        let (name, chosen) =
+            self.spec.get(key).map_or(Ok(options[0]), |value| choose(key, value, options))?;
+        self.fill(key, name);
+        Ok(chosen)
+    }
+
+    pub fn parse(&self, key: &str, text: &str, variables: Variables) -> Result<Formula> {
+        Formula::parse(
+            key,
+            text,
+            &Scope { constants: &self.constants, variables, data: self.data.clone() },
+        )
+    }
+
+    pub fn to_formula(&self, key: &str, value: &Value, variables: Variables) -> Result<Formula> {
+        match value {
+            Value::Text(text) => self.parse(key, text, variables),
+            Value::Number(number) => self.parse(key, &format!("{number:e}"), variables),
+            other => Err(Error::input(key, format!("`{other}` is not a formula"))),
+        }
+    }
+
+    pub fn formula(&mut self, key: &str, variables: Variables) -> Result<Option<Formula>> {
+        self.value(key).map(|value| self.to_formula(key, value, variables)).transpose()
+    }
+
+    /// The user's statistics as named formulas.
+    pub fn statistics(&mut self, variables: Variables) -> Result<Vec<(String, Formula)>> {
+        let given = self.value("statistic").map(Value::items).unwrap_or_default();
+        if given.len() > 16 {
+            return Err(Error::input(
+                "statistic",
+                format!("there are {}, and at most 16 can be watched", given.len()),
+            ));
+        }
+        given
+            .iter()
+            .map(|item| Ok((item.to_string(), self.to_formula("statistic", item, variables)?)))
+            .collect()
+    }
+
+    /// The file that a key names, unless its value reads as numbers.
+    pub fn file(&mut self, key: &str) -> Option<PathBuf> {
+        let value = self.value(key)?;
+        let text = value.as_text()?.trim();
+        let path = self.spec.locate(key, text);
+        let is_inline =
+            text.starts_with('[') || text.contains(',') || self.to_number(key, value).is_ok();
+        (path.is_file() || !is_inline).then(|| {
+            self.fill(key, path.display().to_string());
+            path
+        })
+    }
+
+    /// Numbers in nested lists, or in a file.
+    pub fn array(&mut self, key: &str) -> Result<Option<Array>> {
+        if let Some(path) = self.file(key) {
+            return io::read_array(&path).map(Some);
+        }
+        let Some(value) = self.value(key) else { return Ok(None) };
+        let mut array = Array { shape: Vec::new(), values: Vec::new() };
+        self.flatten(key, value, 0, &mut array)?;
+        if array.values.is_empty() || array.values.len() != array.shape.iter().product::<usize>() {
+            return Err(Error::input(
+                key,
+                format!("`{value}` is empty, or mixes numbers and rows"),
+            ));
+        }
+        if value.as_text().is_some() {
+            self.fill(key, nested(&array.values, &array.shape));
+        }
+        Ok(Some(array))
+    }
+
+    fn flatten(&self, key: &str, value: &Value, depth: usize, array: &mut Array) -> Result<()> {
+        let items = value.items();
+        if array.shape.len() == depth {
+            array.shape.push(items.len());
+        }
+        if array.shape[depth] != items.len() || depth > 2 {
+            let problem = format!(
+                "a row has {} entries where another has {}, or is nested too deep",
+                items.len(),
+                array.shape[depth]
+            );
+            return Err(Error::input(key, problem));
+        }
+        for item in items.iter() {
+            if matches!(item, Value::List(_))
+                || item.as_text().is_some_and(|text| text.starts_with('['))
+            {
+                self.flatten(key, item, depth + 1, array)?;
+            } else {
+                array.values.push(self.to_number(key, item)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// An array with one row or one column.
+    pub fn vector(&mut self, key: &str) -> Result<Option<Vec<f64>>> {
+        match self.array(key)? {
+            Some(Array { shape, .. }) if shape.iter().filter(|&&side| side > 1).count() > 1 => {
+                Err(Error::input(
+                    key,
+                    format!("this has the shape {shape:?}; one row or one column would do"),
+                ))
+            }
+            array => Ok(array.map(|array| array.values)),
+        }
+    }
+
+    /// An array as rows of equal length.
+    pub fn rows(&mut self, key: &str) -> Result<Option<Vec<Vec<f64>>>> {
+        let rows = |Array { shape, values }| {
+            values
+                .chunks(shape.last().map_or(1, |&side| side.max(1)))
+                .map(<[f64]>::to_vec)
+                .collect()
+        };
+        Ok(self.array(key)?.map(rows))
+    }
+}
+
+/// Row-major values as nested lists.
+pub fn nested(values: &[f64], shape: &[usize]) -> Value {
+    match shape {
+        [] | [_] => values.iter().copied().collect(),
+        [rows, inner @ ..] => {
+            values.chunks(values.len() / rows).map(|row| nested(row, inner)).collect()
+        }
+    }
+}
+
+/// A whole number in a range. A formula's rounding error is forgiven.
+pub fn whole(key: &str, number: f64, range: RangeInclusive<i64>) -> Result<i64> {
+    let nearest = number.round();
+    if (number - nearest).abs() <= 1e-9 && range.contains(&(nearest as i64)) {
+        return Ok(nearest as i64);
+    }
+    let (least, most) = range.into_inner();
+    Err(Error::input(
+        key,
+        format!("{} is not a whole number from {least} to {most}", Value::from(number)),
+    ))
+}
+
+/// The option that a value names, if any, whatever its letter case.
+pub fn named<T: Copy>(value: &Value, options: &[(&'static str, T)]) -> Option<(&'static str, T)> {
+    let text = value.as_text()?.trim().to_lowercase().replace('_', "-");
+    options.iter().copied().find(|option| option.0 == text)
+}
+
+pub fn choose<T: Copy>(
+    key: &str,
+    value: &Value,
+    options: &[(&'static str, T)],
+) -> Result<(&'static str, T)> {
+    named(value, options).ok_or_else(|| {
+        let names: Vec<_> = options.iter().map(|option| option.0).collect();
+        let hint = suggestion(&value.to_string(), names.iter().copied());
+        Error::input(key, format!("`{value}` is not one of {}{hint}", names.join(", ")))
+    })
+}
+
+/// Refuses a bare word that is none of a start's `names` and cannot be a file or a number either.
+pub fn refuse_unknown_start(
+    settings: &Settings,
+    value: &Value,
+    names: &[&'static str],
+    states: &str,
+) -> Result<()> {
+    let is_word =
+        value.as_text().is_some_and(|text| text.chars().all(|it| it.is_alphabetic() || it == '-'));
+    if !is_word
+        || settings.to_number("start", value).is_ok()
+        || settings.spec.locate("start", &value.to_string()).is_file()
+    {
+        return Ok(());
+    }
+    let names = [names, &["worst"]].concat();
+    let hint = suggestion(&value.to_string(), names.iter().copied());
+    Err(Error::input(
+        "start",
+        format!("`{value}` is neither {states} nor one of {}{hint}", names.join(", ")),
+    ))
+}

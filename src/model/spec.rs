@@ -1,0 +1,113 @@
+//! A model as the user wrote it: keys from a TOML file, from flags or from code.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{DEFINITIONS, Value};
+use crate::error::{Error, Result, suggestion};
+use crate::io::read_text;
+
+/// Keys and values, not yet checked. [`Model::new`](super::Model::new) checks them.
+///
+/// ```
+/// use mixtime::{Model, Spec};
+///
+/// let spec = Spec::new("ising").with("size", [64, 64]).with("beta", 0.3).with("lazy", true);
+/// assert!(Model::new(&spec).is_ok());
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Spec {
+    pub(super) values: BTreeMap<String, Value>,
+    /// For each key from a model file, the folder that the files it names are relative to.
+    folders: BTreeMap<String, PathBuf>,
+}
+
+impl Spec {
+    /// The model of this name, with no other key yet.
+    pub fn new(model: &str) -> Self {
+        Self::default().with("model", model)
+    }
+
+    /// A model's name, or else the path of a TOML file.
+    pub fn open(name_or_file: &str) -> Result<Self> {
+        let names = DEFINITIONS.iter().map(|definition| definition.name);
+        if names.clone().any(|name| name.eq_ignore_ascii_case(name_or_file)) {
+            return Ok(Self::new(name_or_file));
+        }
+        if !name_or_file.contains(['.', '/', '\\']) && !Path::new(name_or_file).exists() {
+            let (hint, all) =
+                (suggestion(name_or_file, names.clone()), names.collect::<Vec<_>>().join(", "));
+            return Err(Error::input(
+                "model",
+                format!("`{name_or_file}` is neither a TOML file nor one of {all}{hint}"),
+            ));
+        }
+        Self::from_file(name_or_file)
+    }
+
+    /// Reads a TOML file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut spec = Self::parse(&read_text(path)?, &path.display().to_string())?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        spec.folders = spec.values.keys().map(|key| (key.clone(), folder.to_owned())).collect();
+        Ok(spec)
+    }
+
+    /// Reads TOML text.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        Self::parse(text, "TOML")
+    }
+
+    fn parse(text: &str, source: &str) -> Result<Self> {
+        let table: BTreeMap<String, Value> = toml::from_str(text)
+            .map_err(|error| Error::input(source, error.to_string().trim_end()))?;
+        let count = table.len();
+        let spec = Self::from_iter(table);
+        if spec.values.len() < count {
+            return Err(Error::input(
+                source,
+                "a key is there twice, in different spellings; keep one",
+            ));
+        }
+        Ok(spec)
+    }
+
+    /// Sets a key, in place of any earlier value. `log-weight` and `Log_Weight` are `log_weight`.
+    #[must_use]
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        let key = key.trim().to_lowercase().replace('-', "_");
+        self.folders.remove(&key);
+        self.values.insert(key, value.into());
+        self
+    }
+
+    /// Sets one of the `params`, the user's own names for formulas, and keeps the others.
+    #[must_use]
+    pub fn with_param(mut self, name: &str, value: impl Into<Value>) -> Self {
+        let mut params = match self.values.remove("params") {
+            Some(Value::Table(params)) => params,
+            _ => BTreeMap::new(),
+        };
+        params.insert(name.trim().into(), value.into());
+        self.with("params", Value::Table(params))
+    }
+
+    /// A key's value as it was given.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.values.get(key)
+    }
+
+    /// Where the file that a key names is.
+    pub(super) fn locate(&self, key: &str, file: &str) -> PathBuf {
+        self.folders.get(key).map_or_else(|| file.into(), |folder| folder.join(file))
+    }
+}
+
+impl<K: AsRef<str>> FromIterator<(K, Value)> for Spec {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(entries: I) -> Self {
+        entries
+            .into_iter()
+            .fold(Self::default(), |spec, (key, value)| spec.with(key.as_ref(), value))
+    }
+}

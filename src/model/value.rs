@@ -1,0 +1,144 @@
+//! The value of a model's key.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+/// A key's value. Text is read as a flag would be, so `"64x64"`, `"n-1"` and a file's name all do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a number, text, true or false, a list or a table")]
+pub enum Value {
+    /// `true` or `false`.
+    Bool(bool),
+    /// A number.
+    #[serde(serialize_with = "whole_if_possible")]
+    Number(f64),
+    /// A name, a formula, a file or a flag's text.
+    Text(String),
+    /// A list, or the rows of a matrix.
+    List(Arc<[Value]>),
+    /// Named values, as in `params`.
+    Table(BTreeMap<String, Value>),
+}
+
+fn whole_if_possible<S: Serializer>(number: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if number.fract() == 0.0 && number.abs() < 9e15 {
+        serializer.serialize_i64(*number as i64)
+    } else {
+        serializer.serialize_f64(*number)
+    }
+}
+
+impl Value {
+    /// The text, if that is what this is.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// A list's items. Text is cut at the commas outside brackets, and anything else is a list of one.
+    pub(crate) fn items(&self) -> Arc<[Value]> {
+        let text = match self {
+            Self::List(items) => return items.clone(),
+            Self::Text(text) => text.trim(),
+            _ => return [self.clone()].into(),
+        };
+        let parts = split_outside_brackets(text);
+        match (&parts[..], text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'))) {
+            ([_], Some(inner)) => split_outside_brackets(inner),
+            _ => parts,
+        }
+        .into_iter()
+        .map(|part| part.trim_matches(['"', '\'']).into())
+        .collect()
+    }
+}
+
+fn split_outside_brackets(text: &str) -> Vec<&str> {
+    let mut depth = 0i64;
+    let at_top_comma = |character| {
+        depth +=
+            i64::from(matches!(character, '(' | '[')) - i64::from(matches!(character, ')' | ']'));
+        character == ',' && depth == 0
+    };
+    text.trim_end().split_terminator(at_top_comma).map(str::trim).collect()
+}
+
+/// As it would be typed, cut short if it is long.
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => write!(out, "{value}"),
+            Self::Number(value) if *value != 0.0 && !(1e-5..1e15).contains(&value.abs()) => {
+                write!(out, "{value:e}")
+            }
+            Self::Number(value) => write!(out, "{value}"),
+            Self::Text(text) => {
+                let shown: String = text
+                    .chars()
+                    .take(60)
+                    .map(|it| if it.is_control() { ' ' } else { it })
+                    .collect();
+                write!(out, "{shown}{}", if shown.len() < text.len() { "…" } else { "" })
+            }
+            Self::List(items) => {
+                let shown: Vec<_> = items.iter().take(8).map(Self::to_string).collect();
+                write!(out, "[{}{}]", shown.join(", "), if items.len() > 8 { ", …" } else { "" })
+            }
+            Self::Table(table) => {
+                let shown: Vec<_> =
+                    table.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+                write!(out, "{{{}}}", shown.join(", "))
+            }
+        }
+    }
+}
+
+macro_rules! from_numbers {
+    ($($kind:ty)*) => {$(
+        impl From<$kind> for Value {
+            fn from(number: $kind) -> Self {
+                Self::Number(number as f64)
+            }
+        }
+    )*};
+}
+
+from_numbers!(f64 i32 i64 u32 u64 usize);
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Value {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        items.into_iter().collect()
+    }
+}
+
+impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
+    fn from(items: [T; N]) -> Self {
+        items.into_iter().collect()
+    }
+}

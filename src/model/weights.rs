@@ -1,0 +1,253 @@
+//! A target on a range of integers, and the statistics of states that are numbered.
+
+use rayon::prelude::*;
+
+use super::family::{COUNTED_STATES, Range, Start, Statistic};
+use super::settings::{Settings, named, refuse_unknown_start, whole};
+use super::{Key, Value};
+use crate::error::{Error, Result};
+use crate::formula::{Formula, Variables};
+use crate::kernel::lookups::{Lookups, STATE};
+
+pub const KEYS: &[Key] = &[
+    Key::number("min", "The least state"),
+    Key::number("max", "The greatest state"),
+    Key::other("weight", "The target, unnormalised: a formula in x"),
+    Key::other("log_weight", "The target's logarithm: a formula in x"),
+    Key::other("weights", "The target, unnormalised: a list or a file"),
+];
+
+pub const MAX_STATES: usize = 1 << 24;
+/// Integers up to this size are exact in `f64`, with room for the states above them.
+const FARTHEST: i64 = 1 << 52;
+
+pub const X: Variables = Variables::Scalar("x");
+
+/// The states `min`, `min` + 1, …, numbered from 0.
+pub struct Weights {
+    pub min: i64,
+    pub log_weights: Vec<f64>,
+    statistics: Vec<(String, Formula)>,
+}
+
+impl Weights {
+    pub fn read(settings: &mut Settings) -> Result<Self> {
+        let given: Vec<_> = ["weight", "log_weight", "weights"]
+            .into_iter()
+            .filter(|key| settings.has(key))
+            .collect();
+        let key = match given[..] {
+            [key] => key,
+            [] => return Err(settings.missing("weight", "\"x\", or else log_weight or weights")),
+            _ => return Err(Error::input(given.join(" and "), "each gives the target; keep one")),
+        };
+        let listed = settings.vector("weights")?;
+        if let Some(weights) = &listed {
+            let min = settings.settle("min", 0.0);
+            let max = settings.settle("max", min + weights.len() as f64 - 1.0);
+            if max - min + 1.0 != weights.len() as f64 {
+                return Err(Error::input(
+                    "weights",
+                    format!("there are {}, for the states {min} to {max}", weights.len()),
+                ));
+            }
+        }
+        let min = settings.integer("min", -FARTHEST..=FARTHEST, 1)?;
+        let max = settings.integer("max", min..=FARTHEST, min + 99)?;
+        let len = (max - min + 1) as usize;
+        if len > MAX_STATES {
+            return Err(Error::input(
+                "max",
+                format!("{min} to {max} is {len} states, and the limit is {MAX_STATES}"),
+            ));
+        }
+        let log_weights = match listed {
+            Some(weights) => weights.into_iter().map(libm::log).collect(),
+            None => {
+                let formula =
+                    settings.formula(key, X)?.ok_or_else(|| settings.missing(key, "\"x\""))?;
+                let evaluate = if key == "weight" { Formula::eval_log } else { Formula::eval };
+                tabulate(len, |index| evaluate(&formula, &[(min + index as i64) as f64]))
+            }
+        };
+        check(key, &log_weights, |index| format!("x = {}", min + index as i64))?;
+        Self::new(settings, min, log_weights)
+    }
+
+    pub fn new(settings: &mut Settings, min: i64, log_weights: Vec<f64>) -> Result<Self> {
+        settings.fill("statistic", "x");
+        Ok(Self { min, log_weights, statistics: settings.statistics(X)? })
+    }
+
+    pub fn len(&self) -> usize {
+        self.log_weights.len()
+    }
+
+    pub fn start_at(&self, index: usize) -> Start {
+        Start::at(self.min + index as i64, [index as u32])
+    }
+
+    /// `others` are the names of further starts that the caller knows.
+    pub fn read_start(
+        &self,
+        settings: &Settings,
+        value: &Value,
+        others: &[&'static str],
+    ) -> Result<Start> {
+        let max = self.min + self.len() as i64 - 1;
+        let x = match named(value, &[("min", self.min), ("max", max)]) {
+            Some((_, x)) => x,
+            None => {
+                refuse_unknown_start(
+                    settings,
+                    value,
+                    &[&["min", "max"], others].concat(),
+                    "an integer",
+                )?;
+                whole("start", settings.to_number("start", value)?, self.min..=max)?
+            }
+        };
+        let index = (x - self.min) as usize;
+        if self.log_weights[index] == f64::NEG_INFINITY {
+            return Err(Error::input(
+                "start",
+                format!("{x} has weight zero; start where the target is positive"),
+            ));
+        }
+        Ok(self.start_at(index))
+    }
+
+    /// The first and the last state of positive weight.
+    pub fn ends(&self) -> [usize; 2] {
+        let positive = |log_weight: &f64| log_weight.is_finite();
+        [self.log_weights.iter().position(positive), self.log_weights.iter().rposition(positive)]
+            .map(Option::unwrap_or_default)
+    }
+
+    pub fn decode(&self, states: &[u32]) -> Vec<i64> {
+        states.iter().map(|&index| self.min + i64::from(index)).collect()
+    }
+
+    /// The user's statistics and x.
+    pub fn watched(&self) -> Result<(Lookups, Vec<Statistic>)> {
+        let mut numbered = Numbered::new(&self.log_weights);
+        let x = |index: usize| (self.min + index as i64) as f64;
+        for (name, formula) in self.statistics.iter().filter(|(name, _)| name != "x") {
+            numbered.add(name, |index| formula.eval(&[x(index)]))?;
+        }
+        let place = self
+            .statistics
+            .iter()
+            .position(|(name, _)| name == "x")
+            .unwrap_or(self.statistics.len());
+        let (lookups, mut statistics) = numbered.finish();
+        statistics.insert(
+            place.min(self.statistics.len()),
+            state_statistic("x", self.len()).scaled(self.min as f64, 1.0),
+        );
+        Ok((lookups, statistics))
+    }
+}
+
+/// A function at each of `0..len`.
+pub fn tabulate<T: Send>(len: usize, function: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+    (0..len).into_par_iter().with_min_len(1 << 12).map(function).collect()
+}
+
+/// Refuses log-weights that do not give a law. `place` names a state.
+pub fn check(key: &str, log_weights: &[f64], place: impl Fn(usize) -> String) -> Result<()> {
+    if let Some(index) = log_weights
+        .iter()
+        .position(|&log_weight| log_weight.is_nan() || log_weight == f64::INFINITY)
+    {
+        return Err(not_a_weight(key, log_weights[index], &place(index)));
+    }
+    if log_weights.iter().all(|log_weight| log_weight.is_infinite()) {
+        return Err(Error::input(key, "every state has weight zero"));
+    }
+    Ok(())
+}
+
+pub fn not_a_weight(key: &str, log_weight: f64, place: &str) -> Error {
+    let found = match (log_weight.is_nan(), key.starts_with("log")) {
+        (false, _) => "infinite",
+        (true, false) => "negative or NaN",
+        (true, true) => "NaN",
+    };
+    let remedy = if key.starts_with("log") {
+        "if(condition, value, -inf) gives weight zero"
+    } else {
+        "weights are finite and at least 0"
+    };
+    Error::input(key, format!("it is {found} at {place}; {remedy}"))
+}
+
+/// A state's own number.
+pub fn state_statistic(name: &str, states: usize) -> Statistic {
+    Statistic::new(
+        name,
+        STATE,
+        if states <= COUNTED_STATES { Range::Sufficient(states as u32) } else { Range::Integer },
+    )
+}
+
+/// Statistics of numbered states, as a table for each.
+pub struct Numbered<'a> {
+    log_weights: &'a [f64],
+    mode: usize,
+    lookups: Lookups,
+    statistics: Vec<Statistic>,
+}
+
+impl<'a> Numbered<'a> {
+    pub fn new(log_weights: &'a [f64]) -> Self {
+        Self {
+            log_weights,
+            mode: heaviest(log_weights),
+            lookups: Lookups::default(),
+            statistics: Vec::new(),
+        }
+    }
+
+    /// Values are held less that at the mode, where `f32` is then finest.
+    pub fn add(&mut self, name: &str, value: impl Fn(usize) -> f64 + Send + Sync) -> Result<()> {
+        let offset = value(self.mode);
+        let entry = |index: usize| {
+            if self.log_weights[index].is_finite() { (value(index) - offset) as f32 } else { 0.0 }
+        };
+        let table = tabulate(self.log_weights.len(), entry);
+        if !table.iter().all(|entry| entry.is_finite()) {
+            return Err(unwatchable(name));
+        }
+        let reading = self.lookups.add(table.into_iter().map(f32::to_bits).collect());
+        self.statistics.push(Statistic::new(name, reading, Range::Real).scaled(offset, 1.0));
+        Ok(())
+    }
+
+    /// Adds the log-weight where the states are too many to count, and so are merged by number.
+    pub fn finish(mut self) -> (Lookups, Vec<Statistic>) {
+        let (log_weights, most) = (self.log_weights, self.log_weights[self.mode]);
+        if (COUNTED_STATES + 1..=1 << 22).contains(&log_weights.len()) {
+            let table = log_weights
+                .iter()
+                .map(|log_weight| ((log_weight - most).max(-1e30) as f32).to_bits());
+            let reading = self.lookups.add(table.collect());
+            self.statistics
+                .push(Statistic::new("log-weight", reading, Range::Real).scaled(most, 1.0));
+        }
+        (self.lookups, self.statistics)
+    }
+}
+
+pub fn unwatchable(name: &str) -> Error {
+    Error::input(
+        "statistic",
+        format!("`{name}` is NaN, or beyond 1e38, at a state of positive weight"),
+    )
+}
+
+/// The first state of the greatest weight.
+pub fn heaviest(log_weights: &[f64]) -> usize {
+    (0..log_weights.len())
+        .fold(0, |best, index| if log_weights[index] > log_weights[best] { index } else { best })
+}

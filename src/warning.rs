@@ -1,0 +1,41 @@
+//! Things that users should know about an answer.
+
+use serde::{Deserialize, Serialize};
+
+/// A caveat, with its cause and a remedy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    /// The kind of caveat.
+    pub code: WarningCode,
+    /// The cause and the remedy.
+    pub message: String,
+}
+
+/// The kinds of [`Warning`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum WarningCode {
+    /// The chain cycles, and never converges.
+    Periodic,
+    /// Some states cannot be reached from the start.
+    Reducible,
+    /// A grid falls into pieces that no step joins.
+    Disconnected,
+    /// Hardly any proposal moves the chain.
+    LowAcceptance,
+    /// The bounds are too wide to decide anything.
+    TooFewChains,
+    /// Nothing gives an upper bound for this chain.
+    NoCertificate,
+    /// A run that extends itself reached its limit of work.
+    WorkLimit,
+    /// The run was cancelled, and the answer covers what was finished.
+    Interrupted,
+}
+
+impl Warning {
+    pub(crate) fn new(code: WarningCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
