@@ -1,0 +1,118 @@
+//! The curve as a whole: its bounds made monotone, the mixing time and the verdict.
+
+use serde::{Deserialize, Serialize};
+
+/// The curve at one checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    /// The number of steps made.
+    pub step: u64,
+    /// An estimate of the distance that the watched statistics show, which the whole distance may exceed.
+    pub estimate: f64,
+    /// A lower bound on the total variation distance.
+    pub lower: f64,
+    /// An upper bound, if anything certifies one.
+    pub upper: Option<f64>,
+    /// The true distance, where it is cheap. Nothing else is computed from it.
+    pub exact: Option<f64>,
+    /// The mean of the reported statistic.
+    pub mean: f64,
+    /// Its standard deviation over the chains.
+    pub sd: f64,
+}
+
+/// The first step at which the distance is at most ε.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MixingTime {
+    /// The distance that counts as mixed.
+    pub epsilon: f64,
+    /// Where the estimate crosses ε, if the chain is or looks mixed.
+    pub estimate: Option<u64>,
+    /// The mixing time is at least this.
+    pub lower: u64,
+    /// The mixing time is at most this.
+    pub upper: Option<u64>,
+}
+
+/// What a run shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The upper bound is at most ε at some checkpoint.
+    Mixed,
+    /// The lower bound is above ε at the last checkpoint.
+    NotMixed,
+    /// Nothing certifies it, but chains from far-apart starts agree on every watched statistic.
+    LooksMixed,
+    /// None of the others.
+    Undecided,
+}
+
+/// The distance never rises, so a lower bound holds for all earlier steps and an upper bound for all
+/// later ones. The estimates become the nearest falling sequence, within the bounds.
+pub fn close(curve: &mut [Point]) {
+    let (mut lower, mut upper) = (0.0f64, None::<f64>);
+    for point in curve.iter_mut().rev() {
+        lower = lower.max(point.lower);
+        point.lower = lower;
+    }
+    // Pools of adjacent violators, as (mean, size).
+    let mut pools: Vec<(f64, usize)> = Vec::new();
+    for point in curve.iter_mut() {
+        upper = upper.into_iter().chain(point.upper).reduce(f64::min);
+        point.upper = upper;
+        let (mut mean, mut size) = (point.estimate, 1);
+        while let Some((earlier, count)) = pools.pop_if(|pool| pool.0 < mean) {
+            mean = (earlier * count as f64 + mean * size as f64) / (count + size) as f64;
+            size += count;
+        }
+        pools.push((mean, size));
+    }
+    let estimates = pools.into_iter().flat_map(|(mean, size)| std::iter::repeat_n(mean, size));
+    for (point, estimate) in curve.iter_mut().zip(estimates) {
+        point.estimate = estimate.min(point.upper.unwrap_or(1.0)).max(point.lower);
+    }
+}
+
+/// Whether some bound must have failed.
+pub fn is_crossed(curve: &[Point]) -> bool {
+    curve.iter().any(|point| point.upper.is_some_and(|upper| upper < point.lower))
+}
+
+/// The verdict on a closed curve. `groups_agree` is asked only if it decides the matter.
+pub fn verdict<E>(
+    curve: &[Point],
+    epsilon: f64,
+    groups_agree: impl FnOnce() -> Result<bool, E>,
+) -> Result<Verdict, E> {
+    Ok(match curve.last().filter(|_| !is_crossed(curve)) {
+        Some(last) if last.upper.is_some_and(|upper| upper <= epsilon) => Verdict::Mixed,
+        Some(last) if last.lower > epsilon => Verdict::NotMixed,
+        Some(last) if last.estimate < epsilon && groups_agree()? => Verdict::LooksMixed,
+        _ => Verdict::Undecided,
+    })
+}
+
+pub fn mixing_time(curve: &[Point], epsilon: f64, verdict: Verdict) -> MixingTime {
+    let lower = curve
+        .iter()
+        .rfind(|point| point.lower > epsilon)
+        .map_or(0, |point| point.step.saturating_add(1));
+    let upper = curve
+        .iter()
+        .find(|point| point.upper.is_some_and(|upper| upper <= epsilon))
+        .map(|point| point.step);
+    let crossing = |index: usize| {
+        let (before, after) = (&curve[index.saturating_sub(1)], &curve[index]);
+        let share = if index == 0 {
+            0.0
+        } else {
+            (before.estimate - epsilon) / (before.estimate - after.estimate)
+        };
+        (before.step + ((after.step - before.step) as f64 * share).ceil() as u64).max(lower)
+    };
+    let first = curve.iter().position(|point| point.estimate <= epsilon);
+    let estimate =
+        first.filter(|_| matches!(verdict, Verdict::Mixed | Verdict::LooksMixed)).map(crossing);
+    MixingTime { epsilon, estimate, lower, upper: upper.filter(|_| verdict == Verdict::Mixed) }
+}

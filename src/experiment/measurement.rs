@@ -1,0 +1,280 @@
+//! Follows a plan from stop to stop until there is a verdict.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::analysis::{Analysis, Target};
+use super::plan::{LATE, Plan, Reference};
+use super::setup::Setup;
+use super::simulation::{Role, Source};
+use super::{FORMAT, ReferenceKind, StartChoice, Tv, UpperMethod, caveats};
+use crate::backend::{Engine, RESIDENT_BYTES};
+use crate::error::{Error, Result};
+use crate::estimate::{self, Point, Verdict};
+use crate::exact::{Distance, Evolution};
+use crate::kernel::tally::Snapshot;
+use crate::model::Model;
+use crate::warning::{Warning, WarningCode};
+
+/// The most counters to hold at once: 128 MiB.
+const COUNTERS: usize = 1 << 24;
+/// Chains that stay in memory are run this many checkpoints at a time, so that an interruption loses little.
+const STRETCH: usize = 32;
+/// Multiply-adds to spend on the exact curve.
+const EXACT_WORK: f64 = 1.5e9;
+
+pub struct Measurement<'a> {
+    setup: &'a Setup,
+    plan: &'a Plan,
+    source: &'a mut dyn Source,
+    analysis: Analysis<'a>,
+    /// `None` where the reference is a late run, which changes as the run extends.
+    target: Option<Target>,
+    /// The points so far, not yet made monotone.
+    points: Vec<Point>,
+    /// The counts and upper bounds so far, while they wait for a late run.
+    waiting: Vec<(Snapshot, Option<f64>)>,
+    /// The dispersed groups' counts at the steps where they are looked at.
+    groups: BTreeMap<u64, Vec<Snapshot>>,
+    /// Checkpoints done.
+    done: usize,
+    chains: u64,
+    moves: u64,
+    upper_method: Option<UpperMethod>,
+    has_obstacle: bool,
+    verdict: Verdict,
+    interrupted: bool,
+}
+
+impl<'a> Measurement<'a> {
+    pub fn run(
+        setup: &'a Setup,
+        plan: &'a Plan,
+        source: &'a mut dyn Source,
+        engine: &Engine,
+    ) -> Result<Self> {
+        let analysis = Analysis::new(setup, plan);
+        let mut draws = |step| {
+            source.expect(&[(Role::Reference, step)])?;
+            Ok::<_, Error>(
+                analysis.drawn(source.tally(Role::Reference, &[step])?.snapshots.remove(0)),
+            )
+        };
+        let target = match plan.reference {
+            Reference::Exact => setup.exact_law(&plan.watch(setup), engine).map(Target::Exact),
+            Reference::Direct { .. } => Some(draws(0)?),
+            Reference::Squeezed { steps, .. } => Some(draws(steps)?),
+            Reference::LateRun => None,
+        };
+        let mut measurement = Self {
+            setup,
+            plan,
+            source,
+            analysis,
+            target,
+            points: Vec::new(),
+            waiting: Vec::new(),
+            groups: BTreeMap::new(),
+            done: 0,
+            chains: 0,
+            moves: 0,
+            upper_method: None,
+            has_obstacle: setup.obstacle().is_some(),
+            verdict: Verdict::Undecided,
+            interrupted: false,
+        };
+        match measurement.extend() {
+            Err(Error::Interrupted) if measurement.done > 0 => measurement.salvage()?,
+            outcome => outcome?,
+        }
+        Ok(measurement)
+    }
+
+    fn extend(&mut self) -> Result<()> {
+        for (index, &stop) in self.plan.stops.iter().enumerate() {
+            let is_last = index + 1 == self.plan.stops.len();
+            self.advance_to(stop)?;
+            let is_mixed = self
+                .waiting
+                .iter()
+                .any(|(_, upper)| upper.is_some_and(|upper| upper <= self.plan.epsilon));
+            if self.target.is_none() && (is_last || is_mixed || !self.plan.certifies) {
+                let late = self.groups_at(stop.saturating_mul(LATE))?.to_vec();
+                self.compare_waiting(&late);
+            }
+            // Where a certificate is expected, looking mixed does not end the run.
+            let may_look = (is_last || !self.plan.certifies) && !self.has_obstacle;
+            self.verdict = estimate::verdict(&self.curve(), self.plan.epsilon, || {
+                let groups = if may_look { self.groups_at(stop)?.to_vec() } else { Vec::new() };
+                Ok::<_, Error>(self.analysis.agree(&groups))
+            })?;
+            if matches!(self.verdict, Verdict::Mixed | Verdict::LooksMixed) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn advance_to(&mut self, stop: u64) -> Result<()> {
+        let (plan, end) = (self.plan, self.plan.checkpoints.partition_point(|&step| step <= stop));
+        let pairs = plan.coupling.map(|_| (Role::Pairs, stop));
+        self.source.expect(&[(Role::Chains, stop)].into_iter().chain(pairs).collect::<Vec<_>>())?;
+        let resident =
+            plan.chains.saturating_mul(self.setup.shape.bytes as u64) <= RESIDENT_BYTES as u64;
+        let length = (COUNTERS / (2 * plan.watch(self.setup).bins()))
+            .clamp(1, if resident { STRETCH } else { usize::MAX });
+        for checkpoints in plan.checkpoints[self.done..end].chunks(length) {
+            let pairs = pairs.map(|_| self.source.tally(Role::Pairs, checkpoints)).transpose()?;
+            let tally = self.source.tally(Role::Chains, checkpoints)?;
+            (self.chains, self.moves) =
+                (self.analysis.chains(&tally.snapshots[0]), self.moves + tally.moves);
+
+            let (analysis, target) = (&self.analysis, self.target.as_ref());
+            let upper = |(index, chains)| {
+                analysis.upper(chains, pairs.as_ref().map(|pairs| &pairs.snapshots[index]), target)
+            };
+            let uppers: Vec<_> = tally.snapshots.par_iter().enumerate().map(upper).collect();
+            self.upper_method = uppers.last().copied().flatten().map(|upper| upper.1);
+            self.waiting.extend(
+                tally
+                    .snapshots
+                    .into_iter()
+                    .zip(uppers.into_iter().map(|upper| upper.map(|upper| upper.0))),
+            );
+            if let Some(target) = target {
+                self.points.extend(points(
+                    analysis,
+                    checkpoints,
+                    &std::mem::take(&mut self.waiting),
+                    target,
+                ));
+            }
+            self.done += checkpoints.len();
+        }
+        Ok(())
+    }
+
+    /// The dispersed groups at a stop, or at the late step of one.
+    fn groups_at(&mut self, step: u64) -> Result<&[Snapshot]> {
+        let reached = self.groups.last_key_value().map(|(&reached, _)| reached);
+        if reached.is_none_or(|reached| reached < step) {
+            let mut steps: Vec<_> = self
+                .plan
+                .stops
+                .iter()
+                .flat_map(|&stop| [stop, stop.saturating_mul(LATE)])
+                .collect();
+            steps.retain(|&other| reached.is_none_or(|reached| other > reached) && other <= step);
+            steps.sort_unstable();
+            steps.dedup();
+            let roles: Vec<_> = (0..self.setup.theory.dispersed.len())
+                .map(|index| (Role::Group(index), step))
+                .collect();
+            self.source.expect(&roles)?;
+            let tallies = roles
+                .iter()
+                .map(|&(role, _)| self.source.tally(role, &steps))
+                .collect::<Result<Vec<_>>>()?;
+            for tally in tallies {
+                steps.iter().zip(tally.snapshots).for_each(|(&step, snapshot)| {
+                    self.groups.entry(step).or_default().push(snapshot)
+                });
+            }
+        }
+        Ok(&self.groups[&step])
+    }
+
+    /// Makes all the points anew, against groups at a step no earlier than any of them.
+    fn compare_waiting(&mut self, groups: &[Snapshot]) {
+        let (own, mut pooled) = (groups[0].clone(), groups[0].clone());
+        groups[1..].iter().for_each(|group| pooled.merge(group));
+        self.points = points(
+            &self.analysis,
+            &self.plan.checkpoints,
+            &self.waiting,
+            &Target::Late { own, pooled },
+        );
+    }
+
+    /// After an interruption, makes an answer of the checkpoints that were finished.
+    fn salvage(&mut self) -> Result<()> {
+        self.interrupted = true;
+        if self.points.is_empty() {
+            // No late run was finished, so the last counts stand in for one. They are not independent
+            // of the earlier ones, but each half is of the other half, which is all that the bound needs.
+            let last = self.waiting[self.waiting.len() - 1].0.clone();
+            self.compare_waiting(&[last]);
+        }
+        self.verdict =
+            estimate::verdict(&self.curve(), self.plan.epsilon, || Ok::<_, Error>(false))?;
+        Ok(())
+    }
+
+    fn curve(&self) -> Vec<Point> {
+        let mut curve = self.points.clone();
+        estimate::close(&mut curve);
+        curve
+    }
+
+    pub fn conclude(self, model: &Model, start_choice: StartChoice) -> Result<Tv> {
+        let (setup, plan, mut curve) = (self.setup, self.plan, self.curve());
+        let last = plan.checkpoints[self.done - 1];
+        let operator = setup
+            .operator()
+            .filter(|operator| operator.step_cost() as f64 * last as f64 <= EXACT_WORK);
+        if let Some((operator, space)) = operator.zip(setup.space.as_ref()) {
+            let mut evolution = Evolution::new(operator, space.initial(&setup.start));
+            for point in &mut curve {
+                evolution.advance_to(point.step);
+                point.exact = Some(evolution.distance(Distance::Tv));
+            }
+        }
+        let proposals = self.chains as f64 * last as f64 * setup.shape.proposals as f64;
+        let mut result = Tv {
+            format: FORMAT,
+            model: model.keys_from(&setup.start),
+            start_choice,
+            backend: self.source.backend()?,
+            chains: self.chains,
+            seed: plan.seed,
+            confidence: plan.confidence,
+            statistic: setup.statistics[0].name.clone(),
+            watched: setup.statistics.iter().map(|statistic| statistic.name.clone()).collect(),
+            resolves_state: setup.sufficient().is_some(),
+            reference: match plan.reference {
+                Reference::Exact => ReferenceKind::Exact,
+                Reference::Direct { .. } | Reference::Squeezed { .. } => ReferenceKind::Certified,
+                Reference::LateRun => ReferenceKind::LateRun,
+            },
+            upper_method: self.upper_method,
+            acceptance: (last > 0).then(|| self.moves as f64 / proposals),
+            steps_per_sweep: model.family.steps_per_sweep(),
+            mixing_time: estimate::mixing_time(&curve, plan.epsilon, self.verdict),
+            curve,
+            verdict: self.verdict,
+            warnings: Vec::new(),
+        };
+        result.warnings = caveats::warnings(&result, setup, plan, self.interrupted);
+        if self.interrupted {
+            result.warnings.push(Warning::new(
+                WarningCode::Interrupted,
+                "the run was stopped, and the answer covers the work that it had finished",
+            ));
+        }
+        Ok(result)
+    }
+}
+
+fn points(
+    analysis: &Analysis,
+    steps: &[u64],
+    counts: &[(Snapshot, Option<f64>)],
+    target: &Target,
+) -> Vec<Point> {
+    counts
+        .par_iter()
+        .zip(steps)
+        .map(|((chains, upper), &step)| analysis.point(step, chains, *upper, target))
+        .collect()
+}

@@ -1,0 +1,47 @@
+//! The jobs: each takes a model and gives a result, and none prints.
+
+mod analysis;
+mod bench;
+mod caveats;
+mod exact;
+mod measurement;
+mod pilot;
+mod plan;
+mod result;
+mod sample;
+mod setup;
+mod simulation;
+mod steps;
+mod tv;
+mod verify;
+mod worst;
+
+pub use bench::{Bench, Timing, bench, workloads};
+pub use exact::{Exact, ExactMixingTime, ExactOptions, ExactPoint, exact};
+pub use result::{ReferenceKind, Tv, UpperMethod};
+pub use sample::{Sample, SampleOptions, Sampling, States, sample};
+pub use steps::Steps;
+pub use tv::{TvOptions, tv};
+pub use verify::{Check, Verification, verification_suite, verify};
+pub use worst::StartChoice;
+
+use crate::error::{Error, Result};
+
+/// The `format` field of every result.
+pub const FORMAT: u32 = 1;
+
+fn check_probability(name: &str, value: f64) -> Result<()> {
+    if value > 0.0 && value < 1.0 {
+        Ok(())
+    } else {
+        Err(Error::input(name, format!("{value} is not strictly between 0 and 1")))
+    }
+}
+
+fn check_chains(chains: u64) -> Result<()> {
+    if (1..=1 << 60).contains(&chains) {
+        Ok(())
+    } else {
+        Err(Error::input("chains", format!("{chains} is not from 1 to 2^60")))
+    }
+}

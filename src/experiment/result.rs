@@ -1,0 +1,83 @@
+//! The main job's result.
+
+use ndarray::Array1;
+use serde::{Deserialize, Serialize};
+
+use super::StartChoice;
+use crate::backend::BackendInfo;
+use crate::estimate::{MixingTime, Point, Verdict};
+use crate::model::Keys;
+use crate::warning::Warning;
+
+/// How far a chain is from stationarity at each step. Its JSON has the same fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tv {
+    /// The version of the JSON format.
+    pub format: u32,
+    /// Every key of the model, with the defaults and the start filled in.
+    pub model: Keys,
+    /// How the start was chosen.
+    pub start_choice: StartChoice,
+    /// What ran the chains.
+    pub backend: BackendInfo,
+    /// How many chains were counted.
+    pub chains: u64,
+    /// The seed of every random stream.
+    pub seed: u64,
+    /// The least chance that all the bounds hold at once.
+    pub confidence: f64,
+    /// The statistic whose mean and standard deviation the curve gives.
+    pub statistic: String,
+    /// Every statistic that was watched.
+    pub watched: Vec<String>,
+    /// Whether what was counted gives the whole distance.
+    pub resolves_state: bool,
+    /// Where the statistics' law under π came from.
+    pub reference: ReferenceKind,
+    /// What gave the last upper bound.
+    pub upper_method: Option<UpperMethod>,
+    /// The share of proposals that moved the chain; `None` if none was made.
+    pub acceptance: Option<f64>,
+    /// The steps in a sweep, for spins.
+    pub steps_per_sweep: Option<u64>,
+    /// The distance at each checkpoint.
+    pub curve: Vec<Point>,
+    /// Where it comes down to ε.
+    pub mixing_time: MixingTime,
+    /// What the run shows.
+    pub verdict: Verdict,
+    /// Caveats, each with its cause and remedy.
+    pub warnings: Vec<Warning>,
+}
+
+impl Tv {
+    /// One field of each point of the curve, such as `|point| point.lower`.
+    pub fn column<T>(&self, field: impl Fn(&Point) -> T) -> Array1<T> {
+        self.curve.iter().map(field).collect()
+    }
+}
+
+/// Where the statistics' law under π came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReferenceKind {
+    /// From a list of the states, or of classes of them.
+    Exact,
+    /// From independent draws within a known distance of π.
+    Certified,
+    /// From longer runs, which are evidence and no more.
+    LateRun,
+}
+
+/// What gave an upper bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UpperMethod {
+    /// Counting whole states, or a sufficient statistic.
+    Counting,
+    /// A monotone coupling from the top and bottom states. It bounds every start.
+    Extremes,
+    /// A coupling with a stationary partner.
+    Partner,
+}
