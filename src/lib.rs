@@ -1,3 +1,54 @@
 //! How many Metropolis steps are enough?
+//!
+//! mixtime runs many independent copies of a Markov chain, on a GPU or on all cores, and turns their
+//! counts into the total variation distance from stationarity at each step, with bounds that hold
+//! at every step at once.
+//!
+//! ```
+//! use mixtime::{Engine, EngineOptions, Model, Spec, TvOptions};
+//!
+//! let model = Model::new(&Spec::new("ising").with("size", [8, 8]).with("beta", 0.3))?;
+//! let engine = Engine::new(&EngineOptions::default())?;
+//! let result = mixtime::tv(&model, &TvOptions::default(), &engine)?;
+//! println!("{}", result.sentence());
+//! # Ok::<(), mixtime::Error>(())
+//! ```
+//!
+//! A [`Spec`] holds a model's keys and a [`Model`] has checked them. An [`Engine`] holds the threads
+//! and the GPU. Each job is a function of the two: [`tv`], [`sample`], [`exact()`], [`verify`] and
+//! [`bench()`]. Their results are plain data that [`report`] can show and save.
 
-pub mod error;
+#![deny(unsafe_code)]
+#![warn(missing_docs, clippy::print_stdout, clippy::print_stderr)]
+
+// Each module imports only from those below it.
+pub mod report;
+
+mod experiment;
+
+mod model;
+
+mod estimate;
+mod exact;
+
+mod backend;
+
+mod kernel;
+
+mod formula;
+mod geometry;
+mod io;
+
+mod error;
+mod warning;
+
+pub use backend::gpu::Adapter;
+pub use backend::{Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions, Progress, Status};
+pub use error::{Error, Result};
+pub use estimate::{MixingTime, Point, Verdict};
+pub use exact::Distance;
+pub use experiment::*;
+pub use kernel::random::Stream;
+pub use kernel::threshold;
+pub use model::{COMMON_KEYS, DEFINITIONS, Definition, Key, KeyKind, Keys, Model, Spec, Value};
+pub use warning::{Warning, WarningCode};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A distance from stationarity. None of them ever rises as a chain runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Distance {
     /// Total variation: half the sum of |Pₜ − π|.

@@ -1,0 +1,163 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use mixtime::{Backend, Distance, Steps, TvOptions};
+
+use super::model_args::ModelArgs;
+
+/// How many Metropolis steps are enough?
+#[derive(Parser)]
+#[command(version, max_term_width = 110, args_override_self = true)]
+#[command(after_help = "Example: mixtime tv ising --size 64x64 --beta 0.3")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// How far from stationarity the chain is at each step, and how many steps are needed
+    Tv {
+        #[command(flatten)]
+        options: TvArgs,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// The chains' states after some steps, as .npy or .csv
+    Sample {
+        #[command(flatten)]
+        steps: StepArgs,
+        /// How many chains
+        #[arg(long, default_value = "1000", value_parser = count, value_name = "N")]
+        chains: u64,
+        /// The index of the first chain
+        #[arg(long, default_value = "0", value_parser = count, value_name = "N")]
+        first_chain: u64,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// The true curve and mixing time, where the states can be listed or lumped
+    Exact {
+        #[command(flatten)]
+        steps: StepArgs,
+        /// The distance that counts as mixed
+        #[arg(long, default_value = "0.25", value_parser = fraction)]
+        epsilon: f64,
+        /// Which distance
+        #[arg(long, default_value = "tv", ignore_case = true)]
+        distance: Distance,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// Whether this GPU agrees with the CPU, and both with the exact law
+    Verify {
+        #[command(flatten)]
+        model: ModelArgs<false>,
+    },
+    /// Proposals per second on each back end
+    Bench {
+        #[command(flatten)]
+        model: ModelArgs<false>,
+    },
+    /// The adapters found, and which `auto` would take
+    Devices,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    /// Where to run the chains
+    #[arg(long, global = true, default_value = "auto", ignore_case = true)]
+    pub backend: Backend,
+    /// Part of the name of the adapter to use
+    #[arg(long, global = true, value_name = "NAME")]
+    pub device: Option<String>,
+    /// CPU threads [default: one for each core]
+    #[arg(long, global = true, value_parser = count, value_name = "N")]
+    pub threads: Option<u64>,
+    /// The CPU's SIMD level, such as sse2 or avx2 [default: the widest]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub simd: Option<String>,
+    /// The seed of every random stream
+    #[arg(long, global = true, default_value = "0", value_parser = count, value_name = "N")]
+    pub seed: u64,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Also write the result to this file, in the format that its extension names; repeatable
+    #[arg(long, global = true, value_name = "FILE")]
+    pub out: Vec<PathBuf>,
+    /// Show no progress and no warnings
+    #[arg(long, global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct StepArgs {
+    /// How many steps to make
+    #[arg(long, value_parser = count, value_name = "T", conflicts_with = "at")]
+    steps: Option<u64>,
+    /// Look at these steps and no others
+    #[arg(long, value_parser = count, value_name = "T1,T2,…", value_delimiter = ',')]
+    at: Vec<u64>,
+}
+
+impl StepArgs {
+    pub fn steps(&self) -> Steps {
+        self.steps.map_or_else(
+            || if self.at.is_empty() { Steps::Auto } else { Steps::At(self.at.clone()) },
+            Steps::Until,
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct TvArgs {
+    /// How many independent chains [default: from their cost]
+    #[arg(long, value_parser = count, value_name = "N")]
+    chains: Option<u64>,
+    #[command(flatten)]
+    steps: StepArgs,
+    /// The distance that counts as mixed
+    #[arg(long, default_value = "0.25", value_parser = fraction)]
+    epsilon: f64,
+    /// The least chance that all the bounds hold at once
+    #[arg(long, default_value = "0.95", value_parser = fraction)]
+    confidence: f64,
+    /// Multiplies the default amount of work
+    #[arg(long, default_value = "1", value_parser = fraction, value_name = "FACTOR")]
+    effort: f64,
+}
+
+impl TvArgs {
+    pub fn options(&self, seed: u64) -> TvOptions {
+        let Self { chains, epsilon, confidence, effort, .. } = *self;
+        TvOptions { chains, steps: self.steps.steps(), epsilon, confidence, seed, effort }
+    }
+}
+
+/// A whole number, as `1000000`, `1_000_000` or `1e6`.
+fn count(text: &str) -> Result<u64, String> {
+    let text = text.trim().replace('_', "");
+    let scientific = || {
+        text.parse::<f64>()
+            .ok()
+            .filter(|it| it.fract() == 0.0 && (0.0..1.8e19).contains(it))
+            .map(|it| it as u64)
+    };
+    text.parse()
+        .ok()
+        .or_else(scientific)
+        .ok_or_else(|| "a whole number from 0 up would do, such as 1000, 1_000 or 1e3".into())
+}
+
+/// A number, as `0.25` or `1/4`.
+fn fraction(text: &str) -> Result<f64, String> {
+    let (top, bottom) = text.split_once('/').unwrap_or((text, "1"));
+    let quotient = || Some(top.trim().parse::<f64>().ok()? / bottom.trim().parse::<f64>().ok()?);
+    quotient().ok_or_else(|| "a number would do, such as 0.25 or 1/4".into())
+}

@@ -1,0 +1,62 @@
+//! The commands, each a short call into the library.
+
+mod args;
+mod model_args;
+mod session;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use mixtime::{ExactOptions, Model, Result, SampleOptions, Sampling};
+use model_args::ModelArgs;
+pub use session::INTERRUPTED;
+use session::Session;
+
+pub fn run() -> Result<ExitCode> {
+    let Cli { command, shared } =
+        Cli::parse_from(model_args::join_switch_values(std::env::args_os()));
+    let (session, seed) = (Session::new(&shared)?, shared.seed);
+    let engine = &session.engine;
+    match command {
+        Command::Tv { model, options } => {
+            session.report(|| mixtime::tv(&model.build()?, &options.options(seed), engine))?;
+        }
+        Command::Sample { model, steps, chains, first_chain } => {
+            let (outputs, model) = (session.outputs::<mixtime::Sample>()?, model.build()?);
+            let options = SampleOptions { chains, first_chain, steps: steps.steps(), seed };
+            session
+                .sample(&outputs, &session.watch(|| Sampling::new(&model, &options, engine))?)?;
+        }
+        Command::Exact { model, steps, epsilon, distance } => {
+            let options = ExactOptions { steps: steps.steps(), epsilon, distance };
+            session.report(|| mixtime::exact(&model.build()?, &options, engine))?;
+        }
+        Command::Verify { model } => {
+            let verify =
+                || mixtime::verify(&one_or(&model, mixtime::verification_suite)?, seed, engine);
+            if !session.report(verify)?.passed {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+        Command::Bench { model } => {
+            session.report(|| mixtime::bench(&one_or(&model, mixtime::workloads)?, engine))?;
+        }
+        Command::Devices => {
+            session.report(|| Ok(engine.devices()))?;
+        }
+    }
+    Ok(if engine.progress().is_cancelled() {
+        ExitCode::from(INTERRUPTED)
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+/// The model that was named, or else a standard list.
+fn one_or(
+    model: &ModelArgs<false>,
+    standard: fn() -> Result<Vec<(String, Model)>>,
+) -> Result<Vec<(String, Model)>> {
+    if model.is_absent() { standard() } else { Ok(vec![(model.name().to_owned(), model.build()?)]) }
+}

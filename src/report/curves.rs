@@ -1,0 +1,210 @@
+//! The reports of `tv` and `exact`.
+
+use super::text::{chain_line, columns, count, plot, rounded, spread};
+use super::{Report, cell, header};
+use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
+use crate::exact::Distance;
+use crate::experiment::{Exact, ExactMixingTime, ReferenceKind, Tv, UpperMethod};
+use crate::warning::Warning;
+
+fn t_mix(epsilon: f64) -> String {
+    if epsilon == 0.25 { "t_mix(1/4)".into() } else { format!("t_mix({epsilon})") }
+}
+
+impl Tv {
+    /// The answer in one plain sentence.
+    pub fn sentence(&self) -> String {
+        let MixingTime { epsilon, estimate, lower, upper } = self.mixing_time;
+        let name = t_mix(epsilon);
+        let confidence = format!("with {}% confidence", (self.confidence * 1e10).round() / 1e8);
+        let in_sweeps = |steps: &[u64]| match self.steps_per_sweep {
+            Some(1) => " (sweeps)".into(),
+            Some(sweep) => {
+                let sweeps: Vec<_> =
+                    steps.iter().map(|&steps| rounded(steps as f64 / sweep as f64, 3)).collect();
+                format!(" ({} sweeps)", sweeps.join(" and "))
+            }
+            None => String::new(),
+        };
+        let steps = |steps: u64| format!("{} steps{}", count(steps), in_sweeps(&[steps]));
+        let at_least = format!("{name} is at least {}, {confidence}", steps(lower));
+        let last = self.curve.last().map_or(0, |point| point.step);
+        match (self.verdict, upper, estimate) {
+            (Verdict::Mixed, Some(upper), _) if lower == upper => format!("Mixed: {name} is {}, {confidence}.", steps(upper)),
+            (Verdict::Mixed, Some(upper), _) => {
+                format!("Mixed: {name} is between {} and {} steps{}, {confidence}.", count(lower), count(upper), in_sweeps(&[lower, upper]))
+            }
+            (Verdict::LooksMixed, _, Some(estimate)) => format!(
+                "Looks mixed: {name} is {}about {} and chains from far-apart starts agree by step {}, but nothing certifies that, and an unvisited mode cannot be excluded.",
+                if self.resolves_state { "" } else { "at least " },
+                steps(estimate),
+                count(last)
+            ),
+            (Verdict::NotMixed, ..) => {
+                let distance = self.curve.last().map_or(0.0, |point| (point.lower * 1e3).floor() / 1e3);
+                format!("Not mixed: after {} the distance is still at least {distance}, {confidence}.", steps(last))
+            }
+            _ if is_crossed(&self.curve) => "Undecided: the bounds cross, so one of them has failed; another seed or a higher confidence would decide.".into(),
+            _ if lower > 0 => format!("Undecided: {at_least}, and {}.", self.what_would_decide()),
+            _ => format!("Undecided: after {} neither bound settles it, and {}.", steps(last), self.what_would_decide()),
+        }
+    }
+
+    fn what_would_decide(&self) -> &'static str {
+        match self.curve.last() {
+            Some(last) if last.estimate < self.mixing_time.epsilon => {
+                "more chains or more steps may show that it has mixed"
+            }
+            _ => "more steps may show that it mixes, or more chains that it has not",
+        }
+    }
+
+    fn method_line(&self) -> String {
+        let reference = match self.reference {
+            ReferenceKind::Exact => "the exact target",
+            ReferenceKind::Certified => "certified draws from the target",
+            ReferenceKind::LateRun => "later runs",
+        };
+        let upper = match self.upper_method {
+            Some(UpperMethod::Counting) => "upper bound by counting",
+            Some(UpperMethod::Extremes) => "upper bound by coupling the extremes",
+            Some(UpperMethod::Partner) => "upper bound by coupling with a stationary partner",
+            None => "no upper bound",
+        };
+        format!(
+            "{} chains on the {}, against {reference}; {upper}",
+            count(self.chains),
+            self.backend
+        )
+    }
+}
+
+impl Report for Tv {
+    fn text(&self) -> String {
+        let line = |value: fn(&Point) -> Option<f64>| {
+            self.curve
+                .iter()
+                .filter_map(|point| Some((point.step as f32, value(point)? as f32)))
+                .collect()
+        };
+        let curves =
+            [line(|point| Some(point.lower)), line(|point| point.upper.or(Some(point.estimate)))];
+        let legend = if self.upper_method.is_some() {
+            "upper and lower bounds"
+        } else {
+            "estimate and lower bound"
+        };
+
+        let has_exact = self.curve.iter().any(|point| point.exact.is_some());
+        let distance = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.4}"));
+        let mut rows = vec![header(&[
+            "step",
+            "lower",
+            "estimate",
+            "upper",
+            "exact",
+            &format!("mean {}", self.statistic),
+            "sd",
+        ])];
+        rows.extend(spread(&self.column(|point| point.step).to_vec()).into_iter().map(|index| {
+            let Point { step, estimate, lower, upper, exact, mean, sd } = self.curve[index];
+            vec![
+                count(step),
+                distance(Some(lower)),
+                distance(Some(estimate)),
+                distance(upper),
+                distance(exact),
+                rounded(mean, 5),
+                rounded(sd, 3),
+            ]
+        }));
+        rows.iter_mut().filter(|_| !has_exact).for_each(|row| drop(row.remove(4)));
+        format!(
+            "{}\n{}\n\nTotal variation against steps: {legend}\n{}\n{}\n{}\n",
+            chain_line(&self.model, self.start_choice),
+            self.method_line(),
+            plot(&curves, self.mixing_time.epsilon),
+            columns(&rows, 0),
+            self.sentence()
+        )
+    }
+
+    fn table(&self) -> Vec<Vec<String>> {
+        let row = |&Point { step, estimate, lower, upper, exact, mean, sd }: &Point| {
+            [step.to_string()]
+                .into_iter()
+                .chain([Some(estimate), Some(lower), upper, exact, Some(mean), Some(sd)].map(cell))
+                .collect()
+        };
+        [header(&["step", "estimate", "lower", "upper", "exact", "mean", "sd"])]
+            .into_iter()
+            .chain(self.curve.iter().map(row))
+            .collect()
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+impl Exact {
+    /// The answer in one plain sentence.
+    pub fn sentence(&self) -> String {
+        let ExactMixingTime { epsilon, exact, beyond } = self.mixing_time;
+        let name = if self.distance == Distance::Tv {
+            t_mix(epsilon)
+        } else {
+            format!("The time to a {} of {epsilon}", self.distance_name())
+        };
+        match (exact, beyond) {
+            (Some(steps), _) => format!("{name} is exactly {} steps.", count(steps)),
+            (None, Some(steps)) => format!("{name} is more than {} steps.", count(steps)),
+            (None, None) => format!("The {} never comes down to {epsilon}.", self.distance_name()),
+        }
+    }
+
+    fn distance_name(&self) -> &'static str {
+        match self.distance {
+            Distance::Tv => "total variation distance",
+            Distance::L2 => "weighted L2 distance",
+            Distance::Separation => "separation distance",
+        }
+    }
+}
+
+impl Report for Exact {
+    fn text(&self) -> String {
+        // The L2 distance begins astronomically high.
+        let curve = self
+            .curve
+            .iter()
+            .map(|point| (point.step as f32, point.exact.min(4.0) as f32))
+            .collect();
+        let steps: Vec<_> = self.curve.iter().map(|point| point.step).collect();
+        let row = |index: usize| vec![count(steps[index]), rounded(self.curve[index].exact, 9)];
+        let rows: Vec<_> = [header(&["step", "distance"])]
+            .into_iter()
+            .chain(spread(&steps).into_iter().map(row))
+            .collect();
+        format!(
+            "{}\nThe {} against steps, over {} {}\n\n{}\n{}\n{}\n",
+            chain_line(&self.model, self.start_choice),
+            self.distance_name(),
+            count(self.states as u64),
+            if self.lumped { "classes of states" } else { "states" },
+            plot(&[curve], self.mixing_time.epsilon),
+            columns(&rows, 0),
+            self.sentence()
+        )
+    }
+
+    fn table(&self) -> Vec<Vec<String>> {
+        let rows =
+            self.curve.iter().map(|point| vec![point.step.to_string(), cell(Some(point.exact))]);
+        [header(&["step", "exact"])].into_iter().chain(rows).collect()
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}

@@ -1,0 +1,43 @@
+//! Results as text, JSON, CSV and other files. Nothing here prints.
+
+mod checks;
+mod curves;
+mod output;
+mod states;
+mod text;
+
+use serde::Serialize;
+
+pub use output::{Format, Output};
+pub use states::{write_states, write_states_csv};
+
+use crate::warning::Warning;
+
+/// A result that can be shown and saved. Its serialised form is its JSON.
+pub trait Report: Serialize {
+    /// The formats that it can be saved in.
+    const FORMATS: &'static [Format] = &[Format::Json, Format::Csv];
+
+    /// For a terminal.
+    fn text(&self) -> String;
+
+    /// For a CSV file: the header, then the rows.
+    fn table(&self) -> Vec<Vec<String>>;
+
+    /// Its caveats.
+    fn warnings(&self) -> &[Warning] {
+        &[]
+    }
+}
+
+/// A CSV cell for a number that may be absent.
+fn cell(value: Option<impl Serialize>) -> String {
+    value
+        .and_then(|value| serde_json::to_string(&value).ok())
+        .filter(|text| text != "null")
+        .unwrap_or_default()
+}
+
+fn header(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.to_owned()).collect()
+}

@@ -1,0 +1,95 @@
+//! Files that results go to.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::Report;
+use crate::error::{Error, Result};
+use crate::io::OutputFile;
+
+/// A file format, named by a file's extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// The whole result.
+    Json,
+    /// Its table.
+    Csv,
+    /// NumPy's array format.
+    Npy,
+}
+
+impl Format {
+    fn extension(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+/// A file that is known to be writable. It is replaced only by a whole result.
+pub struct Output {
+    pub(super) file: OutputFile,
+    /// The format that its extension names.
+    pub format: Format,
+}
+
+impl Output {
+    /// Checks the extension and that the file can be written, so that no work is done in vain.
+    pub fn create(path: impl AsRef<Path>, formats: &[Format]) -> Result<Self> {
+        let path = path.as_ref();
+        let named = |format: &&Format| {
+            path.extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case(format.extension()))
+        };
+        let &format = formats.iter().find(named).ok_or_else(|| {
+            let known: Vec<_> =
+                formats.iter().map(|format| format!(".{}", format.extension())).collect();
+            Error::input(
+                path.display(),
+                format!("the extension gives the format, and here it can be {}", known.join(", ")),
+            )
+        })?;
+        Ok(Self { file: OutputFile::create(path)?, format })
+    }
+
+    /// Writes a result.
+    pub fn save<R: Report>(&self, report: &R) -> Result<()> {
+        if !R::FORMATS.contains(&self.format) {
+            return Err(Error::input(
+                self.file.path().display(),
+                "this result cannot be saved in that format",
+            ));
+        }
+        self.file
+            .commit(|out| self.format.write(report, out).map_err(|error| self.file.error(error)))
+    }
+}
+
+impl Format {
+    /// Writes a result in this format, which is one of its [`Report::FORMATS`].
+    pub fn write(self, report: &impl Report, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Json => {
+                serde_json::to_writer_pretty(&mut *out, report)?;
+                writeln!(out)
+            }
+            Self::Csv => {
+                let mut writer = csv::Writer::from_writer(out);
+                report
+                    .table()
+                    .into_iter()
+                    .try_for_each(|row| writer.write_record(row.into_iter().map(inert)))?;
+                writer.flush()
+            }
+            Self::Npy => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+}
+
+/// Keeps a spreadsheet from running a user's text as a formula.
+fn inert(cell: String) -> String {
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell
+    }
+}

@@ -1,0 +1,120 @@
+//! A sample's states as `.npy` or CSV, written as they come so that memory does not grow with them.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use ndarray::ArrayD;
+use ndarray_npy::WritableElement;
+use ndarray_npy::npy::header::{Header, Layout};
+
+use super::text::{chain_line, count};
+use super::{Format, Output, Report};
+use crate::error::{Error, Result};
+use crate::experiment::{Sample, Sampling, States};
+
+impl Report for Sample {
+    const FORMATS: &'static [Format] = &[Format::Npy, Format::Csv];
+
+    fn text(&self) -> String {
+        let last = self.steps.last().copied().unwrap_or_default();
+        let ran = format!(
+            "{} chains made {} steps on the {}.",
+            count(self.chains),
+            count(last),
+            self.backend
+        );
+        format!("{}\n{ran}\n", chain_line(&self.model, self.start_choice))
+    }
+
+    /// The header alone, since the rows come from [`Sampling::each`].
+    fn table(&self) -> Vec<Vec<String>> {
+        let entries = self.row_shape.iter().product::<usize>() / self.steps.len();
+        let names = || {
+            (1..=entries).map(|entry| if entries == 1 { "x".into() } else { format!("x{entry}") })
+        };
+        match self.steps[..] {
+            [_] => vec![names().collect()],
+            _ => vec![
+                self.steps
+                    .iter()
+                    .flat_map(|step| names().map(move |name| format!("{name}_step{step}")))
+                    .collect(),
+            ],
+        }
+    }
+}
+
+/// Runs a sample once, and writes it to each of the outputs.
+pub fn write_states(sampling: &Sampling, outputs: &[Output]) -> Result<()> {
+    write_all(sampling, outputs, Vec::new())
+}
+
+/// Runs a sample, and writes it as CSV.
+pub fn write_states_csv(sampling: &Sampling, out: &mut dyn Write) -> Result<()> {
+    write_all(sampling, &[], vec![Sink { format: Format::Csv, path: "output".as_ref(), out }])
+}
+
+struct Sink<'a> {
+    format: Format,
+    path: &'a std::path::Path,
+    out: &'a mut dyn Write,
+}
+
+/// Opens the outputs one inside another, so that all are being written when the chains run.
+fn write_all(sampling: &Sampling, outputs: &[Output], mut sinks: Vec<Sink>) -> Result<()> {
+    if let Some((output, rest)) = outputs.split_first() {
+        return output.file.commit(|out| {
+            let opened = sinks.iter_mut().map(|sink| Sink { out: &mut *sink.out, ..*sink });
+            write_all(
+                sampling,
+                rest,
+                opened
+                    .chain([Sink { format: output.format, path: output.file.path(), out }])
+                    .collect(),
+            )
+        });
+    }
+    let mut is_first = true;
+    sampling.each(|piece| {
+        let about = std::mem::take(&mut is_first).then_some(&sampling.about);
+        sinks.iter_mut().try_for_each(|sink| {
+            let written = match &piece {
+                States::Spins(piece) => sink.write(piece, about),
+                States::Integers(piece) => sink.write(piece, about),
+                States::Reals(piece) => sink.write(piece, about),
+            };
+            written.map_err(|source| Error::Output { path: sink.path.into(), source })
+        })
+    })
+}
+
+impl Sink<'_> {
+    /// `about` comes with the first piece, for the header.
+    fn write<T: WritableElement + Display>(
+        &mut self,
+        piece: &ArrayD<T>,
+        about: Option<&Sample>,
+    ) -> io::Result<()> {
+        let values = piece.as_slice().unwrap_or_default();
+        if self.format == Format::Npy {
+            if let Some(about) = about {
+                let shape = [&[about.chains as usize], &about.row_shape[..]].concat();
+                let header = Header {
+                    type_descriptor: T::type_descriptor(),
+                    layout: Layout::Standard,
+                    shape,
+                };
+                header.write(&mut *self.out).map_err(io::Error::other)?;
+            }
+            return T::write_slice(values, &mut *self.out).map_err(io::Error::other);
+        }
+        about.map_or(Ok(()), |about| Format::Csv.write(about, self.out))?;
+        let mut text = Vec::new();
+        for row in values.chunks(values.len() / piece.shape()[0]) {
+            row.iter().try_for_each(|value| write!(text, "{value},"))?;
+            text.pop();
+            text.push(b'\n');
+        }
+        self.out.write_all(&text)
+    }
+}

@@ -1,0 +1,121 @@
+//! Pieces of terminal output that several results share.
+
+use textplots::{Chart, LabelBuilder, LabelFormat, Plot, Shape};
+
+use crate::experiment::StartChoice;
+use crate::model::{Keys, Value};
+
+/// The rows of a curve that a terminal table shows.
+const TABLE_ROWS: u64 = 10;
+
+/// A whole number with its thousands marked.
+pub fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A number to about this many significant digits.
+pub fn rounded(number: f64, digits: i32) -> String {
+    match number.abs() {
+        0.0 => "0".into(),
+        size if (1e-3..1e9).contains(&size) => {
+            format!("{number:.*}", (digits - 1 - size.log10().floor() as i32).max(0) as usize)
+        }
+        _ => format!("{number:.*e}", digits as usize - 1),
+    }
+}
+
+/// The model and the keys that matter, in a line.
+pub fn model_line(keys: &Keys) -> String {
+    let is_telling = |(name, value): &(&String, &Value)| {
+        !["model", "start", "statistic"].contains(&name.as_str()) && **value != Value::Bool(false)
+    };
+    let show = |(name, value): (&String, &Value)| {
+        if *value == Value::Bool(true) { name.clone() } else { format!("{name} = {value}") }
+    };
+    let name = keys.get("model").map(Value::to_string).unwrap_or_default();
+    match keys.iter().filter(is_telling).map(show).collect::<Vec<_>>().join(", ") {
+        shown if shown.is_empty() => name,
+        shown => format!("{name} ({shown})"),
+    }
+}
+
+/// The chain and its start, in a line.
+pub fn chain_line(keys: &Keys, choice: StartChoice) -> String {
+    let how = match choice {
+        StartChoice::Given => "",
+        StartChoice::SlowestOfAll => ", the slowest of all states",
+        StartChoice::SlowestExtreme => ", the slowest of its extreme states",
+        StartChoice::PilotExtreme => ", the slowest of its extreme states in a pilot run",
+        StartChoice::Extreme => ", its extreme state",
+    };
+    format!(
+        "{} from {}{how}",
+        model_line(keys),
+        keys.get("start").map(Value::to_string).unwrap_or_default()
+    )
+}
+
+/// Rows in columns, the first `left` of them aligned left and the others right.
+pub fn columns(rows: &[Vec<String>], left: usize) -> String {
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let pad = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column < left { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+        };
+        row.iter()
+            .zip(&widths)
+            .enumerate()
+            .map(pad)
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// The indices of a few of some increasing steps, evenly spread; all of them if they are few.
+pub fn spread(steps: &[u64]) -> Vec<usize> {
+    let last = u128::from(steps.last().copied().unwrap_or(0));
+    let nearest = |row: u64| {
+        steps.partition_point(|&step| {
+            u128::from(step) * u128::from(TABLE_ROWS) < last * u128::from(row)
+        })
+    };
+    let mut indices: Vec<_> = if steps.len() <= 2 * TABLE_ROWS as usize {
+        (0..steps.len()).collect()
+    } else {
+        (0..=TABLE_ROWS).map(nearest).collect()
+    };
+    indices.dedup();
+    indices
+}
+
+/// Curves of (step, distance) in Braille dots, over a dotted line at ε. Nothing for a single step.
+pub fn plot(curves: &[Vec<(f32, f32)>], epsilon: f64) -> String {
+    let points = || curves.iter().flatten();
+    let (first, last) = (
+        points().map(|point| point.0).fold(f32::MAX, f32::min),
+        points().map(|point| point.0).fold(0.0, f32::max),
+    );
+    if first >= last {
+        return String::new();
+    }
+    let top = points().map(|point| point.1).fold(1.0, f32::max);
+    let level: Vec<_> =
+        (0..=34).map(|dot| (first + (last - first) * dot as f32 / 34.0, epsilon as f32)).collect();
+    let shapes: Vec<_> =
+        curves.iter().map(|curve| Shape::Lines(curve)).chain([Shape::Points(&level)]).collect();
+    let mut blank = Chart::new_with_y_range(136, 56, first, last, 0.0, top);
+    let steps = LabelFormat::Custom(Box::new(|step| count(step as u64)));
+    let chart =
+        shapes.iter().fold(blank.x_label_format(steps), |chart, shape| chart.lineplot(shape));
+    chart.axis();
+    chart.figures();
+    chart.to_string()
+}
