@@ -89,6 +89,20 @@ impl Classes {
         Self { cell_of, classes, cell_pi }
     }
 
+    /// The cells of each class, in the order that the chain visits them.
+    pub fn cells(&self) -> &[Range<usize>] {
+        &self.classes
+    }
+
+    pub fn cell_of(&self, state: usize) -> Option<usize> {
+        self.cell_of[state].map(|cell| cell as usize)
+    }
+
+    /// Whether there is one class.
+    pub fn is_irreducible(&self) -> bool {
+        self.classes.len() == 1
+    }
+
     /// Whether there is one class, of period 1.
     pub fn is_ergodic(&self) -> bool {
         self.cell_pi.len() == 1

@@ -26,6 +26,10 @@ pub(super) struct Elimination {
     order: Vec<usize>,
     /// Expected visits to each earlier state on leaving this one.
     visits: Vec<Vec<(u32, f64)>>,
+    /// The chance that each later state is the first one met, of this one and those after it.
+    exits: Vec<Vec<(u32, f64)>>,
+    /// The sum of the exits.
+    pivots: Vec<f64>,
 }
 
 impl<'a> Plan<'a> {
@@ -54,6 +58,13 @@ impl<'a> Plan<'a> {
             order,
             places,
         })
+    }
+
+    /// The same order, but with `state` last.
+    pub fn ending_at(mut self, state: usize) -> Self {
+        self.order[self.places[state]..].rotate_left(1);
+        self.order.iter().enumerate().for_each(|(place, &state)| self.places[state] = place);
+        self
     }
 
     /// `None` if the chance of getting from some state to the later ones underflows.
@@ -87,11 +98,30 @@ impl<'a> Plan<'a> {
             exits.push(later);
             pivots.push(pivot);
         }
-        Some(Elimination { order: self.order, visits })
+        Some(Elimination { order: self.order, visits, exits, pivots })
     }
 }
 
 impl Elimination {
+    /// From each state, the expected sum of `values` over the steps before the chain is at the last state.
+    pub fn totals_until_last(&self, values: &[f64]) -> Vec<f64> {
+        let weighted = |row: &[(u32, f64)], by: &[f64]| {
+            row.iter().map(|&(x, w)| w * by[x as usize]).sum::<f64>()
+        };
+        let mut by_place = vec![0.0; values.len()];
+        let last = values.len() - 1;
+        for place in 0..last {
+            by_place[place] = values[self.order[place]] + weighted(&self.visits[place], &by_place);
+        }
+        let mut totals = vec![0.0; values.len()];
+        for place in (0..last).rev() {
+            by_place[place] =
+                (by_place[place] + weighted(&self.exits[place], &by_place)) / self.pivots[place];
+            totals[self.order[place]] = by_place[place];
+        }
+        totals
+    }
+
     /// The unnormalised logarithm of the stationary law.
     pub fn log_stationary(&self) -> Vec<f64> {
         let states = self.order.len();

@@ -11,6 +11,15 @@ pub(super) struct Graph {
     values: Vec<f64>,
 }
 
+/// How a search first came to a vertex.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub vertex: usize,
+    pub parent: usize,
+    /// The edge's number, counting through the vertices in order. It means nothing at the root.
+    pub edge: usize,
+}
+
 impl Graph {
     /// `list` is run twice, and calls its argument with the tail, head and value of each edge.
     pub fn new(vertices: usize, list: impl Fn(&mut dyn FnMut(usize, usize, f64))) -> Self {
@@ -31,8 +40,7 @@ impl Graph {
     /// The moves between different `states`, which increase and are numbered by their place in the list.
     /// Each vertex's edges are in order of their heads.
     pub fn of_moves(step: &Transitions, states: &[usize]) -> Self {
-        let mut places = vec![None; step.states()];
-        states.iter().enumerate().for_each(|(place, &state)| places[state] = Some(place as u32));
+        let places = step.places(states);
         Self::new(states.len(), |add| {
             for (head, &to) in states.iter().enumerate() {
                 step.arrivals(to, |from, chance| {
@@ -65,16 +73,19 @@ impl Graph {
             .map_or(0.0, |place| self.values[edges.start + place])
     }
 
-    /// The vertices that `root` reaches, nearest first, each with the vertex that led to it.
-    pub fn breadth_first(&self, root: usize) -> Vec<(usize, usize)> {
+    /// The vertices that `root` reaches, nearest first.
+    pub fn breadth_first(&self, root: usize) -> Vec<Visit> {
         let mut seen = vec![false; self.vertices()];
         seen[root] = true;
-        let mut order = vec![(root, root)];
+        let mut order = vec![Visit { vertex: root, parent: root, edge: 0 }];
         let mut done = 0;
-        while let Some(&(tail, _)) = order.get(done) {
-            let unseen =
-                self.edges(tail).filter(|&(head, _)| !std::mem::replace(&mut seen[head], true));
-            order.extend(unseen.map(|(head, _)| (head, tail)));
+        while let Some(&Visit { vertex: parent, .. }) = order.get(done) {
+            let visits = self.edge_numbers(parent).map(|edge| Visit {
+                vertex: self.heads[edge] as usize,
+                parent,
+                edge,
+            });
+            order.extend(visits.filter(|visit| !std::mem::replace(&mut seen[visit.vertex], true)));
             done += 1;
         }
         order

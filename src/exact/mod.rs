@@ -1,6 +1,9 @@
 //! The mathematics of a finite transition operator, which knows no model: the exact law after any
-//! number of steps, its distance from stationarity, and the mixing time.
+//! number of steps, its distance from stationarity, the mixing time, the spectrum, the precision of
+//! averages, and what the general inequalities say.
 
+mod birth_death;
+mod bounds;
 mod classes;
 mod distance;
 mod elimination;
@@ -11,20 +14,25 @@ mod mixing;
 mod operator;
 mod powers;
 mod slowest;
+mod spectrum;
 mod stationary;
 mod sums;
 mod tails;
 #[cfg(test)]
 mod tests;
 mod transitions;
+mod variance;
 
+pub use bounds::{Bound, Bounds, Quantity, Side, bounds};
 pub use classes::Obstacle;
 pub use distance::Distance;
 pub use evolution::Evolution;
 pub use mixing::{Crossing, mixing_time};
 pub use operator::Operator;
 pub use slowest::slowest_start;
+pub use spectrum::{Complex, Spectrum, spectrum};
 pub use transitions::Transitions;
+pub use variance::{Precision, precision};
 
 /// The most states that an operator may have.
 pub const MAX_STATES: usize = 1 << 22;

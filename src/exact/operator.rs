@@ -84,6 +84,16 @@ impl Operator {
         &self.stages
     }
 
+    /// The matrix of a reversible chain.
+    pub(super) fn reversible_step(&self) -> Option<&Transitions> {
+        self.stages.first().filter(|_| self.reversible)
+    }
+
+    /// The states of positive weight.
+    pub(super) fn support(&self) -> Vec<usize> {
+        (0..self.states()).filter(|&state| self.log_pi[state].is_finite()).collect()
+    }
+
     pub(super) fn classes(&self) -> &Classes {
         self.classes.get_or_init(|| Classes::new(self))
     }

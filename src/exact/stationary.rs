@@ -2,7 +2,7 @@
 
 use super::Transitions;
 use super::elimination::Plan;
-use super::graph::Graph;
+use super::graph::{Graph, Visit};
 use super::operator::point_mass;
 use crate::error::{Error, Result};
 
@@ -25,7 +25,7 @@ pub(super) fn find(step: &Transitions) -> Result<Law> {
     let root = recurrent_state(step)?;
     let mut moves = Graph::of_moves(step, &(0..step.states()).collect::<Vec<_>>());
     let mut class: Vec<usize> =
-        moves.breadth_first(root).into_iter().map(|(state, _)| state).collect();
+        moves.breadth_first(root).into_iter().map(|visit| visit.vertex).collect();
     class.sort_unstable();
     if class.len() < step.states() {
         moves = Graph::of_moves(step, &class);
@@ -84,7 +84,7 @@ fn by_detailed_balance(moves: &Graph) -> Option<Vec<f64>> {
     let mut log_weights = vec![0.0; moves.vertices()];
     // What rounding took from each weight, so that errors do not build up along a path of large ones.
     let mut lost = vec![0.0; moves.vertices()];
-    for (state, parent) in moves.breadth_first(0).into_iter().skip(1) {
+    for Visit { vertex: state, parent, .. } in moves.breadth_first(0).into_iter().skip(1) {
         let rise = log_ratio(parent, state) + lost[parent];
         log_weights[state] = log_weights[parent] + rise;
         lost[state] = rise - (log_weights[state] - log_weights[parent]);

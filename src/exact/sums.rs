@@ -1,4 +1,6 @@
-//! Sums that keep their digits: of many terms, and of terms known by their logarithms.
+//! Sums: of many terms, of products, and of terms known by their logarithms.
+
+use faer::ColRef;
 
 /// log Σ exp(term); −∞ for no terms.
 pub fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -9,6 +11,11 @@ pub fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     largest + libm::log(accurate_sum(terms.map(|term| libm::exp(term - largest))))
 }
 
+/// log(eᵃ + eᵇ).
+pub fn log_add(a: f64, b: f64) -> f64 {
+    log_sum([a, b].into_iter())
+}
+
 /// Shifts `log_weights` so that their exponentials sum to 1.
 pub fn normalise(log_weights: &mut [f64]) {
     // Taking the largest off first keeps a huge common term from rounding the total.
@@ -16,6 +23,16 @@ pub fn normalise(log_weights: &mut [f64]) {
     log_weights.iter_mut().for_each(|weight| *weight -= largest);
     let total = log_sum(log_weights.iter().copied());
     log_weights.iter_mut().for_each(|weight| *weight -= total);
+}
+
+/// The inner product.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    ColRef::from_slice(a).transpose() * ColRef::from_slice(b)
+}
+
+/// Adds `factor` times `other` to `vector`.
+pub fn add_multiple(vector: &mut [f64], factor: f64, other: &[f64]) {
+    vector.iter_mut().zip(other).for_each(|(entry, other)| *entry += factor * other);
 }
 
 /// Kahan's sum of finite terms, whose error does not grow with their number.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::MAX_STATES;
@@ -93,8 +94,34 @@ impl Transitions {
         Ok(Self { states, cost: 8 * states, reach: states, layout })
     }
 
+    /// The transpose of √π M / √π on `support`, whose states are numbered by their place in it.
+    pub(super) fn scaled_transpose(&self, log_pi: &[f64], support: &[usize]) -> Self {
+        if let Layout::Window(matrix) = self.layout {
+            return Self { layout: Layout::Window(matrix), ..*self };
+        }
+        let places = self.places(support);
+        let block = |states: &[usize]| {
+            let mut rows = Rows::default();
+            for &to in states {
+                let before = rows.targets.len();
+                self.arrivals(to, |from, chance| {
+                    let value =
+                        layout::flushed(chance * libm::exp(0.5 * (log_pi[from] - log_pi[to])));
+                    if let Some(place) = places[from].filter(|_| from != to && value > 0.0) {
+                        rows.targets.push(place);
+                        rows.values.push(value);
+                    }
+                });
+                rows.diagonal.push(self.hold(to));
+                rows.lengths.push((rows.targets.len() - before) as u32);
+            }
+            rows
+        };
+        Self::from_rows(support.par_chunks(BLOCK_ROWS).map(block).collect(), support.len())
+    }
+
     /// Stores any square matrix.
-    pub(super) fn from_rows(blocks: Vec<Rows>, states: usize) -> Self {
+    fn from_rows(blocks: Vec<Rows>, states: usize) -> Self {
         let entries = states + blocks.iter().map(|block| block.targets.len()).sum::<usize>();
         let offsets = layout::offsets(&blocks, states);
         let reach = offsets.iter().map(|offset| offset.unsigned_abs()).max().unwrap_or(0);
@@ -108,6 +135,29 @@ impl Transitions {
 
     pub(super) fn states(&self) -> usize {
         self.states
+    }
+
+    /// For each state, its place in `subset`.
+    pub(super) fn places(&self, subset: &[usize]) -> Vec<Option<u32>> {
+        let mut places = vec![None; self.states];
+        subset.iter().enumerate().for_each(|(place, &state)| places[state] = Some(place as u32));
+        places
+    }
+
+    /// At least the largest |x − y| of a move.
+    pub(super) fn reach(&self) -> usize {
+        self.reach
+    }
+
+    pub(super) fn as_independence(&self) -> Option<&Independence> {
+        if let Layout::Independence(matrix) = &self.layout { Some(matrix) } else { None }
+    }
+
+    /// The chance of staying at `state`.
+    pub(super) fn hold(&self, state: usize) -> f64 {
+        let mut hold = 0.0;
+        self.links(state, |from, chance| hold = if from == state { chance } else { hold });
+        hold
     }
 
     /// Multiply-adds in a product.
@@ -125,6 +175,7 @@ impl Transitions {
     }
 
     /// Calls `visit(from, probability)` for each way into `to`, staying there included.
+    #[inline(always)]
     pub(super) fn arrivals(&self, to: usize, visit: impl FnMut(usize, f64)) {
         match &self.layout {
             Layout::Banded(matrix) => matrix.arrivals(to, visit),
@@ -169,7 +220,45 @@ impl Transitions {
         written
     }
 
-    fn in_parts(&self, first: usize, output: &mut [f64], fill: impl Fn(usize, &mut [f64]) + Sync) {
+    /// Whether [`bundled_product`](Self::bundled_product) is quicker than a product for each vector.
+    pub(super) fn prefers_bundles(&self) -> bool {
+        matches!(self.layout, Layout::Sparse(_))
+    }
+
+    /// The product for `N` interleaved row vectors, which share the look-ups and vectorise.
+    pub(super) fn bundled_product<const N: usize>(
+        &self,
+        input: &[[f64; N]],
+        output: &mut [[f64; N]],
+    ) {
+        self.in_parts(
+            0,
+            output,
+            |first, part| dispatch!(Level::new(), _simd => self.gather(input, first, part)),
+        );
+    }
+
+    #[inline(always)]
+    fn gather<const N: usize>(&self, input: &[[f64; N]], first: usize, output: &mut [[f64; N]]) {
+        for (to, output) in (first..).zip(output) {
+            let mut sums = [0.0; N];
+            self.arrivals(
+                to,
+                #[inline(always)]
+                |from, value| {
+                    sums.iter_mut().zip(input[from]).for_each(|(sum, entry)| *sum += value * entry);
+                },
+            );
+            output.iter_mut().zip(sums).for_each(|(output, sum)| *output = layout::flushed(sum));
+        }
+    }
+
+    fn in_parts<T: Send>(
+        &self,
+        first: usize,
+        output: &mut [T],
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) {
         let part =
             (TASK_COST / self.cost.div_ceil(self.states) + 1).next_multiple_of(Banded::ALIGNMENT);
         if output.len() < 2 * part {

@@ -37,6 +37,7 @@ impl Banded {
     }
 
     /// Calls `visit(from, value)` for the nonzero entries of column `to`, in order.
+    #[inline(always)]
     pub fn arrivals(&self, to: usize, mut visit: impl FnMut(usize, f64)) {
         for (&offset, weights) in
             self.offsets.iter().zip(&self.weights[to / LANES * self.offsets.len()..])

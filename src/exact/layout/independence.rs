@@ -8,12 +8,13 @@ pub struct Independence {
     /// The states by decreasing w.
     pub ranked: Vec<u32>,
     /// The chance q of proposing each state, which sums to less than 1 for a lazy chain.
-    pub proposal: Vec<f64>,
+    proposal: Vec<f64>,
     /// log w: −∞ at weight zero, and otherwise +∞ at a state that is never proposed.
     log_importance: Vec<f64>,
     /// By rank: w over the w of the rank before.
     decay: Vec<f64>,
-    holds: Vec<f64>,
+    /// The chance of moving to another state.
+    leaving: Vec<f64>,
 }
 
 impl Independence {
@@ -50,11 +51,20 @@ impl Independence {
             leaving[state as usize] += downward;
             downward = (downward + proposal[state as usize]) * decay;
         }
-        let holds = leaving.iter().map(|leaving| (1.0 - leaving).max(0.0)).collect();
-        Self { ranked, proposal, log_importance, decay, holds }
+        Self { ranked, proposal, log_importance, decay, leaving }
+    }
+
+    fn hold(&self, state: usize) -> f64 {
+        (1.0 - self.leaving[state]).max(0.0)
+    }
+
+    /// The chance of an accepted proposal from a `state` of positive weight, one of itself included.
+    pub fn accepted(&self, state: usize) -> f64 {
+        self.leaving[state] + self.proposal[state]
     }
 
     /// Calls `visit(from, value)` for the nonzero entries of column `to` in the rows `sources`.
+    #[inline(always)]
     pub fn arrivals(
         &self,
         to: usize,
@@ -63,7 +73,7 @@ impl Independence {
     ) {
         for from in sources {
             let moving = || self.proposal[to] * acceptance(&self.log_importance, from, to);
-            let value = if from == to { self.holds[to] } else { moving() };
+            let value = if from == to { self.hold(to) } else { moving() };
             if value > 0.0 {
                 visit(from, value);
             }
@@ -93,7 +103,7 @@ impl Independence {
                 0.0
             };
             output[state] =
-                flushed(self.holds[state] * input[state] + self.proposal[state] * offered);
+                flushed(self.hold(state) * input[state] + self.proposal[state] * offered);
             from_below += input[state];
         }
     }

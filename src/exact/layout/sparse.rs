@@ -1,6 +1,12 @@
 //! Any matrix, by compressed columns.
 
+use fearless_simd::{Level, dispatch};
+
 use super::{Rows, drain_entries, flushed};
+
+/// A larger palette would not stay in cache.
+const PALETTE_BITS: u32 = 14;
+const PALETTE_SIZE: usize = 1 << PALETTE_BITS;
 
 /// The diagonal, and the other entries column by column.
 pub struct Sparse {
@@ -10,13 +16,14 @@ pub struct Sparse {
     entries: Vec<u32>,
     state_bits: u32,
     values: Values,
+    level: Level,
 }
 
 enum Values {
     /// One for each entry.
     Listed(Vec<f64>),
     /// The distinct values. A product is limited by memory traffic, and this cuts that to a third.
-    Palette(Vec<f64>),
+    Palette(Box<[f64; PALETTE_SIZE]>),
 }
 
 impl Sparse {
@@ -48,10 +55,11 @@ impl Sparse {
             }
         });
         let values = if coded { Values::Palette(palette.values) } else { Values::Listed(listed) };
-        Self { diagonal, starts, entries, state_bits, values }
+        Self { diagonal, starts, entries, state_bits, values, level: Level::new() }
     }
 
     /// Calls `visit(from, value)` for the nonzero entries of column `to`.
+    #[inline(always)]
     pub fn arrivals(&self, to: usize, mut visit: impl FnMut(usize, f64)) {
         if self.diagonal[to] != 0.0 {
             visit(to, self.diagonal[to]);
@@ -67,32 +75,33 @@ impl Sparse {
 
     /// Fills `output` with the product's entries from `first` on.
     pub fn product(&self, input: &[f64], first: usize, output: &mut [f64]) {
-        let columns =
-            self.starts[first..].windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
-        let held =
-            self.diagonal[first..].iter().zip(&input[first..]).map(|(hold, mass)| hold * mass);
-        let work = output.iter_mut().zip(held).zip(columns);
-        match &self.values {
-            Values::Listed(values) => work.for_each(|((output, held), column)| {
-                let (entries, values) = (&self.entries[column.clone()], &values[column]);
-                *output = flushed(
-                    held + sum_of(entries, values, |from, value| input[from as usize] * value),
-                );
-            }),
-            Values::Palette(values) => work.for_each(|((output, held), column)| {
-                let entries = &self.entries[column];
-                let arriving = sum_of(entries, entries, |entry, _| {
+        dispatch!(self.level, _simd => self.dispatched_product(input, first, output));
+    }
+
+    #[inline(always)]
+    fn dispatched_product(&self, input: &[f64], first: usize, output: &mut [f64]) {
+        for (to, output) in (first..).zip(output) {
+            let column = self.starts[to] as usize..self.starts[to + 1] as usize;
+            let entries = &self.entries[column.clone()];
+            let arriving = match &self.values {
+                Values::Listed(values) => {
+                    sum_of(entries, &values[column], |from, value| input[from as usize] * value)
+                }
+                Values::Palette(values) => sum_of(entries, entries, |entry, _| {
                     let (from, index) = self.decode(entry);
                     input[from] * values[index]
-                });
-                *output = flushed(held + arriving);
-            }),
+                }),
+            };
+            *output = flushed(self.diagonal[to] * input[to] + arriving);
         }
     }
 
     #[inline(always)]
     fn decode(&self, entry: u32) -> (usize, usize) {
-        ((entry & ((1 << self.state_bits) - 1)) as usize, (entry >> self.state_bits) as usize)
+        (
+            (entry & ((1 << self.state_bits) - 1)) as usize,
+            (entry >> self.state_bits) as usize % PALETTE_SIZE,
+        )
     }
 }
 
@@ -113,39 +122,38 @@ fn sum_of<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64
 /// Numbers the distinct values in order of appearance. It is asked twice for every entry, and the
 /// standard hash map would take longer than the rest of the build.
 struct Palette {
-    values: Vec<f64>,
+    values: Box<[f64; PALETTE_SIZE]>,
+    used: usize,
     capacity: usize,
     /// An open-addressed table of indices into `values`, at most half full.
     slots: Vec<Option<u16>>,
 }
 
 impl Palette {
-    /// A larger palette would not stay in cache.
-    const MAX_BITS: u32 = 14;
-
     fn new(bits: u32) -> Self {
         Self {
-            values: Vec::new(),
-            capacity: 1 << bits.min(Self::MAX_BITS),
-            slots: vec![None; 2 << Self::MAX_BITS],
+            values: Box::new([0.0; PALETTE_SIZE]),
+            used: 0,
+            capacity: 1 << bits.min(PALETTE_BITS),
+            slots: vec![None; 2 * PALETTE_SIZE],
         }
     }
 
     /// The index of `value`, or `None` if it is new and there is no room.
     fn index(&mut self, value: f64) -> Option<u32> {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        let mut slot =
-            (value.to_bits().wrapping_mul(GOLDEN_RATIO) >> (63 - Self::MAX_BITS)) as usize;
+        let mut slot = (value.to_bits().wrapping_mul(GOLDEN_RATIO) >> (63 - PALETTE_BITS)) as usize;
         loop {
             match self.slots[slot] {
                 Some(index) if self.values[usize::from(index)] == value => {
                     return Some(index.into());
                 }
-                Some(_) => slot = (slot + 1) % (2 << Self::MAX_BITS),
-                None if self.values.len() == self.capacity => return None,
+                Some(_) => slot = (slot + 1) % (2 * PALETTE_SIZE),
+                None if self.used == self.capacity => return None,
                 None => {
-                    self.slots[slot] = Some(self.values.len() as u16);
-                    self.values.push(value);
+                    self.slots[slot] = Some(self.used as u16);
+                    self.values[self.used] = value;
+                    self.used += 1;
                 }
             }
         }

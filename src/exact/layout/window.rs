@@ -3,6 +3,7 @@
 use super::flushed;
 
 /// A band of equal entries, whose product costs the same whatever its width.
+#[derive(Clone, Copy)]
 pub struct Window {
     pub states: usize,
     pub radius: usize,
@@ -16,6 +17,7 @@ impl Window {
     }
 
     /// Calls `visit(from, value)` for the nonzero entries of column `to` within `radius` of the diagonal.
+    #[inline(always)]
     pub fn arrivals(&self, to: usize, radius: usize, mut visit: impl FnMut(usize, f64)) {
         for from in to.saturating_sub(radius)..self.states.min(to + radius + 1) {
             let value = if from == to { self.hold(to) } else { self.probability };

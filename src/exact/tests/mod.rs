@@ -1,8 +1,11 @@
 //! Small chains, and plain dense arithmetic to check the real thing against.
 
+mod bounds;
 mod evolution;
 mod mixing;
 mod operator;
+mod spectrum;
+mod variance;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

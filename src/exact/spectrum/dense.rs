@@ -1,0 +1,62 @@
+//! Every eigenvalue of a matrix small enough to write out.
+
+use faer::linalg::evd::EvdError;
+use faer::{Mat, Side};
+
+use super::scaled::Scaled;
+use super::{Complex, Pairs, ranking};
+use crate::error::{Error, Result};
+
+/// About as many sparse multiply-adds as would take the same time, or `None` past a minute or two.
+pub fn cost(matrix: &Scaled, with_vectors: bool) -> Option<u64> {
+    let (most_states, passes) = if matrix.is_symmetric() { (8192, 1) } else { (4096, 8) };
+    let passes = if with_vectors { 3 * passes } else { passes };
+    (matrix.states() <= most_states).then(|| passes * (matrix.states() as u64).pow(3) / 4)
+}
+
+/// The first `count` eigenvalues, and the eigenvectors at the indices `wanted`.
+pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<Pairs> {
+    let whole = matrix.times(&Mat::identity(matrix.states(), matrix.states()));
+    let (values, vectors) = match (wanted.is_empty(), matrix.is_symmetric()) {
+        (true, true) => {
+            let values = whole.self_adjoint_eigenvalues(Side::Lower).map_err(failure)?;
+            (values.into_iter().map(Complex::from).collect(), Mat::new())
+        }
+        (true, false) => {
+            (whole.eigenvalues().map_err(failure)?.into_iter().map(tidied).collect(), Mat::new())
+        }
+        (false, symmetric) => decompose(&whole, symmetric)?,
+    };
+    let order = ranking(&values, |index| values[index].norm());
+    Ok(Pairs {
+        values: order[..count].iter().map(|&index| values[index]).collect(),
+        vectors: wanted.iter().map(|&rank| vectors.col_as_slice(order[rank]).to_vec()).collect(),
+    })
+}
+
+/// All eigenvalues, in no order, and their eigenvectors as columns.
+pub fn decompose(matrix: &Mat<f64>, symmetric: bool) -> Result<(Vec<Complex>, Mat<Complex>)> {
+    if symmetric {
+        let found = matrix.self_adjoint_eigen(Side::Lower).map_err(failure)?;
+        let vectors = Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| {
+            found.U()[(row, column)].into()
+        });
+        Ok((found.S().column_vector().iter().map(Complex::from).collect(), vectors))
+    } else {
+        // faer 0.24's real routine gives wrong vectors for some repeated eigenvalues.
+        let complex = Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, column| {
+            Complex::from(matrix[(row, column)])
+        });
+        let found = complex.eigen().map_err(failure)?;
+        Ok((found.S().column_vector().iter().copied().map(tidied).collect(), found.U().to_owned()))
+    }
+}
+
+/// `value` without an imaginary part that is only rounding.
+fn tidied(value: Complex) -> Complex {
+    if value.im.abs() < 1e-12 { value.re.into() } else { value }
+}
+
+pub fn failure(_: EvdError) -> Error {
+    Error::Numerical("the eigenvalues of a dense matrix did not converge".into())
+}
