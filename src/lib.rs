@@ -43,7 +43,9 @@ mod error;
 mod warning;
 
 pub use backend::gpu::Adapter;
-pub use backend::{Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions, Progress, Status};
+pub use backend::{
+    Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions, Progress, Status,
+};
 pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::Distance;

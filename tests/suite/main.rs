@@ -1,0 +1,4 @@
+//! Tests through the public API and the program. They share one binary, which links once.
+
+mod common;
+mod reference;
