@@ -9,10 +9,6 @@ struct Move {
     spare: f32,
 }
 
-fn fraction() -> f32 {
-    return (f32(uniform31()) + 0.5) / 2147483648.0;
-}
-
 fn draw() -> Move {
     var step = Point();
     if NEIGHBOUR || HIT_AND_RUN {

@@ -87,3 +87,8 @@ fn uniform31() -> u32 {
 fn chance(threshold: u32) -> bool {
     return uniform31() < threshold;
 }
+
+// A uniform float in (0, 1].
+fn fraction() -> f32 {
+    return (f32(uniform31()) + 0.5) / 2147483648.0;
+}

@@ -1,9 +1,6 @@
 // A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 // The word after a state's coordinates is its log-density.
 
-// The input of the generated `acceptance`.
-var<private> rise: f32;
-
 fn begin(copy: u32) {}
 
 fn end(copy: u32) {}
@@ -32,8 +29,7 @@ fn propose(at: Point, drawn: Move) -> bool {
 fn apply(copy: u32, drawn: Move) -> bool {
     let inside = propose(position(copy), drawn);
     let level = log_density();
-    rise = level - bitcast<f32>(load(copy, DIM));
-    let accepted = inside & (level > VOID) & (drawn.coin <= acceptance() + ACCEPTANCE_OFFSET);
+    let accepted = inside & (level > VOID) & accepts(level - bitcast<f32>(load(copy, DIM)), drawn.coin);
     if accepted {
         for (var axis = 0u; axis < DIM; axis++) { // unrolled
             store(copy, axis, bitcast<u32>(point[axis]));

@@ -27,6 +27,8 @@ pub type Draw = dyn Fn(&mut Stream, &mut [u32]) + Send + Sync;
 pub enum Origin {
     /// All in one state.
     State(Arc<[u32]>),
+    /// Each in its own of these states, taken in turn.
+    Listed(Arc<[u32]>),
     /// Each in a state drawn on the host from a stream of its own.
     Drawn(Arc<Draw>),
     /// Each where the top copy of a sandwich is after so many steps.
@@ -252,6 +254,13 @@ impl Ensemble {
     fn starts(&self, origin: &Origin, key: Key, chains: &Range<u64>) -> Result<Vec<u32>> {
         match origin {
             Origin::State(state) => Ok(state.to_vec()),
+            Origin::Listed(states) => {
+                let words = self.job.kernel.shape().words;
+                let state = |chain: u64| {
+                    &states[(chain % (states.len() / words) as u64) as usize * words..][..words]
+                };
+                Ok(chains.clone().flat_map(state).copied().collect())
+            }
             Origin::Drawn(draw) => {
                 let words = self.job.kernel.shape().words;
                 let mut states = vec![0; (chains.end - chains.start) as usize * words];

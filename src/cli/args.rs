@@ -53,6 +53,17 @@ pub enum Command {
         #[command(flatten)]
         model: ModelArgs<true>,
     },
+    /// The volume of a ball model's body
+    Volume {
+        /// How many chains [default: from their cost]
+        #[arg(long, value_parser = count, value_name = "N")]
+        chains: Option<u64>,
+        /// The nominal chance that the interval holds the volume
+        #[arg(long, default_value = "0.95", value_parser = fraction)]
+        confidence: f64,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
     /// Whether this GPU agrees with the CPU, and both with the exact law
     Verify {
         #[command(flatten)]

@@ -32,6 +32,12 @@ pub fn run() -> Result<ExitCode> {
             let options = ExactOptions { steps: steps.steps(), epsilon, distance };
             session.report(|| mixtime::exact(&model.build()?, &options, engine))?;
         }
+        Command::Volume { model, chains, confidence } => {
+            let options = mixtime::VolumeOptions { chains, confidence, seed };
+            session.report(|| {
+                mixtime::volume(&Model::new(&model.spec()?.body_only())?, &options, engine)
+            })?;
+        }
         Command::Verify { model } => {
             let verify =
                 || mixtime::verify(&one_or(&model, mixtime::verification_suite)?, seed, engine);

@@ -14,6 +14,7 @@ mod simulation;
 mod steps;
 mod tv;
 mod verify;
+mod volume;
 mod worst;
 
 pub use bench::{Bench, Timing, bench, workloads};
@@ -23,6 +24,7 @@ pub use sample::{Sample, SampleOptions, Sampling, States, sample};
 pub use steps::Steps;
 pub use tv::{TvOptions, tv};
 pub use verify::{Check, Verification, verification_suite, verify};
+pub use volume::{Volume, VolumeOptions, volume};
 pub use worst::StartChoice;
 
 use crate::error::{Error, Result};

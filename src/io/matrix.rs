@@ -30,11 +30,7 @@ impl Matrix {
     }
 
     /// The matrix of `entries` in any order, summing those at one place.
-    pub(super) fn from_entries(
-        rows: usize,
-        columns: usize,
-        mut entries: Vec<(u32, u32, f64)>,
-    ) -> Matrix {
+    pub fn from_entries(rows: usize, columns: usize, mut entries: Vec<(u32, u32, f64)>) -> Matrix {
         entries.sort_by_key(|&(row, column, _)| (row, column));
         entries.dedup_by(|next, kept| {
             let same_place = (next.0, next.1) == (kept.0, kept.1);

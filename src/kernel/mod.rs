@@ -4,6 +4,7 @@
 //! Between kernels, back ends and models a state travels as a few 32-bit words.
 
 pub mod gauges;
+pub mod independent;
 pub mod ising;
 pub mod lanes;
 pub mod lattice;
@@ -21,6 +22,7 @@ pub mod table;
 pub mod tally;
 pub mod walk;
 pub mod walls;
+pub mod window;
 mod word;
 
 use std::ops::Range;

@@ -2,7 +2,7 @@
 
 use super::gauges::{Floats, Points};
 use super::lanes::Row;
-use super::random::{Choices, Streams, scale};
+use super::random::{Choices, Streams, fraction, scale};
 use super::source::Source;
 use super::walls::{dot, greater};
 use crate::formula::{LANES as N, Lanes, math};
@@ -34,14 +34,6 @@ pub struct Move {
     pub uniform: Floats,
     /// Another: the place on the chord, or the coupling's coin.
     pub spare: Floats,
-}
-
-/// 2^-32.
-const FRACTION: f32 = 1.0 / 4_294_967_296.0;
-
-#[inline(always)]
-fn fraction(word: u32) -> f32 {
-    ((word >> 1) as i32 as f32 + 0.5) * (2.0 * FRACTION)
 }
 
 impl Proposal {
@@ -196,7 +188,7 @@ fn draw_normals(streams: &mut Streams<N>, axes: &mut [Lanes]) {
         }
         for lane in 0..N {
             let (sin, cos) =
-                math::sin_cos_turns((streams.word(lane) >> 8) as i32 as f32 * (256.0 * FRACTION));
+                math::sin_cos_turns((streams.word(lane) >> 8) as i32 as f32 * (1.0 / 16_777_216.0));
             (sines.0[lane], cosines.0[lane]) = (cosines.0[lane] * sin, cosines.0[lane] * cos);
         }
         pair.iter_mut().zip([&cosines, &sines]).for_each(

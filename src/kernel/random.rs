@@ -80,6 +80,12 @@ pub fn scale(word: u32, count: u32) -> u32 {
     ((u64::from(word) * u64::from(count)) >> 32) as u32
 }
 
+/// A word as a uniform float in (0, 1].
+#[inline(always)]
+pub fn fraction(word: u32) -> f32 {
+    ((word >> 1) as i32 as f32 + 0.5) * (1.0 / 2_147_483_648.0)
+}
+
 /// A number of equally likely choices, with the words to refuse so that [`scale`] has no bias
 /// (Lemire 2019).
 #[derive(Clone, Copy, Debug)]

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use crate::formula::{Program, VOID};
+
 /// A loop `for (var i = 0u; i < COUNT; i++) {` with this comment is written out pass by pass. Its
 /// index is then a constant, so arrays stay in registers whatever the driver's compiler would do.
 const UNROLLED: &str = "// unrolled";
@@ -64,6 +66,14 @@ impl Source {
         self.text.push_str(code);
         self.text.push('\n');
         self
+    }
+
+    /// Defines `accepts(rise, coin)` from a rule's program.
+    pub fn acceptance(self, rule: &Program) -> Self {
+        self.code(&rule.wgsl("acceptance", &|_| "log_ratio".into(), 0))
+            .constant("ACCEPTANCE_OFFSET", &(rule.offset() as f32))
+            .constant("VOID", &VOID)
+            .code(include_str!("../../shaders/acceptance.wgsl"))
     }
 
     pub fn finish(&self) -> String {

@@ -21,6 +21,13 @@ pub struct Slot {
     pub tails: u32,
 }
 
+impl Slot {
+    #[inline(always)]
+    pub fn toss(self, uniform: u32) -> u32 {
+        std::hint::select_unpredictable(uniform < self.threshold, self.heads, self.tails)
+    }
+}
+
 pub struct TableKernel {
     /// Where each state's row begins in `slots`, and where the last one ends.
     pub rows: Vec<u32>,
@@ -72,12 +79,8 @@ impl LaneKernel<N> for TableKernel {
         let before = *state;
         for lane in 0..N {
             let row = &self.rows[state[lane] as usize..][..2];
-            let slot = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize];
-            state[lane] = std::hint::select_unpredictable(
-                drawn.uniform[lane] < slot.threshold,
-                slot.heads,
-                slot.tails,
-            );
+            state[lane] = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize]
+                .toss(drawn.uniform[lane]);
         }
         for lane in 0..N {
             moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));

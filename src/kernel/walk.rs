@@ -185,9 +185,7 @@ impl LaneKernel<N> for WalkKernel {
         let source = self.walls.shader(source, self.words(), &mut tables);
         let source = (self.proposal.shader(source, &mut tables))
             .code(&program_of_point(&self.density.program, "log_density", &mut tables))
-            .code(&self.rule.wgsl("acceptance", &|_| "rise".into(), 0))
-            .constant("ACCEPTANCE_OFFSET", &(self.rule.offset() as f32))
-            .constant("VOID", &VOID)
+            .acceptance(&self.rule)
             .code(include_str!("../../shaders/walk.wgsl"));
         let facets = (self.walls.facets.len() / (self.words() + 1)) as u32;
         let passes = 2 + facets + self.density.program.loop_passes().max(observing);

@@ -6,6 +6,7 @@ use super::Value;
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
 use crate::exact::{MAX_STATES, Operator};
+use crate::geometry::Body;
 use crate::kernel::random::Stream;
 use crate::kernel::{Kernel, Pairing};
 use crate::warning::Warning;
@@ -30,6 +31,11 @@ pub trait Family: Send + Sync + 'static {
 
     /// A kernel's states as users see them.
     fn decode(&self, states: &[u32]) -> Values;
+
+    /// The body that a continuous walk is in.
+    fn body(&self) -> Option<&Body> {
+        None
+    }
 
     /// The steps in a sweep, where time is usually counted so.
     fn steps_per_sweep(&self) -> Option<u64> {
@@ -222,7 +228,12 @@ impl Categorical {
     }
 
     pub fn draw(&self, stream: &mut Stream) -> usize {
-        let level = stream.fraction() * self.0[self.0.len() - 1];
+        self.quantile(stream.fraction())
+    }
+
+    /// The first outcome by which the law reaches `share`, which is in (0, 1).
+    pub fn quantile(&self, share: f64) -> usize {
+        let level = share * self.0[self.0.len() - 1];
         self.0.partition_point(|&sum| sum < level)
     }
 }

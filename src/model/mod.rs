@@ -1,10 +1,16 @@
 //! The models: for each, its keys, their checks, its definition in `f64` and its lowering to a kernel.
 
+mod ball;
 pub(crate) mod family;
+mod finite;
 mod grid;
+mod hypercube;
+mod independence;
+mod interval;
 mod ising;
 mod keys;
 mod landscape;
+mod listed;
 mod path;
 mod rule;
 mod settings;
@@ -16,6 +22,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use ball::Tempering;
 use family::{Family, Start};
 pub use keys::{COMMON_KEYS, Key, KeyKind};
 use settings::{Settings, choose, named};
@@ -25,7 +32,16 @@ pub use value::Value;
 use crate::error::{Error, Result};
 
 /// Every built-in model.
-pub const DEFINITIONS: &[Definition] = &[path::DEFINITION, ising::DEFINITION, grid::DEFINITION];
+pub const DEFINITIONS: &[Definition] = &[
+    path::DEFINITION,
+    ising::DEFINITION,
+    grid::DEFINITION,
+    ball::DEFINITION,
+    interval::DEFINITION,
+    hypercube::DEFINITION,
+    independence::DEFINITION,
+    finite::DEFINITION,
+];
 
 /// A built-in model's name and keys.
 #[derive(Clone, Copy, Debug)]

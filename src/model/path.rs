@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::family::{Family, Lowered, Space, Start, Theory, Values, listable, point_mass};
+use super::family::{Family, Lowered, Space, Start, Theory, Values, normalised};
+use super::listed::Listed;
 use super::rule::Rule;
 use super::settings::Settings;
 use super::weights::{self, Weights, tabulate};
@@ -68,8 +69,7 @@ impl Path {
 
 impl Family for Path {
     fn extremes(&self) -> Vec<Start> {
-        let ([first, last], pi) =
-            (self.target.ends(), super::family::normalised(&self.target.log_weights));
+        let ([first, last], pi) = (self.target.ends(), normalised(&self.target.log_weights));
         let mut ends = vec![first, last];
         if self.time_to_median((first..=last).rev(), 0, &pi)
             > self.time_to_median(first..=last, 1, &pi) * (1.0 + 1e-9)
@@ -111,38 +111,26 @@ impl Family for Path {
     }
 }
 
-impl Space for Path {
-    fn len(&self) -> usize {
-        self.target.len()
+impl Listed for Path {
+    fn log_weights(&self) -> &[f64] {
+        &self.target.log_weights
     }
 
     fn moves(&self) -> usize {
         2
     }
 
-    fn log_weights(&self) -> Vec<f64> {
-        self.target.log_weights.clone()
-    }
-
-    fn state(&self, index: usize, words: &mut [u32]) {
-        words[0] = index as u32;
-    }
-
     fn operator(&self) -> Result<Operator> {
         let log_weights = &self.target.log_weights;
-        let step = Transitions::from_moves(listable(self.len() as f64)?, |x, moves| {
+        let step = Transitions::from_moves(log_weights.len(), |x, moves| {
             for y in [x.wrapping_sub(1), x + 1].into_iter().filter(|&y| y < log_weights.len()) {
                 moves.push((y as u32, self.rule.between(log_weights[x], log_weights[y]) / 2.0));
             }
         })?;
-        Ok(Operator::reversible(self.log_weights(), step))
+        Ok(Operator::reversible(log_weights.clone(), step))
     }
 
-    fn initial(&self, start: &Start) -> Vec<f64> {
-        point_mass(self.len(), start.state().map_or(0, |state| state[0] as usize))
-    }
-
-    fn start_at(&self, index: usize) -> Option<Start> {
-        Some(self.target.start_at(index))
+    fn start_at(&self, index: usize) -> Start {
+        self.target.start_at(index)
     }
 }

@@ -23,6 +23,7 @@ enum Kind {
 const LARGEST_LOG_RATIO: f64 = 60.0;
 
 impl Rule {
+    pub const METROPOLIS: Self = Self { kind: Kind::Metropolis, lazy: false };
     pub const HEAT_BATH: Self = Self { kind: Kind::Barker, lazy: false };
 
     pub fn read(settings: &mut Settings) -> Result<Self> {

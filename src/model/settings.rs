@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value};
 use crate::error::{Error, Result, suggestion};
 use crate::formula::{Data, Formula, Scope, Variables};
-use crate::io::{self, Array};
+use crate::io::{self, Array, Matrix};
 
 pub struct Settings<'a> {
     spec: &'a Spec,
@@ -283,6 +283,51 @@ impl<'a> Settings<'a> {
             }
             array => Ok(array.map(|array| array.values)),
         }
+    }
+
+    /// A matrix: rows, a file, or a table of `shape` and the `row`, `column` and `value` of each entry.
+    pub fn matrix(&mut self, key: &str) -> Result<Option<Matrix>> {
+        if let Some(path) = self.file(key) {
+            return io::read_matrix(&path).map(Some);
+        }
+        let Some(Value::Table(table)) = self.value(key) else {
+            let dense =
+                |rows: Vec<Vec<f64>>| Matrix::from_dense(rows.len(), rows[0].len(), &rows.concat());
+            return Ok(self.rows(key)?.map(dense));
+        };
+        let part = |name: &str| {
+            let list = table.get(name).ok_or_else(|| {
+                Error::input(
+                    key,
+                    format!(
+                        "a sparse matrix needs shape, row, column and value, and has no `{name}`"
+                    ),
+                )
+            })?;
+            self.to_numbers(key, list)
+        };
+        let (shape, row, column, value) =
+            (part("shape")?, part("row")?, part("column")?, part("value")?);
+        if shape.len() != 2 || row.len() != value.len() || column.len() != value.len() {
+            return Err(Error::input(
+                key,
+                "a sparse matrix needs two sides, and a row and a column for each value",
+            ));
+        }
+        let (rows, columns) =
+            (whole(key, shape[0], 1..=1 << 24)?, whole(key, shape[1], 1..=1 << 24)?);
+        let entry = |index: usize| {
+            Ok((
+                whole(key, row[index], 0..=rows - 1)? as u32,
+                whole(key, column[index], 0..=columns - 1)? as u32,
+                value[index],
+            ))
+        };
+        Ok(Some(Matrix::from_entries(
+            rows as usize,
+            columns as usize,
+            (0..value.len()).map(entry).collect::<Result<_>>()?,
+        )))
     }
 
     /// An array as rows of equal length.

@@ -93,6 +93,22 @@ impl Spec {
         self.with("params", Value::Table(params))
     }
 
+    /// A `ball` model with only the keys that describe its body, which is all that a volume needs.
+    #[must_use]
+    pub fn body_only(mut self) -> Self {
+        if !self
+            .get("model")
+            .and_then(Value::as_text)
+            .is_some_and(|name| name.eq_ignore_ascii_case("ball"))
+        {
+            return self;
+        }
+        for key in ["log_density", "data", "statistic", "start", "covariance", "proposal"] {
+            self.values.remove(key);
+        }
+        self.with("step", 1)
+    }
+
     /// A key's value as it was given.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.values.get(key)

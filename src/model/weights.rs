@@ -14,8 +14,9 @@ pub const KEYS: &[Key] = &[
     Key::number("max", "The greatest state"),
     Key::other("weight", "The target, unnormalised: a formula in x"),
     Key::other("log_weight", "The target's logarithm: a formula in x"),
-    Key::other("weights", "The target, unnormalised: a list or a file"),
+    LISTED_KEY,
 ];
+pub const LISTED_KEY: Key = Key::other("weights", "The target, unnormalised: a list or a file");
 
 pub const MAX_STATES: usize = 1 << 24;
 /// Integers up to this size are exact in `f64`, with room for the states above them.
@@ -130,23 +131,25 @@ impl Weights {
 
     /// The user's statistics and x.
     pub fn watched(&self) -> Result<(Lookups, Vec<Statistic>)> {
-        let mut numbered = Numbered::new(&self.log_weights);
-        let x = |index: usize| (self.min + index as i64) as f64;
-        for (name, formula) in self.statistics.iter().filter(|(name, _)| name != "x") {
-            numbered.add(name, |index| formula.eval(&[x(index)]))?;
-        }
-        let place = self
-            .statistics
-            .iter()
-            .position(|(name, _)| name == "x")
-            .unwrap_or(self.statistics.len());
-        let (lookups, mut statistics) = numbered.finish();
-        statistics.insert(
-            place.min(self.statistics.len()),
-            state_statistic("x", self.len()).scaled(self.min as f64, 1.0),
-        );
-        Ok((lookups, statistics))
+        watched_numbers(&self.log_weights, &self.statistics, self.min as f64, 1.0)
     }
+}
+
+/// The user's statistics and x, which is `first` + `spacing` × the state's number.
+pub fn watched_numbers(
+    log_weights: &[f64],
+    asked: &[(String, Formula)],
+    first: f64,
+    spacing: f64,
+) -> Result<(Lookups, Vec<Statistic>)> {
+    let mut numbered = Numbered::new(log_weights);
+    for (name, formula) in asked.iter().filter(|(name, _)| name != "x") {
+        numbered.add(name, |index| formula.eval(&[first + spacing * index as f64]))?;
+    }
+    let (lookups, mut statistics) = numbered.finish();
+    let place = asked.iter().position(|(name, _)| name == "x").unwrap_or(asked.len());
+    statistics.insert(place, state_statistic("x", log_weights.len()).scaled(first, spacing));
+    Ok((lookups, statistics))
 }
 
 /// A function at each of `0..len`.

@@ -5,6 +5,7 @@ mod curves;
 mod output;
 mod states;
 mod text;
+mod volume;
 
 use serde::Serialize;
 

@@ -114,6 +114,7 @@ impl Grid {
             sides,
             self.mesh.touched.or(body.radius),
             if self.mesh.touched.is_some() { 0.5 } else { 0.0 },
+            true,
         );
         let (gauges, statistics) = placed.gauges(start, |_| None)?;
         let proposal =

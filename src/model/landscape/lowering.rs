@@ -66,22 +66,26 @@ impl Landscape {
         Program::compile(&self.log_density, &frame).cost() + self.body.facets.len() * self.dim
     }
 
+    /// How far from the mode the log-density has fallen by `fall` both ways along an axis.
+    pub fn spread(&self, mode: &[f64], axis: usize, unit: f64, fall: f64) -> f64 {
+        let floor = self.log_density.eval(mode) - fall;
+        let is_high = |offset: f64| {
+            let mut x = mode.to_vec();
+            x[axis] += offset;
+            self.log_density.eval(&x) >= floor
+        };
+        let distances = (-30..14).map(|power| unit * libm::exp2(power.into()));
+        distances
+            .into_iter()
+            .find(|&distance| !is_high(distance) && !is_high(-distance))
+            .unwrap_or(16_384.0 * unit)
+    }
+
     /// Where there is no body to give far points: some around the mode, as far off as the start is
     /// and as the density needs to fall by about 4 on each axis.
     pub fn scatter(&self, mode: &[f64], start: &[f64], unit: f64) -> Vec<Vec<f64>> {
-        let top = self.log_density.eval(mode);
-        let reach = |axis: usize| {
-            let falls = |distance: &f64| {
-                let mut x = mode.to_vec();
-                x[axis] += distance;
-                self.log_density.eval(&x) < top - 4.0
-            };
-            let spread = (-20..12)
-                .map(|power| unit * libm::exp2(power.into()))
-                .find(falls)
-                .unwrap_or(4096.0 * unit);
-            spread.max((start[axis] - mode[axis]).abs())
-        };
+        let reach =
+            |axis: usize| self.spread(mode, axis, unit, 4.0).max((start[axis] - mode[axis]).abs());
         let reaches: Vec<_> = (0..self.dim).map(reach).collect();
         let corner = |signs: [f64; 2]| {
             (0..self.dim)
@@ -107,13 +111,20 @@ impl Placed<'_> {
         state.iter().zip(&self.frame.origin).map(place).collect()
     }
 
-    /// The ball and the facets, a hair wider than they are so that rounding loses no surface point.
-    pub fn walls(&self, sides: Vec<[f32; 2]>, radius: Option<f64>, reach: f32) -> Walls {
+    /// The body's walls. On a grid they are a hair wider, so that rounding loses no surface point.
+    pub fn walls(
+        &self,
+        sides: Vec<[f32; 2]>,
+        radius: Option<f64>,
+        reach: f32,
+        is_grid: bool,
+    ) -> Walls {
+        let hair = if is_grid { 2e-7 } else { 0.0 };
         let (body, Frame { origin, scale }) = (&self.landscape.body, &self.frame);
         let ball = radius.map(|radius| Ball {
             centre: origin.iter().map(|origin| (-origin / scale) as f32).collect(),
             reach,
-            squared_radius: ((radius / scale).powi(2) * (1.0 + 2e-7)).min(FAR.into()) as f32,
+            squared_radius: ((radius / scale).powi(2) * (1.0 + hair)).min(FAR.into()) as f32,
         });
         let mut facets = Vec::new();
         for facet in &body.facets {
@@ -123,7 +134,7 @@ impl Placed<'_> {
                 terms().map(|((normal, _), (low, high))| normal.abs() * (high - low)).sum();
             facets.extend(facet.normal.iter().map(|&normal| normal as f32));
             facets.push(
-                ((facet.offset - height + 2e-7 * span + 1e-15 * height.abs()) / scale) as f32,
+                ((facet.offset - height + hair * span + 1e-15 * height.abs()) / scale) as f32,
             );
         }
         Walls { sides, ball, facets }

@@ -31,6 +31,7 @@ pub const KEYS: &[Key] = &[
 const MAX_DIM: i64 = 256;
 const LOG_DENSITY: &str = "log-density";
 
+#[derive(Clone)]
 pub struct Landscape {
     pub dim: usize,
     pub body: Body,
@@ -85,35 +86,30 @@ impl Landscape {
         let radius =
             settings.has("radius").then(|| settings.positive("radius", 1.0)).transpose()?;
         let body = Body::new(dim, sides, radius.map(|radius| radius + widening(dim)), &rows)?;
-        Self::on(body, settings)
-    }
-
-    /// Reads the density and the statistics.
-    pub fn on(body: Body, settings: &mut Settings) -> Result<Self> {
-        let (dim, variables) = (body.dim, Variables::Point(body.dim));
+        let variables = Variables::Point(dim);
         read_data(settings)?;
         settings.fill("log_density", "0");
-        let whole = settings
+        let log_density = settings
             .formula("log_density", variables)?
             .map_or_else(|| settings.parse("log_density", "0", variables), Ok)?;
-        let (constant, log_density) = if whole.as_constant().is_some_and(|it| !it.is_finite()) {
-            (0.0, whole)
-        } else {
-            whole.split_constant()
-        };
         if body.is_everywhere() && log_density.as_constant().is_some() {
             return Err(settings.missing(
                 "box",
                 "[-1, 1], or else radius, polytope or a log_density that falls off",
             ));
         }
-        let is_default =
-            settings.value("statistic").is_none_or(|value| value.as_text() == Some(LOG_DENSITY));
-        let statistics = if is_default { Vec::new() } else { settings.statistics(variables)? };
-        if is_default {
-            settings.fill("statistic", LOG_DENSITY);
+        if settings.value("statistic").is_some_and(|value| value.as_text() != Some(LOG_DENSITY)) {
+            return Ok(Self::new(body, log_density, settings.statistics(variables)?));
         }
-        Ok(Self { dim, body, log_density, constant, statistics })
+        settings.fill("statistic", LOG_DENSITY);
+        Ok(Self::new(body, log_density, Vec::new()))
+    }
+
+    pub fn new(body: Body, log_density: Formula, statistics: Vec<(String, Formula)>) -> Self {
+        let is_void = log_density.as_constant().is_some_and(|level| !level.is_finite());
+        let (constant, log_density) =
+            if is_void { (0.0, log_density) } else { log_density.split_constant() };
+        Self { dim: body.dim, body, log_density, constant, statistics }
     }
 
     /// The log-density, less its constant, at a point of the body. NaN and +∞ are mistakes.

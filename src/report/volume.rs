@@ -1,0 +1,30 @@
+//! The report of `volume`.
+
+use super::text::{count, model_line, rounded};
+use super::{Report, cell, header};
+use crate::experiment::Volume;
+
+impl Report for Volume {
+    fn text(&self) -> String {
+        let show = |log10: f64| {
+            let power = if log10.abs() < 300.0 { 0.0 } else { log10.floor() };
+            rounded(10f64.powf(log10 - power), 4)
+                + &if power == 0.0 { String::new() } else { format!("e{power}") }
+        };
+        let ([lower, estimate, upper], confidence) =
+            (self.log10.map(show), (self.confidence * 1e10).round() / 1e8);
+        format!(
+            "{}\n{} chains on the {}\n\nThe volume is about {estimate}, with a {confidence}% interval from {lower} to {upper}.\n",
+            model_line(&self.model),
+            count(self.chains),
+            self.backend
+        )
+    }
+
+    fn table(&self) -> Vec<Vec<String>> {
+        vec![
+            header(&["estimate", "lower", "upper", "log10"]),
+            [self.estimate, self.lower, self.upper, Some(self.log10[1])].map(cell).into(),
+        ]
+    }
+}
