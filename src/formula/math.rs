@@ -58,13 +58,25 @@ fn ln_1p(t: f32) -> f32 {
 #[inline(always)]
 pub fn ln(x: f32) -> f32 {
     let (normal, lost) = if x < f32::MIN_POSITIVE { (x * ALL_WHOLE, 23) } else { (x, 0) };
-    let above = normal.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits());
-    let twos = ((above as i32 >> 23) - lost) as f32;
-    let mantissa = f32::from_bits((above & 0x7f_ffff) + FRAC_1_SQRT_2.to_bits());
-    let value = ln_1p(mantissa - 1.0) + twos * LN_2.1 + twos * LN_2.0;
+    let value = ln_shifted(normal, lost);
     let value = if x < f32::INFINITY { value } else { x };
     let outside = if x == 0.0 { f32::NEG_INFINITY } else { f32::NAN };
     if x > 0.0 { value } else { outside }
+}
+
+/// [`ln`] of a number that is known to be positive, finite and not subnormal.
+#[inline(always)]
+pub fn ln_positive(x: f32) -> f32 {
+    ln_shifted(x, 0)
+}
+
+/// The logarithm of `normal` / 2^`shift`.
+#[inline(always)]
+fn ln_shifted(normal: f32, shift: i32) -> f32 {
+    let above = normal.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits());
+    let twos = ((above as i32 >> 23) - shift) as f32;
+    let mantissa = f32::from_bits((above & 0x7f_ffff) + FRAC_1_SQRT_2.to_bits());
+    ln_1p(mantissa - 1.0) + twos * LN_2.1 + twos * LN_2.0
 }
 
 /// e^−|x|, the first half of [`softplus`]. Two short loops overlap in the processor better than one long one.

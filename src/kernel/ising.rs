@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 
 use super::lanes::{LaneKernel, LaneShader, Row, framed};
+use super::lattice::Line;
 use super::random::{Choices, Streams, scale};
 use super::spins::{Spins, Totals, bit, situation};
 use super::{Kernel, States};
@@ -14,17 +15,17 @@ use super::{Kernel, States};
 const N: usize = 16;
 
 pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
-    let sites = Choices::new(spins.lattice.sites());
     match spins.lattice.dim {
-        1 => framed(IsingKernel::<1> { spins, sites }),
-        2 => framed(IsingKernel::<2> { spins, sites }),
-        _ => framed(IsingKernel::<3> { spins, sites }),
+        1 => framed(IsingKernel::<1>::new(spins)),
+        2 => framed(IsingKernel::<2>::new(spins)),
+        _ => framed(IsingKernel::<3>::new(spins)),
     }
 }
 
 struct IsingKernel<const DIM: usize> {
     spins: Spins,
     sites: Choices,
+    lines: [Line; DIM],
 }
 
 struct State {
@@ -41,6 +42,14 @@ struct Move<const DIM: usize> {
 }
 
 impl<const DIM: usize> IsingKernel<DIM> {
+    fn new(spins: Spins) -> Self {
+        Self {
+            sites: Choices::new(spins.lattice.sites()),
+            lines: std::array::from_fn(|axis| spins.lattice.line(axis)),
+            spins,
+        }
+    }
+
     #[inline(always)]
     fn stride(&self) -> usize {
         self.sites.count as usize + 1
@@ -57,11 +66,12 @@ impl<const DIM: usize> IsingKernel<DIM> {
             .chain([self.spins.lattice.outside()])
     }
 
-    #[inline(always)]
-    fn aim(&self, drawn: &mut Move<DIM>, lane: usize, site: u32, at: [u32; 3]) {
+    fn aim(&self, drawn: &mut Move<DIM>, lane: usize, site: u32) {
         drawn.site[lane] = site;
-        for (axis, [before, after]) in drawn.neighbours.iter_mut().enumerate() {
-            [before[lane], after[lane]] = self.spins.lattice.neighbours(site, axis, at[axis]);
+        for (([before, after], line), at) in
+            drawn.neighbours.iter_mut().zip(self.lines).zip(self.spins.lattice.coordinates(site))
+        {
+            [before[lane], after[lane]] = line.neighbours(site, at);
         }
     }
 
@@ -143,29 +153,41 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
         let mut words = Row::<u32, N>::default();
         streams.unbiased(self.sites, &mut words);
         streams.uniforms(&mut drawn.uniform);
-        let sides = self.spins.lattice.sides;
         for lane in 0..N {
-            // The coordinates are the leading digits of the word, so no division is needed.
-            let (mut word, mut site, mut at) = (words[lane], 0u32, [0; 3]);
-            for axis in (0..DIM).rev() {
-                at[axis] = scale(word, sides[axis]);
-                word = word.wrapping_mul(sides[axis]);
-                site = site.wrapping_mul(sides[axis]).wrapping_add(at[axis]);
+            drawn.site[lane] = scale(words[lane], self.sites.count);
+        }
+        // The coordinates are the leading digits of the word, so no division is needed.
+        for axis in (0..DIM).rev() {
+            let (side, line, [before, after]) =
+                (self.spins.lattice.sides[axis], self.lines[axis], &mut drawn.neighbours[axis]);
+            for lane in 0..N {
+                [before[lane], after[lane]] =
+                    line.neighbours(drawn.site[lane], scale(words[lane], side));
+                words[lane] = words[lane].wrapping_mul(side);
             }
-            self.aim(drawn, lane, site, at);
         }
     }
 
     #[inline(always)]
     fn apply(&self, state: &mut State, drawn: &Move<DIM>, moved: &mut [u32; N]) {
-        for (lane, cells) in (0..N).zip(state.cells.chunks_exact_mut(self.stride())) {
+        let (mut rest, stride, mut flips) =
+            (&mut state.cells[..], self.stride(), Row::<u32, N>::default());
+        for lane in 0..N {
+            let cells;
+            (cells, rest) = rest.split_at_mut(stride);
             let cell = |sites: &Row<u32, N>| u32::from(cells[sites[lane] as usize]);
             let around = drawn.neighbours.as_flattened().iter().map(cell).sum();
             let own = cell(&drawn.site);
-            let next =
-                2 * u32::from(drawn.uniform[lane] < self.spins.thresholds[situation(own, around)]);
+            // The difference is negative, so its top bit is set, if the uniform is below.
+            let next = drawn.uniform[lane]
+                .wrapping_sub(self.spins.thresholds[situation(own, around)])
+                >> 30
+                & 2;
             cells[drawn.site[lane] as usize] = next as u8;
-            moved[lane] = moved[lane].wrapping_add(u32::from(next != own));
+            flips[lane] = next ^ own;
+        }
+        for lane in 0..N {
+            moved[lane] = moved[lane].wrapping_add(flips[lane] >> 1);
         }
     }
 
@@ -186,7 +208,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
                 let later = first_difference(&ours[site + 1..], &theirs[site + 1..])
                     .map(|gap| site + 1 + gap);
                 let next = later.or_else(|| first_difference(ours, theirs)).unwrap_or(site) as u32;
-                self.aim(adapted, lane, next, self.spins.lattice.coordinates(next));
+                self.aim(adapted, lane, next);
             }
         }
         true

@@ -19,6 +19,30 @@ pub struct Lattice {
     pub boundary: Boundary,
 }
 
+/// One axis, in a form that finds neighbours without a branch.
+#[derive(Clone, Copy)]
+pub struct Line {
+    stride: u32,
+    last: u32,
+    /// Past each end lies site (`site` & `kept`) + `beyond`.
+    kept: u32,
+    beyond: [u32; 2],
+}
+
+impl Line {
+    #[inline(always)]
+    pub fn neighbours(self, site: u32, at: u32) -> [u32; 2] {
+        let (first, second) = (
+            (site & self.kept).wrapping_add(self.beyond[0]),
+            (site & self.kept).wrapping_add(self.beyond[1]),
+        );
+        [
+            if at == 0 { first } else { site.wrapping_sub(self.stride) },
+            if at == self.last { second } else { site.wrapping_add(self.stride) },
+        ]
+    }
+}
+
 impl Lattice {
     /// The number of sites, which also stands for any place outside the box.
     #[inline(always)]
@@ -56,21 +80,19 @@ impl Lattice {
     /// The sites before and after `site` on an axis, along which it has coordinate `at`.
     #[inline(always)]
     pub fn neighbours(&self, site: u32, axis: usize, at: u32) -> [u32; 2] {
-        let stride = [1, self.sides[0], self.sides[0] * self.sides[1]][axis];
-        let last = self.sides[axis] - 1;
-        let beyond = |wrapped| if self.wraps(axis) { wrapped } else { self.sites() };
-        [
-            if at == 0 {
-                beyond(site.wrapping_add(last * stride))
-            } else {
-                site.wrapping_sub(stride)
-            },
-            if at == last {
-                beyond(site.wrapping_sub(last * stride))
-            } else {
-                site.wrapping_add(stride)
-            },
-        ]
+        self.line(axis).neighbours(site, at)
+    }
+
+    #[inline(always)]
+    pub fn line(&self, axis: usize) -> Line {
+        let (stride, last) =
+            ([1, self.sides[0], self.sides[0] * self.sides[1]][axis], self.sides[axis] - 1);
+        let (kept, beyond) = if self.wraps(axis) {
+            (u32::MAX, [last * stride, (last * stride).wrapping_neg()])
+        } else {
+            (0, [self.sites(); 2])
+        };
+        Line { stride, last, kept, beyond }
     }
 
     /// The number of bonds, those to a frame included.

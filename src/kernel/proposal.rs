@@ -57,8 +57,9 @@ impl Proposal {
                 draw_normals(streams, step);
                 let mut factor = squared_length(step);
                 for (lane, factor) in factor.iter_mut().enumerate() {
-                    let radius =
-                        math::exp(math::ln(fraction(streams.word(lane))) / self.dim as f32);
+                    let radius = math::exp(
+                        math::ln_positive(fraction(streams.word(lane))) / self.dim as f32,
+                    );
                     *factor = radius / greater(*factor, 1e-30).sqrt();
                 }
                 step.iter_mut().for_each(
@@ -138,7 +139,7 @@ impl Proposal {
             let allowed = if self.kind == Kind::Ball {
                 1.0 - length[lane]
             } else {
-                -2.0 * math::ln(drawn.spare.0[lane])
+                -2.0 * math::ln_positive(drawn.spare.0[lane])
             };
             adapted.keep.0[lane] =
                 if (excess <= allowed) | (distance[lane] == 0.0) { 0.0 } else { 1.0 };
@@ -181,20 +182,26 @@ impl Proposal {
 /// Box and Muller's method. An odd last axis wastes a number.
 #[inline(always)]
 fn draw_normals(streams: &mut Streams<N>, axes: &mut [Lanes]) {
-    let (mut cosines, mut sines) = (Floats::ZERO, Floats::ZERO);
+    let (mut radii, mut turns, mut sines) = (Floats::ZERO, Floats::ZERO, Floats::ZERO);
+    // Short loops let the processor overlap their passes, which one long one would not.
     for pair in axes.chunks_mut(2) {
-        for (lane, radius) in cosines.0.iter_mut().enumerate() {
-            *radius = greater(-2.0 * math::ln(fraction(streams.word(lane))), 0.0).sqrt();
-        }
         for lane in 0..N {
-            let (sin, cos) =
-                math::sin_cos_turns((streams.word(lane) >> 8) as i32 as f32 * (1.0 / 16_777_216.0));
-            (sines.0[lane], cosines.0[lane]) = (cosines.0[lane] * sin, cosines.0[lane] * cos);
+            radii.0[lane] = fraction(streams.word(lane));
+            turns.0[lane] = (streams.word(lane) >> 8) as i32 as f32 * (1.0 / 16_777_216.0);
         }
-        pair.iter_mut().zip([&cosines, &sines]).for_each(
-            #[inline(always)]
-            |(axis, normals)| *axis = normals.0,
-        );
+        for radius in &mut radii.0 {
+            *radius = math::ln_positive(*radius);
+        }
+        for radius in &mut radii.0 {
+            *radius = greater(-2.0 * *radius, 0.0).sqrt();
+        }
+        for (lane, cosine) in pair[0].iter_mut().enumerate() {
+            let (sin, cos) = math::sin_cos_turns(turns.0[lane]);
+            (*cosine, sines.0[lane]) = (radii.0[lane] * cos, radii.0[lane] * sin);
+        }
+        if let [_, second] = pair {
+            *second = sines.0;
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
 
+use super::lattice::Line;
 use super::random::next;
 use super::spins::{Spins, situation};
 use super::sweep_rule::{BITS, Rule};
@@ -31,6 +32,7 @@ pub struct SweepKernel {
     order: Order,
     /// For sites with an even and an odd number of absent neighbours.
     rules: [Rule; 2],
+    lines: Vec<Line>,
     /// A phase is a colour, or a run of sites in row order.
     phases: u32,
     /// Slots in a phase. A colour has one for every two sites of a row, the last perhaps empty.
@@ -58,7 +60,8 @@ impl SweepKernel {
             }
         };
         let rules = [0, 1].map(|odd| Rule::new(&spins, odd));
-        Self { spins, order, rules, phases, slots, strips }
+        let lines = (0..lattice.dim).map(|axis| lattice.line(axis)).collect();
+        Self { spins, order, rules, lines, phases, slots, strips }
     }
 
     /// Words of 32 chains in a block. One word costs as much time as a vector, but less memory.
@@ -288,12 +291,10 @@ impl SweepKernel {
         let zero = random[0].splat(0);
         // The binary digits of the number of + neighbours. Absent ones count as − and + in turn.
         let (mut ups, mut odd) = ([zero; 3], 0);
-        for axis in 0..lattice.dim {
+        for (line, &at) in self.lines.iter().zip(&place.at) {
             let mut near = [zero; 2];
-            for (spin, site) in
-                near.iter_mut().zip(lattice.neighbours(place.site, axis, place.at[axis]))
-            {
-                if site < lattice.sites() {
+            for (spin, site) in near.iter_mut().zip(line.neighbours(place.site, at)) {
+                if (site as usize + 1) * W::LANES <= words.len() {
                     *spin = zero.load(words, site as usize);
                 } else {
                     let filled = u32::from(lattice.outside()) + odd;

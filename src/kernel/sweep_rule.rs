@@ -20,14 +20,14 @@ struct Class {
 /// sixteen unions and picks twelve. In the shader the thresholds are constants and this folds away.
 struct Quartet {
     members: [u8; 4],
-    picks: [u8; BITS],
+    picks: [u32; BITS],
 }
 
 /// The update rule, sorted into classes of chains that share a threshold.
 pub struct Rule {
     classes: Vec<Class>,
     /// The classes that always become +.
-    certain: Vec<u8>,
+    certain: Vec<[u8; 4]>,
     quartets: Vec<Quartet>,
 }
 
@@ -40,18 +40,35 @@ impl Class {
     }
 }
 
-/// The chains with each own spin, and with each value of each binary digit of their + neighbours.
+/// The chains with each own spin, and with each number of + neighbours.
 struct Masks<W> {
     spins: [W; 4],
-    digits: [[W; 2]; 3],
+    ups: [W; 8],
 }
 
 impl<W: Word> Masks<W> {
+    /// From the binary digits of the number of + neighbours, which is at most 6.
+    #[inline(always)]
+    fn new(own: W, [ones, twos, fours]: [W; 3]) -> Self {
+        let (zero, few, many) = (own.splat(0), !(twos | fours), fours & !twos);
+        let middle = twos & !fours;
+        let ups = [
+            few & !ones,
+            few & ones,
+            middle & !ones,
+            middle & ones,
+            many & !ones,
+            many & ones,
+            fours & twos,
+            zero,
+        ];
+        Self { spins: [!own, own, !zero, zero], ups }
+    }
+
     /// The chains in a class.
     #[inline(always)]
     fn of(&self, code: u8) -> W {
-        let (code, [ones, twos, fours]) = (code as usize, &self.digits);
-        self.spins[code & 3] & ones[code >> 2 & 1] & twos[code >> 3 & 1] & fours[code >> 4 & 1]
+        self.spins[usize::from(code & 3)] & self.ups[usize::from(code >> 2 & 7)]
     }
 }
 
@@ -68,43 +85,60 @@ impl Rule {
         classes.retain(|class| class.threshold != 0);
         let (certain, open): (Vec<Class>, Vec<_>) =
             classes.iter().partition(|class| class.threshold == CERTAIN);
+        let codes = |members: &[Class]| {
+            std::array::from_fn(|index| members.get(index).map_or(NOBODY, Class::code))
+        };
         let quartet = |members: &[Class]| Quartet {
-            members: std::array::from_fn(|index| members.get(index).map_or(NOBODY, Class::code)),
+            members: codes(members),
             picks: std::array::from_fn(|bit| {
                 members
                     .iter()
                     .rev()
-                    .fold(0, |pick, class| pick << 1 | (class.threshold >> (30 - bit) & 1) as u8)
+                    .fold(0, |pick, class| pick << 1 | class.threshold >> (30 - bit) & 1)
             }),
         };
         let (certain, quartets) =
-            (certain.iter().map(Class::code).collect(), open.chunks(4).map(quartet).collect());
+            (certain.chunks(4).map(codes).collect(), open.chunks(4).map(quartet).collect());
         Self { classes, certain, quartets }
     }
 
     /// The chains whose uniform is below their threshold, and those where 12 bits cannot tell.
     #[inline(always)]
     pub fn compare<W: Word>(&self, own: W, ups: [W; 3], random: &[W; BITS]) -> (W, W) {
-        let zero = own.splat(0);
-        let masks = Masks {
-            spins: [!own, own, !zero, zero],
-            digits: [[!ups[0], ups[0]], [!ups[1], ups[1]], [!ups[2], ups[2]]],
-        };
+        let (zero, masks) = (own.splat(0), Masks::new(own, ups));
         let mut below = zero;
-        for &code in &self.certain {
-            below = below | masks.of(code);
+        for &[a, b, c, d] in &self.certain {
+            below = below | masks.of(a) | masks.of(b) | masks.of(c) | masks.of(d);
         }
         let (mut tied, mut planes) = (zero, [zero; BITS]);
-        for quartet in &self.quartets {
-            let mut unions = [zero; 16];
-            for member in 0..4 {
-                let chains = masks.of(quartet.members[member]);
-                for others in 0..1 << member {
-                    unions[1 << member | others] = unions[others] | chains;
-                }
-            }
+        for Quartet { members, picks } in &self.quartets {
+            let [a, b, c, d] = [
+                masks.of(members[0]),
+                masks.of(members[1]),
+                masks.of(members[2]),
+                masks.of(members[3]),
+            ];
+            let (ab, cd) = (a | b, c | d);
+            let unions = [
+                zero,
+                a,
+                b,
+                ab,
+                c,
+                a | c,
+                b | c,
+                ab | c,
+                d,
+                a | d,
+                b | d,
+                ab | d,
+                cd,
+                a | cd,
+                b | cd,
+                ab | cd,
+            ];
             tied = tied | unions[15];
-            for (plane, pick) in planes.iter_mut().zip(quartet.picks) {
+            for (plane, &pick) in planes.iter_mut().zip(picks) {
                 *plane = *plane | unions[pick as usize & 15];
             }
         }

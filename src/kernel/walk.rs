@@ -157,9 +157,11 @@ impl LaneKernel<N> for WalkKernel {
             accepted[lane] = u32::from(passes).wrapping_neg();
             moved[lane] = moved[lane].wrapping_add(u32::from(passes));
         }
-        take_where(&accepted, &level.0, &mut state.level.0);
+        // Seen to be all ones or zeros, the masks would be compiled into masked stores, which are slow.
+        let accepted = std::hint::black_box(&accepted);
+        take_where(accepted, &level.0, &mut state.level.0);
         for (at, proposed) in state.point.axes_mut().iter_mut().zip(state.proposed.axes()) {
-            take_where(&accepted, proposed, at);
+            take_where(accepted, proposed, at);
         }
     }
 
@@ -200,7 +202,6 @@ impl LaneKernel<N> for WalkKernel {
     }
 }
 
-/// A select by masks, which cannot be compiled into slow masked stores.
 #[inline(always)]
 fn take_where(mask: &[u32; N], new: &[f32; N], old: &mut [f32; N]) {
     for lane in 0..N {

@@ -116,11 +116,14 @@ impl<S: Simd> Word for Wide<S> {
     }
     #[inline(always)]
     fn load(self, words: &[u32], index: usize) -> Self {
-        Self(self.0, S::u32s::from_slice(self.0, &words[index * Self::LANES..][..Self::LANES]))
+        Self(
+            self.0,
+            S::u32s::from_slice(self.0, &words[index * Self::LANES..(index + 1) * Self::LANES]),
+        )
     }
     #[inline(always)]
     fn store(self, words: &mut [u32], index: usize) {
-        self.1.store_slice(&mut words[index * Self::LANES..][..Self::LANES]);
+        self.1.store_slice(&mut words[index * Self::LANES..(index + 1) * Self::LANES]);
     }
     #[inline(always)]
     fn plus(self, other: Self) -> Self {

@@ -78,7 +78,10 @@ fn build(settings: &mut Settings) -> Result<Model> {
     // Roberts, Gelman and Gilks's scale (1997). A uniform point of the unit ball has variance 1/(dim + 2).
     let step = match kind {
         Kind::HitAndRun if settings.has("step") => {
-            return Err(Error::input("step", "hit-and-run has none, since it uses the whole chord"));
+            return Err(Error::input(
+                "step",
+                "hit-and-run has none, since it uses the whole chord",
+            ));
         }
         Kind::HitAndRun => {
             if settings.has("covariance") {
