@@ -111,7 +111,10 @@ impl<'a> Analysis<'a> {
         let against = |law| compare(chains.parts(), law, &self.spans, self.shares.comparison);
         let (estimate, lower) = match target {
             Target::Exact(law) => {
-                let gap = against(Law::Exact(law));
+                let spans = self.spans.iter().zip(&self.setup.statistics);
+                let known = spans.filter(|(_, statistic)| !statistic.varies_in_class);
+                let known: Vec<_> = known.map(|(span, _)| span.clone()).collect();
+                let gap = compare(chains.parts(), Law::Exact(law), &known, self.shares.comparison);
                 (gap.estimate, gap.lower)
             }
             Target::Drawn { draws, slack } => {

@@ -23,7 +23,7 @@ macro_rules! workloads {
 
 /// The standard workloads, by name.
 pub fn workloads() -> Result<Vec<(String, Model)>> {
-    let files = workloads!["path", "ising-random", "ising-sweep", "grid", "ball"];
+    let files = workloads!["path", "ising-random", "ising-sweep", "grid", "ball", "mallows"];
     files
         .into_iter()
         .map(|(name, text)| Ok((name.into(), Model::new(&Spec::from_toml(text)?)?)))

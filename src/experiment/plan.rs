@@ -211,9 +211,11 @@ impl<'a> Planner<'a> {
             counting = Some(self.counting(statistic, target, horizon));
         }
         let counts_well = counting.is_some_and(|(_, margin)| margin <= epsilon / 4.0);
-        let (partner, meeting) =
-            if counts_well { (None, None) } else { self.choose_coupling(reference)? };
         let counts = counting.is_some_and(|(_, margin)| margin <= 0.8 * epsilon);
+        // Pairs that meet long after counting has certified are of no use.
+        let patience = horizon.filter(|_| counts).map_or(u64::MAX, |steps| steps.saturating_mul(4));
+        let (partner, meeting) =
+            if counts_well { (None, None) } else { self.choose_coupling(reference, patience)? };
         if !counts || horizon.is_none() {
             horizon = self.last().or(meeting).or(horizon);
         }
@@ -311,6 +313,12 @@ impl<'a> Planner<'a> {
         let law = self.setup.exact_law(&watch, self.engine).unwrap_or_default();
         let margin = |chains| counting_margin(&law, chains, 2e-4 * (1.0 - self.options.confidence));
         let chains = self.chains(horizon.unwrap_or(u64::MAX >> 4), true);
+        // Where counting is nearly good enough, a certificate is worth a few times the chains.
+        let most = if self.options.chains.is_some() { chains } else { 4 * chains };
+        let enough = [(0.4, chains), (0.4, most.min(2 * chains)), (0.8, most)]
+            .into_iter()
+            .find(|&(share, chains)| margin(chains) <= share * self.options.epsilon);
+        let chains = enough.map_or(chains, |(_, chains)| chains);
         (chains, margin(chains))
     }
 
@@ -318,6 +326,7 @@ impl<'a> Planner<'a> {
     fn choose_coupling(
         &self,
         reference: Reference,
+        patience: u64,
     ) -> Result<(Option<Option<Pairing>>, Option<u64>)> {
         let theory = &self.setup.theory;
         let partners =
@@ -337,7 +346,7 @@ impl<'a> Planner<'a> {
         let pairs = (self.setup.shape.width as u64).max(64);
         let affordable =
             self.steps_for(self.work / 4.0, (2 * pairs as usize * jobs.len().max(2)) as f64);
-        let limit = affordable.min(self.last().unwrap_or(u64::MAX));
+        let limit = affordable.min(self.last().unwrap_or(patience));
         let meetings = self.pilot.meet(jobs, pairs, 0.75 * self.options.epsilon, limit)?;
         // The extremes bound every start and need no reference, so they win unless clearly slower.
         let score = |index: usize| {

@@ -3,6 +3,7 @@
 //! A kernel knows no model: weights, acceptance rule and laziness reach it as integer thresholds.
 //! Between kernels, back ends and models a state travels as a few 32-bit words.
 
+pub mod deck;
 pub mod gauges;
 pub mod independent;
 pub mod ising;
@@ -10,6 +11,7 @@ pub mod lanes;
 pub mod lattice;
 pub mod lookups;
 pub mod path;
+pub mod permutation;
 pub mod product;
 pub mod proposal;
 pub mod random;

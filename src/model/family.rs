@@ -85,6 +85,8 @@ pub struct Statistic {
     pub unit: f64,
     /// The most bins to count it in, unless it has cells.
     pub bins: u32,
+    /// Whether it differs within the classes of a lumped [`Space`], which so cannot give its law.
+    pub varies_in_class: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +104,15 @@ pub const COUNTED_STATES: usize = 1 << 16;
 
 impl Statistic {
     pub fn new(name: impl Into<String>, reading: u32, range: Range) -> Self {
-        Self { name: name.into(), reading, range, offset: 0.0, unit: 1.0, bins: 128 }
+        Self {
+            name: name.into(),
+            reading,
+            range,
+            offset: 0.0,
+            unit: 1.0,
+            bins: 128,
+            varies_in_class: false,
+        }
     }
 
     pub fn scaled(self, offset: f64, unit: f64) -> Self {

@@ -7,7 +7,7 @@ use super::family::{
     listable, point_mass,
 };
 use super::rule::Rule;
-use super::settings::{Settings, choose, named, refuse_unknown_start, whole};
+use super::settings::{Settings, named, refuse_unknown_start, whole};
 use super::weights::tabulate;
 use super::{Definition, Key, Model, Value};
 use crate::backend::{Origin, Sandwich};
@@ -83,12 +83,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     {
         return Err(Error::input(key, format!("{value:e} is beyond the limit of ±1e12")));
     }
-    settings.fill("statistic", STATISTICS[0].0);
-    let asked = settings.value("statistic").map(Value::items).unwrap_or_default();
-    let asked = asked
-        .iter()
-        .map(|name| Ok(choose("statistic", name, &STATISTICS)?.1))
-        .collect::<Result<_>>()?;
+    let asked = settings.choices("statistic", &STATISTICS)?;
     let ising = Ising { size, lattice, beta, h, order, rule: Rule::read(settings)?, asked };
     Model::assemble(settings, ising, Ising::read_start)
 }

@@ -1,6 +1,7 @@
 //! The models: for each, its keys, their checks, its definition in `f64` and its lowering to a kernel.
 
 mod ball;
+mod cycle_types;
 pub(crate) mod family;
 mod finite;
 mod grid;
@@ -11,6 +12,7 @@ mod ising;
 mod keys;
 mod landscape;
 mod listed;
+mod mallows;
 mod path;
 mod rule;
 mod settings;
@@ -41,6 +43,7 @@ pub const DEFINITIONS: &[Definition] = &[
     hypercube::DEFINITION,
     independence::DEFINITION,
     finite::DEFINITION,
+    mallows::DEFINITION,
 ];
 
 /// A built-in model's name and keys.

@@ -179,6 +179,13 @@ impl<'a> Settings<'a> {
         Ok(chosen)
     }
 
+    /// Any of some names; the first by default.
+    pub fn choices<T: Copy>(&mut self, key: &str, options: &[(&'static str, T)]) -> Result<Vec<T>> {
+        self.fill(key, options[0].0);
+        let given = self.value(key).map(Value::items).unwrap_or_default();
+        given.iter().map(|name| Ok(choose(key, name, options)?.1)).collect()
+    }
+
     pub fn parse(&self, key: &str, text: &str, variables: Variables) -> Result<Formula> {
         Formula::parse(
             key,
