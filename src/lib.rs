@@ -15,7 +15,8 @@
 //! ```
 //!
 //! A [`Spec`] holds a model's keys and a [`Model`] has checked them. An [`Engine`] holds the threads
-//! and the GPU. Each job is a function of the two: [`tv`], [`sample`], [`exact()`], [`verify`] and
+//! and the GPU. Each job is a function of the two: [`tv`], [`sample`], [`exact()`], [`spectrum`],
+//! [`bounds`], [`scan`], [`verify`] and
 //! [`bench()`]. Their results are plain data that [`report`] can show and save.
 
 #![deny(unsafe_code)]
@@ -48,7 +49,7 @@ pub use backend::{
 };
 pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
-pub use exact::Distance;
+pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
 pub use experiment::*;
 pub use kernel::random::Stream;
 pub use kernel::threshold;

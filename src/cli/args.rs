@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use mixtime::{Backend, Distance, Steps, TvOptions};
+use mixtime::{Backend, Distance, Steps, TvOptions, Vary};
 
 use super::model_args::ModelArgs;
 
@@ -50,6 +50,50 @@ pub enum Command {
         /// Which distance
         #[arg(long, default_value = "tv", ignore_case = true)]
         distance: Distance,
+        /// Try every state to find the worst start, even where that is slow
+        #[arg(long)]
+        all_starts: bool,
+        /// Give the statistic's asymptotic variance and autocorrelation time too
+        #[arg(long)]
+        variance: bool,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// Eigenvalues, the gap and the relaxation time
+    Spectrum {
+        /// How many eigenvalues, by decreasing magnitude
+        #[arg(long, default_value = "10", value_parser = count, value_name = "N")]
+        count: u64,
+        /// The eigenvectors to give; index 0 is that of the eigenvalue 1
+        #[arg(long, value_name = "I1,I2,…", value_delimiter = ',')]
+        vectors: Vec<usize>,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// What the spectral and geometric inequalities give, beside the truth
+    Bounds {
+        /// The distance that counts as mixed
+        #[arg(long, default_value = "0.25", value_parser = fraction)]
+        epsilon: f64,
+        #[command(flatten)]
+        model: ModelArgs<true>,
+    },
+    /// Curves and mixing times as a key or parameter varies, with the fitted growth law
+    Scan {
+        /// The key or parameter, and its values
+        #[arg(long, value_name = "KEY=V1,V2,…")]
+        vary: Vary,
+        /// Find the true curves in place of simulating
+        #[arg(long, conflicts_with_all = ["chains", "confidence", "effort"])]
+        exact: bool,
+        /// Which distance, with --exact
+        #[arg(long, default_value = "tv", ignore_case = true, requires = "exact")]
+        distance: Distance,
+        /// Show time in units of this many steps, such as 'n*log(n)'
+        #[arg(long, value_name = "FORMULA")]
+        time_unit: Option<String>,
+        #[command(flatten)]
+        options: TvArgs,
         #[command(flatten)]
         model: ModelArgs<true>,
     },

@@ -8,7 +8,10 @@ use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::Parser;
-use mixtime::{ExactOptions, Model, Result, SampleOptions, Sampling};
+use mixtime::{
+    BoundsOptions, ExactOptions, Model, Result, SampleOptions, Sampling, ScanMethod, ScanOptions,
+    SpectrumOptions,
+};
 use model_args::ModelArgs;
 pub use session::INTERRUPTED;
 use session::Session;
@@ -28,9 +31,33 @@ pub fn run() -> Result<ExitCode> {
             session
                 .sample(&outputs, &session.watch(|| Sampling::new(&model, &options, engine))?)?;
         }
-        Command::Exact { model, steps, epsilon, distance } => {
-            let options = ExactOptions { steps: steps.steps(), epsilon, distance };
+        Command::Exact { model, steps, epsilon, distance, all_starts, variance } => {
+            let options =
+                ExactOptions { steps: steps.steps(), epsilon, distance, all_starts, variance };
             session.report(|| mixtime::exact(&model.build()?, &options, engine))?;
+        }
+        Command::Spectrum { model, count, vectors } => {
+            let options = SpectrumOptions { count: count as usize, vectors };
+            session.report(|| mixtime::spectrum(&model.build()?, &options, engine))?;
+        }
+        Command::Bounds { model, epsilon } => {
+            session
+                .report(|| mixtime::bounds(&model.build()?, &BoundsOptions { epsilon }, engine))?;
+        }
+        Command::Scan { model, vary, exact, distance, time_unit, options } => {
+            let tv = options.options(seed);
+            let method = if exact {
+                ScanMethod::Exact(ExactOptions {
+                    steps: tv.steps,
+                    epsilon: tv.epsilon,
+                    distance,
+                    ..Default::default()
+                })
+            } else {
+                ScanMethod::Simulated(tv)
+            };
+            let options = ScanOptions { vary, method, time_unit };
+            session.report(|| mixtime::scan(&model.spec()?, &options, engine))?;
         }
         Command::Volume { model, chains, confidence } => {
             let options = mixtime::VolumeOptions { chains, confidence, seed };

@@ -17,6 +17,15 @@ pub enum Distance {
 }
 
 impl Distance {
+    /// Its name in a sentence.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tv => "total variation distance",
+            Self::L2 => "weighted L2 distance",
+            Self::Separation => "separation distance",
+        }
+    }
+
     /// The distance of `law` from `pi`.
     pub(super) fn between(self, law: &[f64], pi: &[f64]) -> f64 {
         match self {

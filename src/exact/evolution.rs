@@ -45,7 +45,7 @@ impl<'a> Evolution<'a> {
     }
 
     /// The probability of each state, with zero for anything under 1e-150.
-    pub fn law(&self) -> &[f64] {
+    pub(super) fn law(&self) -> &[f64] {
         &self.law.values
     }
 
@@ -63,7 +63,7 @@ impl<'a> Evolution<'a> {
         let leaping = self.leaps_to(step);
         // A short walk first, and leaps no longer than the run so far, let a fast chain settle cheaply.
         let walk_first = self.powers.product_cost().unwrap_or(0);
-        while self.step < step {
+        while self.step < step && !self.operator.is_stopped() {
             if self.settling.is_due(self.step) {
                 self.settling.record(
                     self.step,
@@ -84,7 +84,7 @@ impl<'a> Evolution<'a> {
     }
 
     /// At most about how many multiply-adds it takes to advance to `step` and measure `kind` there.
-    pub fn cost_to(&self, step: u64, kind: Distance) -> u64 {
+    pub(super) fn cost_to(&self, step: u64, kind: Distance) -> u64 {
         let gap = step.saturating_sub(self.step);
         let law = match (self.settled_period(), self.level_for(gap).filter(|_| self.leaps_to(step)))
         {
@@ -151,7 +151,7 @@ impl<'a> Evolution<'a> {
     }
 
     fn walk(&mut self, steps: u64) {
-        for _ in 0..steps {
+        for _ in (0..steps).take_while(|_| !self.operator.is_stopped()) {
             self.spent += self.law.step(self.operator.stages()) + STEP_OVERHEAD;
         }
         self.step += steps;

@@ -1,7 +1,7 @@
 //! The first step at which a distance is small enough.
 
 use super::distance::within;
-use super::{Distance, Evolution, Operator};
+use super::{Distance, Evolution};
 
 /// When a distance first comes down to ε.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,27 +10,8 @@ pub enum Crossing {
     At(u64),
     /// At no step: the chain is reducible or periodic.
     Never,
-    /// After this step, where the work ran out, the caller stopped it, or only rounding was left.
+    /// After this step, where the work ran out, the run was stopped, or only rounding was left.
     Beyond(u64),
-}
-
-/// [`Evolution::run_until_mixed`] for a chain that begins with the law `initial`.
-pub fn mixing_time(
-    operator: &Operator,
-    initial: &[f64],
-    kind: Distance,
-    epsilon: f64,
-    work: u64,
-    checkpoints: &[u64],
-    visit: &mut dyn FnMut(u64, f64) -> bool,
-) -> Crossing {
-    Evolution::new(operator, initial.to_vec()).run_until_mixed(
-        kind,
-        epsilon,
-        work,
-        checkpoints,
-        visit,
-    )
 }
 
 impl Evolution<'_> {
@@ -38,14 +19,14 @@ impl Evolution<'_> {
     /// about `work` multiply-adds. [`Crossing::Never`] is known at once, without a step.
     ///
     /// It calls `visit(step, distance)` at each of the increasing `checkpoints` on the way, the last step
-    /// included, and gives up if that returns false.
+    /// included.
     pub fn run_until_mixed(
         &mut self,
         kind: Distance,
         epsilon: f64,
         work: u64,
         checkpoints: &[u64],
-        visit: &mut dyn FnMut(u64, f64) -> bool,
+        visit: &mut dyn FnMut(u64, f64),
     ) -> Crossing {
         let operator = self.operator();
         let floor = operator.classes().floor(&operator.drained(self.law()), kind);
@@ -61,9 +42,9 @@ impl Evolution<'_> {
         // The earliest step known to be mixed. Distances never rise, so the first is found by bisection.
         let mut mixed_at = None;
         loop {
-            let (step, mut go_on) = (self.step(), true);
-            while go_on && checkpoints.next_if_eq(&&step).is_some() {
-                go_on = visit(step, distance);
+            let step = self.step();
+            while checkpoints.next_if_eq(&&step).is_some() {
+                visit(step, distance);
             }
             if within(distance, epsilon) {
                 return Crossing::At(step);
@@ -73,7 +54,9 @@ impl Evolution<'_> {
                 None if self.has_settled(kind) => None,
                 None => self.affordable_stride(kind, limit.saturating_sub(self.spent())),
             };
-            let Some(target) = stride.filter(|_| go_on).and_then(|stride| step.checked_add(stride))
+            let Some(target) = stride
+                .filter(|_| !operator.is_stopped())
+                .and_then(|stride| step.checked_add(stride))
             else {
                 return Crossing::Beyond(step);
             };

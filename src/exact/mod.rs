@@ -23,16 +23,17 @@ mod tests;
 mod transitions;
 mod variance;
 
-pub use bounds::{Bound, Bounds, Quantity, Side, bounds};
+pub use bounds::{Bound, Indication, Omission, Quantity, Side, bounds};
 pub use classes::Obstacle;
 pub use distance::Distance;
 pub use evolution::Evolution;
-pub use mixing::{Crossing, mixing_time};
+pub use mixing::Crossing;
 pub use operator::Operator;
-pub use slowest::slowest_start;
+pub use slowest::{slowest_of_all, slowest_start};
 pub use spectrum::{Complex, Spectrum, spectrum};
+pub use sums::log_sum;
 pub use transitions::Transitions;
-pub use variance::{Precision, precision};
+pub use variance::precision;
 
 /// The most states that an operator may have.
 pub const MAX_STATES: usize = 1 << 22;

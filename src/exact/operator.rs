@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::classes::{Classes, Obstacle};
 use super::layout::flushed;
 use super::{Transitions, stationary, sums};
+use crate::backend::Progress;
 use crate::error::Result;
 
 /// One step of a finite chain, and the law π that it keeps.
@@ -16,6 +17,7 @@ pub struct Operator {
     reversible: bool,
     steep: bool,
     classes: OnceLock<Classes>,
+    progress: Progress,
 }
 
 impl Operator {
@@ -42,7 +44,25 @@ impl Operator {
         sums::normalise(&mut log_pi);
         let pi = log_pi.iter().map(|&log| flushed(libm::exp(log))).collect();
         let steep = log_pi.iter().any(|&log| log.is_finite() && log < LEAST_PLAIN_LOG);
-        Self { log_pi, pi, stages, reversible, steep, classes: OnceLock::new() }
+        Self {
+            log_pi,
+            pi,
+            stages,
+            reversible,
+            steep,
+            classes: OnceLock::new(),
+            progress: Progress::default(),
+        }
+    }
+
+    /// Makes long computations with this operator end early once `progress` is cancelled. What they
+    /// then return means nothing, so the caller must check before using it.
+    pub fn stopped_by(self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..self }
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.progress.is_cancelled()
     }
 
     /// The number of states, those of weight zero included.
@@ -63,6 +83,16 @@ impl Operator {
     /// Whether a whole step is in detailed balance with π.
     pub fn is_reversible(&self) -> bool {
         self.reversible
+    }
+
+    /// For a Metropolis independence sampler, log(π / proposal) at each state.
+    pub fn log_importance(&self) -> Option<Vec<f64>> {
+        let proposal = &self.reversible_step()?.as_independence()?.proposal;
+        let total: f64 = proposal.iter().sum();
+        let log_ratio = |(&log_pi, chance): (&f64, &f64)| {
+            if log_pi.is_finite() { log_pi - libm::log(chance / total) } else { log_pi }
+        };
+        Some(self.log_pi.iter().zip(proposal).map(log_ratio).collect())
     }
 
     /// Multiply-adds in a step.
@@ -90,7 +120,7 @@ impl Operator {
     }
 
     /// The states of positive weight.
-    pub(super) fn support(&self) -> Vec<usize> {
+    pub fn support(&self) -> Vec<usize> {
         (0..self.states()).filter(|&state| self.log_pi[state].is_finite()).collect()
     }
 

@@ -40,24 +40,43 @@ pub fn slowest_start(
         return first_largest(&stuck);
     }
     match race_cost {
-        Some(cost) => one_by_one(operator, candidates, epsilon, cost / candidates.len() as u64)
-            .or_else(|| race(operator, candidates, epsilon, work)),
-        None => one_by_one(operator, candidates, epsilon, share),
+        Some(cost) => {
+            one_by_one(operator, candidates, Distance::Tv, epsilon, cost / candidates.len() as u64)
+                .or_else(|| race(operator, candidates, epsilon, work))
+        }
+        None => one_by_one(operator, candidates, Distance::Tv, epsilon, share),
     }
+}
+
+/// The state that takes longest to come within `epsilon` in any `kind` of distance.
+pub fn slowest_of_all(
+    operator: &Operator,
+    kind: Distance,
+    epsilon: f64,
+    work: u64,
+) -> Option<usize> {
+    let states = operator.support();
+    let index = match kind {
+        Distance::Tv => slowest_start(operator, &states, epsilon, work),
+        _ => one_by_one(operator, &states, kind, epsilon, work / states.len() as u64),
+    };
+    index.map(|index| states[index])
 }
 
 /// Gives each candidate `share` of work, and gives up as soon as one needs more.
 fn one_by_one(
     operator: &Operator,
     candidates: &[usize],
+    kind: Distance,
     epsilon: f64,
     share: u64,
 ) -> Option<usize> {
     let run = |&state: &usize| {
         let mut evolution = Evolution::new(operator, point_mass(operator.states(), state));
-        match evolution.run_until_mixed(Distance::Tv, epsilon, share, &[], &mut |_, _| true) {
-            Crossing::At(step) => Some((step, evolution.distance(Distance::Tv))),
-            Crossing::Never | Crossing::Beyond(_) => None,
+        match evolution.run_until_mixed(kind, epsilon, share, &[], &mut |_, _| {}) {
+            Crossing::At(step) => Some((step, evolution.distance(kind))),
+            Crossing::Never => Some((u64::MAX, 0.0)),
+            Crossing::Beyond(_) => None,
         }
     };
     // The least likely state is usually among the slowest, so trying it first makes giving up quick.
@@ -82,7 +101,9 @@ fn race(operator: &Operator, candidates: &[usize], epsilon: f64, mut work: u64) 
     let (mut level, mut leaps, mut growing) = (0, 0, true);
     loop {
         let product_cost = powers.product_cost()? * runners.len() as u64 / states as u64;
-        work = work.checked_sub(powers.cost_to_make(level)? + product_cost + 1)?;
+        work = work
+            .checked_sub(powers.cost_to_make(level)? + product_cost + 1)
+            .filter(|_| !operator.is_stopped())?;
         let next = powers.advance(&laws, level);
         let distances: Vec<f64> =
             next.chunks(states).map(|law| Distance::Tv.between(law, operator.pi())).collect();

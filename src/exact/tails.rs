@@ -56,7 +56,7 @@ impl<'a> Tails<'a> {
 
     /// Runs on to `step` and measures ℓ² or separation there.
     pub fn distance_at(&mut self, step: u64, kind: Distance) -> f64 {
-        while self.step < step && !self.has_settled() {
+        while self.step < step && !self.has_settled() && !self.operator.is_stopped() {
             self.take_step();
         }
         let pairs = self.operator.log_pi().iter().zip(&self.log_ratios);

@@ -117,6 +117,9 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
     for _ in 0..ITERATION_WORK
         / (operator.step_cost() + (16 + 4 * memory as u64) * support.len() as u64 + 4096)
     {
+        if operator.is_stopped() {
+            break;
+        }
         let drift = dot(&residual, &roots);
         add_multiple(&mut residual, -drift, &roots);
         if dot(&residual, &residual).sqrt() < 1e-12 {

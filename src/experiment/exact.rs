@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::steps::geometric;
-use super::{FORMAT, StartChoice, Steps, worst};
+use super::{FORMAT, Liu, Precision, StartChoice, Steps, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
-use crate::exact::{Crossing, Distance, Evolution};
+use crate::exact::{Crossing, Distance, Evolution, slowest_of_all};
+use crate::model::family::Start;
 use crate::model::{Keys, Model};
 use crate::warning::{Warning, WarningCode};
 
@@ -14,8 +15,8 @@ use crate::warning::{Warning, WarningCode};
 /// sought beyond them only briefly.
 const WORK: u64 = 1 << 37;
 const WORK_BEYOND: u64 = 1 << 34;
-/// Multiply-adds between checks for cancellation.
-const SLICE: u64 = 1 << 29;
+/// Multiply-adds to spend on trying every state, when that is asked for: a quarter of an hour.
+const ALL_STARTS_WORK: u64 = 1 << 41;
 /// How far the curve of a chain that never mixes is shown by default.
 const NEVER_STEPS: u64 = 200;
 
@@ -28,11 +29,21 @@ pub struct ExactOptions {
     pub epsilon: f64,
     /// Which distance.
     pub distance: Distance,
+    /// Try every state to find the worst start, even where that is slow.
+    pub all_starts: bool,
+    /// Find the [`Precision`] of the reported statistic's average too.
+    pub variance: bool,
 }
 
 impl Default for ExactOptions {
     fn default() -> Self {
-        Self { steps: Steps::Auto, epsilon: 0.25, distance: Distance::Tv }
+        Self {
+            steps: Steps::Auto,
+            epsilon: 0.25,
+            distance: Distance::Tv,
+            all_starts: false,
+            variance: false,
+        }
     }
 }
 
@@ -56,6 +67,12 @@ pub struct Exact {
     pub curve: Vec<ExactPoint>,
     /// Where it comes down to ε.
     pub mixing_time: ExactMixingTime,
+    /// The precision of averages, if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precision>,
+    /// The closed forms for a Metropolis independence sampler.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub liu: Option<Liu>,
     /// Caveats, each with its cause and remedy.
     pub warnings: Vec<Warning>,
 }
@@ -87,59 +104,111 @@ pub fn exact(model: &Model, options: &ExactOptions, engine: &Engine) -> Result<E
     if !(epsilon > 0.0 && (epsilon < 1.0 || distance == Distance::L2) && epsilon.is_finite()) {
         return Err(Error::input("epsilon", format!("{epsilon} is not strictly between 0 and 1")));
     }
-    let fixed = options.steps.checkpoints()?;
+    options.steps.checkpoints()?;
     engine.install(|| {
-        if model.start.is_none() {
-            // Too many states are refused before any search for a start.
-            model.family.clone().space(&model.family.extremes()[0], f64::INFINITY)?;
-        }
-        let (start, start_choice) = worst::resolve(model, epsilon.min(0.5), engine)?;
-        engine.progress().begin("iterating", 0.0);
-        let space = model.family.clone().space(&start, f64::INFINITY)?;
-        let (operator, initial) = (space.operator()?, space.initial(&start));
-        let obstacle = operator.obstacle(&initial).and_then(|obstacle| super::setup::obstacle_warning(&obstacle, false));
+        let (start, choice) = resolve_start(model, options, engine)?;
+        exact_from(model, &start, choice, options, engine)
+    })
+}
 
-        let mut evolution = Evolution::new(&operator, initial);
-        let mut steps = fixed.clone().unwrap_or_else(|| geometric(1 << 60));
-        let asked = fixed.as_ref().map_or(WORK, |steps| operator.step_cost().saturating_mul(steps[steps.len() - 1]).saturating_add(WORK_BEYOND));
-        let (mut curve, mut crossing) = (Vec::<ExactPoint>::new(), Crossing::Beyond(0));
-        let slice = SLICE.max(8 * operator.step_cost());
-        for _ in 0..asked.div_ceil(slice) {
-            let (before, pending) = (evolution.step(), &steps[curve.len()..]);
-            crossing = evolution.run_until_mixed(distance, epsilon, slice, pending, &mut |step, exact| {
-                curve.push(ExactPoint { step, exact });
-                true
-            });
-            engine.progress().add(0.0)?;
-            if !matches!(crossing, Crossing::Beyond(step) if step > before) {
-                break;
-            }
-        }
-        if fixed.is_none() {
-            steps = geometric(if crossing == Crossing::Never { NEVER_STEPS } else { evolution.step() });
-        }
-        for &step in &steps[curve.len()..] {
-            evolution.advance_to(step);
-            engine.progress().add(0.0)?;
-            curve.push(ExactPoint { step, exact: evolution.distance(distance) });
-        }
+/// Refuses a model with too many states, without any search for a start.
+pub(super) fn check_listable(model: &Model) -> Result<()> {
+    let start = model.start.clone().unwrap_or_else(|| model.family.extremes().remove(0));
+    model.family.clone().space(&start, f64::INFINITY).map(drop)
+}
 
-        let (exact, beyond) = match crossing {
-            Crossing::At(step) => (Some(step), None),
-            Crossing::Beyond(step) => (None, Some(step)),
-            Crossing::Never => (None, None),
-        };
-        let limit = beyond.map(|step| Warning::new(WarningCode::WorkLimit, format!("the search for the mixing time ended at step {step}; give `steps` to go further")));
-        Ok(Exact {
-            format: FORMAT,
-            model: model.keys_from(&start),
-            start_choice,
-            states: space.len(),
-            lumped: space.start_at(0).is_none(),
-            distance,
-            curve,
-            mixing_time: ExactMixingTime { epsilon, exact, beyond },
-            warnings: obstacle.map(|obstacle| obstacle.0).into_iter().chain(limit).collect(),
-        })
+pub(super) fn resolve_start(
+    model: &Model,
+    options: &ExactOptions,
+    engine: &Engine,
+) -> Result<(Start, StartChoice)> {
+    match (&model.start, options.all_starts) {
+        (Some(start), false) => Ok((start.clone(), StartChoice::Given)),
+        (Some(start), true) => Err(Error::input(
+            "all-starts",
+            format!(
+                "the model starts at `{}`; start = \"worst\" would leave the choice open",
+                start.value
+            ),
+        )),
+        (None, false) => {
+            check_listable(model)?;
+            worst::resolve(model, options.epsilon.min(0.5), engine)
+        }
+        (None, true) => {
+            engine.progress().begin("trying every start", 0.0);
+            let space = model.family.clone().all_states()?;
+            let operator = space.operator()?.stopped_by(engine.progress());
+            let slowest =
+                slowest_of_all(&operator, options.distance, options.epsilon, ALL_STARTS_WORK);
+            engine.progress().add(0.0)?;
+            let start = slowest.and_then(|state| space.start_at(state)).ok_or_else(|| {
+                let problem = format!("trying each of {} states would take too long; without it, the extreme states are tried", space.len());
+                Error::input("all-starts", problem)
+            })?;
+            Ok((start, StartChoice::SlowestOfAll))
+        }
+    }
+}
+
+pub(super) fn exact_from(
+    model: &Model,
+    start: &Start,
+    start_choice: StartChoice,
+    options: &ExactOptions,
+    engine: &Engine,
+) -> Result<Exact> {
+    let ExactOptions { epsilon, distance, .. } = *options;
+    let fixed = options.steps.checkpoints()?;
+    engine.progress().begin("listing the states", 0.0);
+    let space = model.family.clone().space(start, f64::INFINITY)?;
+    let (operator, initial) =
+        (space.operator()?.stopped_by(engine.progress()), space.initial(start));
+    let precision = options
+        .variance
+        .then(|| Precision::of(model, start, &*space, &operator, engine))
+        .transpose()?;
+    engine.progress().begin("iterating", 0.0);
+    let obstacle = operator
+        .obstacle(&initial)
+        .and_then(|obstacle| super::setup::obstacle_warning(&obstacle, false));
+
+    let (mut evolution, mut curve) = (Evolution::new(&operator, initial), Vec::new());
+    let work = fixed.as_ref().map_or(WORK, |steps| {
+        operator.step_cost().saturating_mul(steps[steps.len() - 1]).saturating_add(WORK_BEYOND)
+    });
+    let checkpoints = fixed.clone().unwrap_or_else(|| geometric(1 << 60));
+    let crossing =
+        evolution.run_until_mixed(distance, epsilon, work, &checkpoints, &mut |step, exact| {
+            curve.push(ExactPoint { step, exact })
+        });
+    engine.progress().add(0.0)?;
+    let steps = fixed.unwrap_or_else(|| {
+        geometric(if crossing == Crossing::Never { NEVER_STEPS } else { evolution.step() })
+    });
+    for &step in &steps[curve.len()..] {
+        evolution.advance_to(step);
+        curve.push(ExactPoint { step, exact: evolution.distance(distance) });
+        engine.progress().add(0.0)?;
+    }
+
+    let (exact, beyond) = match crossing {
+        Crossing::At(step) => (Some(step), None),
+        Crossing::Beyond(step) => (None, Some(step)),
+        Crossing::Never => (None, None),
+    };
+    let limit = beyond.map(|step| Warning::new(WarningCode::WorkLimit, format!("the search for the mixing time ended at step {step}; `exact` with `steps` goes further")));
+    Ok(Exact {
+        format: FORMAT,
+        model: model.keys_from(start),
+        start_choice,
+        states: space.len(),
+        lumped: space.start_at(0).is_none(),
+        distance,
+        curve,
+        mixing_time: ExactMixingTime { epsilon, exact, beyond },
+        precision,
+        liu: Liu::of(&operator)?,
+        warnings: obstacle.map(|obstacle| obstacle.0).into_iter().chain(limit).collect(),
     })
 }

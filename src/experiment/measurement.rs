@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::analysis::{Analysis, Target};
+use super::histogram::Recorder;
 use super::plan::{LATE, Plan, Reference};
 use super::setup::Setup;
 use super::simulation::{Role, Source};
@@ -37,6 +38,7 @@ pub struct Measurement<'a> {
     waiting: Vec<(Snapshot, Option<f64>)>,
     /// The dispersed groups' counts at the steps where they are looked at.
     groups: BTreeMap<u64, Vec<Snapshot>>,
+    histograms: Recorder,
     /// Checkpoints done.
     done: usize,
     chains: u64,
@@ -76,6 +78,7 @@ impl<'a> Measurement<'a> {
             points: Vec::new(),
             waiting: Vec::new(),
             groups: BTreeMap::new(),
+            histograms: Recorder::new(plan.axes[0]),
             done: 0,
             chains: 0,
             moves: 0,
@@ -129,6 +132,7 @@ impl<'a> Measurement<'a> {
             let tally = self.source.tally(Role::Chains, checkpoints)?;
             (self.chains, self.moves) =
                 (self.analysis.chains(&tally.snapshots[0]), self.moves + tally.moves);
+            self.histograms.record(checkpoints, &tally.snapshots);
 
             let (analysis, target) = (&self.analysis, self.target.as_ref());
             let upper = |(index, chains)| {
@@ -251,6 +255,12 @@ impl<'a> Measurement<'a> {
             acceptance: (last > 0).then(|| self.moves as f64 / proposals),
             steps_per_sweep: model.family.steps_per_sweep(),
             mixing_time: estimate::mixing_time(&curve, plan.epsilon, self.verdict),
+            histograms: self.histograms.finish(
+                &setup.statistics[0],
+                &curve,
+                self.target.as_ref(),
+                self.groups.values().last(),
+            ),
             curve,
             verdict: self.verdict,
             warnings: Vec::new(),

@@ -2,15 +2,21 @@
 
 mod analysis;
 mod bench;
+mod bounds;
 mod caveats;
 mod exact;
+mod fit;
+mod histogram;
 mod measurement;
 mod pilot;
 mod plan;
+mod precision;
 mod result;
 mod sample;
+mod scan;
 mod setup;
 mod simulation;
+mod spectrum;
 mod steps;
 mod tv;
 mod verify;
@@ -18,9 +24,15 @@ mod volume;
 mod worst;
 
 pub use bench::{Bench, Timing, bench, workloads};
+pub use bounds::{Bounds, BoundsOptions, bounds};
 pub use exact::{Exact, ExactMixingTime, ExactOptions, ExactPoint, exact};
+pub use fit::{ExponentialFit, Fit};
+pub use histogram::{Histogram, Histograms};
+pub use precision::{Liu, Precision};
 pub use result::{ReferenceKind, Tv, UpperMethod};
 pub use sample::{Sample, SampleOptions, Sampling, States, sample};
+pub use scan::{Run, Scan, ScanMethod, ScanOptions, Vary, scan};
+pub use spectrum::{Eigenvector, Scalar, Spectrum, SpectrumOptions, spectrum};
 pub use steps::Steps;
 pub use tv::{TvOptions, tv};
 pub use verify::{Check, Verification, verification_suite, verify};

@@ -3,7 +3,7 @@
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
-use super::StartChoice;
+use super::{Histograms, StartChoice};
 use crate::backend::BackendInfo;
 use crate::estimate::{MixingTime, Point, Verdict};
 use crate::model::Keys;
@@ -45,6 +45,8 @@ pub struct Tv {
     pub curve: Vec<Point>,
     /// Where it comes down to ε.
     pub mixing_time: MixingTime,
+    /// The reported statistic's law at a few steps, beside the reference.
+    pub histograms: Histograms,
     /// What the run shows.
     pub verdict: Verdict,
     /// Caveats, each with its cause and remedy.

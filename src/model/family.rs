@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Value;
+use super::theorems::Theorems;
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
 use crate::exact::{MAX_STATES, Operator};
@@ -25,6 +26,19 @@ pub trait Family: Send + Sync + 'static {
     /// The states, or classes of them that lose nothing from this start. Too many is an input error,
     /// and so is a list that would take more than about `work` nanoseconds to make.
     fn space(self: Arc<Self>, start: &Start, work: f64) -> Result<Arc<dyn Space>>;
+
+    /// Every state, each by itself. A model whose [`Family::space`] lumps must give them here.
+    fn all_states(self: Arc<Self>) -> Result<Arc<dyn Space>> {
+        let start = self.extremes().remove(0);
+        Some(self.space(&start, f64::INFINITY)?)
+            .filter(|space| space.start_at(0).is_some())
+            .ok_or_else(|| Error::input("model", "its states can be listed only in classes"))
+    }
+
+    /// What theorems about this particular chain say of its gap and mixing time.
+    fn theorems(&self, _start: &Start, _epsilon: f64) -> Theorems {
+        Theorems::default()
+    }
 
     /// The shape of a state as users see it.
     fn state_shape(&self) -> Vec<usize>;

@@ -10,6 +10,7 @@ use super::family::{
 use super::ising::unpack_bits;
 use super::rule::Rule;
 use super::settings::{Settings, named, refuse_unknown_start};
+use super::theorems::Theorems;
 use super::weights::tabulate;
 use super::{Definition, Key, Model, Value};
 use crate::backend::{Origin, Sandwich};
@@ -150,8 +151,16 @@ impl Family for Hypercube {
         if self.is_corner(start) && self.n > LISTED_BITS {
             return Ok(Arc::new(Weights(self)));
         }
+        self.all_states()
+    }
+
+    fn all_states(self: Arc<Self>) -> Result<Arc<dyn Space>> {
         listable(libm::exp2(self.n as f64))?;
         Ok(self)
+    }
+
+    fn theorems(&self, _: &Start, _: f64) -> Theorems {
+        Theorems::of_hypercube(self.n, self.log_theta, self.chances())
     }
 
     fn state_shape(&self) -> Vec<usize> {

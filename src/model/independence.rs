@@ -6,6 +6,7 @@ use super::family::{Categorical, Family, Lowered, Space, Start, Theory, Values, 
 use super::listed::{Listed, table_kernel};
 use super::rule::Rule;
 use super::settings::{Settings, named};
+use super::theorems::Theorems;
 use super::weights::{self, Weights, X, heaviest, tabulate};
 use super::{Definition, Key, Model};
 use crate::backend::Origin;
@@ -159,6 +160,10 @@ impl Family for Independence {
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
         Ok(self)
+    }
+
+    fn theorems(&self, _: &Start, epsilon: f64) -> Theorems {
+        Theorems::of_independence(&self.rule, &self.target.log_weights, &self.proposal, epsilon)
     }
 
     fn state_shape(&self) -> Vec<usize> {

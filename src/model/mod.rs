@@ -17,6 +17,7 @@ mod path;
 mod rule;
 mod settings;
 mod spec;
+mod theorems;
 mod value;
 mod weights;
 

@@ -6,6 +6,7 @@ use super::family::{Family, Lowered, Space, Start, Theory, Values, normalised};
 use super::listed::Listed;
 use super::rule::Rule;
 use super::settings::Settings;
+use super::theorems::Theorems;
 use super::weights::{self, Weights, tabulate};
 use super::{Definition, Model};
 use crate::backend::Sandwich;
@@ -100,6 +101,17 @@ impl Family for Path {
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
         Ok(self)
+    }
+
+    fn theorems(&self, start: &Start, epsilon: f64) -> Theorems {
+        let ([first, last], at) =
+            (self.target.ends(), start.state().map_or(0, |state| state[0] as usize));
+        Theorems::of_falling_path(
+            &self.rule,
+            &self.target.log_weights[first..=last],
+            at - first,
+            epsilon,
+        )
     }
 
     fn state_shape(&self) -> Vec<usize> {

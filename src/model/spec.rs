@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{DEFINITIONS, Value};
+use super::settings::named;
+use super::{COMMON_KEYS, DEFINITIONS, Definition, Model, Value};
 use crate::error::{Error, Result, suggestion};
 use crate::io::read_text;
 
-/// Keys and values, not yet checked. [`Model::new`](super::Model::new) checks them.
+/// Keys and values, not yet checked. [`Model::new`] checks them.
 ///
 /// ```
 /// use mixtime::{Model, Spec};
@@ -112,6 +113,20 @@ impl Spec {
     /// A key's value as it was given.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.values.get(key)
+    }
+
+    /// Whether `name` is one of the `params`, or one that the model lacks, and not a key.
+    pub(crate) fn takes_as_param(&self, name: &str) -> bool {
+        let is_ours = |definition: &&Definition| {
+            self.get("model").is_some_and(|model| named(model, &[(definition.name, ())]).is_some())
+        };
+        let keys = DEFINITIONS.iter().filter(is_ours).flat_map(Definition::keys);
+        let is_key = keys
+            .chain(COMMON_KEYS)
+            .any(|key| Self::default().with(name, true).get(key.name).is_some());
+        let is_given =
+            matches!(self.get("params"), Some(Value::Table(params)) if params.contains_key(name));
+        is_given || (!is_key && Model::new(self).is_err())
     }
 
     /// Where the file that a key names is.

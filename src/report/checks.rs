@@ -1,7 +1,7 @@
 //! The reports of `verify`, `bench` and `devices`.
 
 use super::text::{columns, count};
-use super::{Report, header};
+use super::{DRAWN_FORMATS, Format, Report, figures, header};
 use crate::backend::Devices;
 use crate::experiment::{Bench, Verification};
 
@@ -25,6 +25,12 @@ impl Report for Verification {
 }
 
 impl Report for Bench {
+    const FORMATS: &'static [Format] = DRAWN_FORMATS;
+
+    fn svg(&self) -> std::io::Result<String> {
+        figures::bench(self).svg()
+    }
+
     fn text(&self) -> String {
         let rows = self.results.iter().map(|it| {
             vec![

@@ -1,13 +1,13 @@
 //! The reports of `tv` and `exact`.
 
 use super::text::{chain_line, columns, count, plot, rounded, spread};
-use super::{Report, cell, header};
+use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, page};
 use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
 use crate::exact::Distance;
 use crate::experiment::{Exact, ExactMixingTime, ReferenceKind, Tv, UpperMethod};
 use crate::warning::Warning;
 
-fn t_mix(epsilon: f64) -> String {
+pub fn t_mix(epsilon: f64) -> String {
     if epsilon == 0.25 { "t_mix(1/4)".into() } else { format!("t_mix({epsilon})") }
 }
 
@@ -59,7 +59,7 @@ impl Tv {
         }
     }
 
-    fn method_line(&self) -> String {
+    pub(super) fn method_line(&self) -> String {
         let reference = match self.reference {
             ReferenceKind::Exact => "the exact target",
             ReferenceKind::Certified => "certified draws from the target",
@@ -77,24 +77,9 @@ impl Tv {
             self.backend
         )
     }
-}
 
-impl Report for Tv {
-    fn text(&self) -> String {
-        let line = |value: fn(&Point) -> Option<f64>| {
-            self.curve
-                .iter()
-                .filter_map(|point| Some((point.step as f32, value(point)? as f32)))
-                .collect()
-        };
-        let curves =
-            [line(|point| Some(point.lower)), line(|point| point.upper.or(Some(point.estimate)))];
-        let legend = if self.upper_method.is_some() {
-            "upper and lower bounds"
-        } else {
-            "estimate and lower bound"
-        };
-
+    /// A few rows of the curve, under a header.
+    pub(super) fn summary(&self) -> Vec<Vec<String>> {
         let has_exact = self.curve.iter().any(|point| point.exact.is_some());
         let distance = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.4}"));
         let mut rows = vec![header(&[
@@ -119,12 +104,41 @@ impl Report for Tv {
             ]
         }));
         rows.iter_mut().filter(|_| !has_exact).for_each(|row| drop(row.remove(4)));
+        rows
+    }
+}
+
+impl Report for Tv {
+    const FORMATS: &'static [Format] = &[Format::Json, Format::Csv, Format::Svg, Format::Html];
+
+    fn svg(&self) -> std::io::Result<String> {
+        figures::tv(self).svg()
+    }
+
+    fn html(&self) -> std::io::Result<String> {
+        page::tv(self)
+    }
+
+    fn text(&self) -> String {
+        let line = |value: fn(&Point) -> Option<f64>| {
+            self.curve
+                .iter()
+                .filter_map(|point| Some((point.step as f32, value(point)? as f32)))
+                .collect()
+        };
+        let curves =
+            [line(|point| Some(point.lower)), line(|point| point.upper.or(Some(point.estimate)))];
+        let legend = if self.upper_method.is_some() {
+            "upper and lower bounds"
+        } else {
+            "estimate and lower bound"
+        };
         format!(
             "{}\n{}\n\nTotal variation against steps: {legend}\n{}\n{}\n{}\n",
             chain_line(&self.model, self.start_choice),
             self.method_line(),
             plot(&curves, self.mixing_time.epsilon),
-            columns(&rows, 0),
+            columns(&self.summary(), 0),
             self.sentence()
         )
     }
@@ -154,25 +168,56 @@ impl Exact {
         let name = if self.distance == Distance::Tv {
             t_mix(epsilon)
         } else {
-            format!("The time to a {} of {epsilon}", self.distance_name())
+            format!("The time to a {} of {epsilon}", self.distance.name())
         };
         match (exact, beyond) {
             (Some(steps), _) => format!("{name} is exactly {} steps.", count(steps)),
             (None, Some(steps)) => format!("{name} is more than {} steps.", count(steps)),
-            (None, None) => format!("The {} never comes down to {epsilon}.", self.distance_name()),
+            (None, None) => format!("The {} never comes down to {epsilon}.", self.distance.name()),
         }
     }
 
-    fn distance_name(&self) -> &'static str {
-        match self.distance {
-            Distance::Tv => "total variation distance",
-            Distance::L2 => "weighted L2 distance",
-            Distance::Separation => "separation distance",
+    /// Lines on the precision of averages, and on the independence sampler's rivals.
+    fn remarks(&self) -> String {
+        let shown = |value: Option<f64>| value.map_or("infinite".into(), |value| rounded(value, 6));
+        let mut text = String::new();
+        if let Some(liu) = &self.liu {
+            let eigenvalues: Vec<_> =
+                liu.eigenvalues.iter().take(6).map(|value| format!("{value:.6}")).collect();
+            text += &format!(
+                "Liu's eigenvalues begin {}.\nA draw costs rejection sampling {} proposals, and importance sampling about {}.\n",
+                eigenvalues.join(", "),
+                shown(liu.largest_weight),
+                shown(liu.mean_weight)
+            );
         }
+        if let Some(precision) = &self.precision {
+            let row = |name: &str, value: Option<f64>| vec![name.into(), shown(value)];
+            let mut rows = vec![
+                row("mean", Some(precision.mean)),
+                row("variance", Some(precision.variance)),
+                row("asymptotic variance", Some(precision.asymptotic_variance)),
+            ];
+            if self.liu.is_some() {
+                rows.push(row("  of importance sampling", precision.importance_sampling));
+                rows.push(row("  of rejection sampling", precision.rejection_sampling));
+            }
+            rows.extend(
+                precision.autocorrelation_time.map(|time| row("autocorrelation time", Some(time))),
+            );
+            text += &format!("Averages of {}:\n{}", precision.statistic, columns(&rows, 1));
+        }
+        if text.is_empty() { text } else { text + "\n" }
     }
 }
 
 impl Report for Exact {
+    const FORMATS: &'static [Format] = DRAWN_FORMATS;
+
+    fn svg(&self) -> std::io::Result<String> {
+        figures::exact(self).svg()
+    }
+
     fn text(&self) -> String {
         // The L2 distance begins astronomically high.
         let curve = self
@@ -187,13 +232,14 @@ impl Report for Exact {
             .chain(spread(&steps).into_iter().map(row))
             .collect();
         format!(
-            "{}\nThe {} against steps, over {} {}\n\n{}\n{}\n{}\n",
+            "{}\nThe {} against steps, over {} {}\n\n{}\n{}\n{}{}\n",
             chain_line(&self.model, self.start_choice),
-            self.distance_name(),
+            self.distance.name(),
             count(self.states as u64),
             if self.lumped { "classes of states" } else { "states" },
             plot(&[curve], self.mixing_time.epsilon),
             columns(&rows, 0),
+            self.remarks(),
             self.sentence()
         )
     }

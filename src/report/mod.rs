@@ -2,10 +2,17 @@
 
 mod checks;
 mod curves;
+mod figures;
 mod output;
+mod page;
+mod plot;
+mod scan;
+mod spectra;
 mod states;
 mod text;
 mod volume;
+
+use std::io;
 
 use serde::Serialize;
 
@@ -13,6 +20,9 @@ pub use output::{Format, Output};
 pub use states::{write_states, write_states_csv};
 
 use crate::warning::Warning;
+
+/// The formats of a result that has a figure.
+const DRAWN_FORMATS: &[Format] = &[Format::Json, Format::Csv, Format::Svg];
 
 /// A result that can be shown and saved. Its serialised form is its JSON.
 pub trait Report: Serialize {
@@ -24,6 +34,16 @@ pub trait Report: Serialize {
 
     /// For a CSV file: the header, then the rows.
     fn table(&self) -> Vec<Vec<String>>;
+
+    /// Its figure, if [`Format::Svg`] is one of its formats.
+    fn svg(&self) -> io::Result<String> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// A web page, if [`Format::Html`] is one of its formats.
+    fn html(&self) -> io::Result<String> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// Its caveats.
     fn warnings(&self) -> &[Warning] {

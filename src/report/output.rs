@@ -15,6 +15,10 @@ pub enum Format {
     Json,
     /// Its table.
     Csv,
+    /// Its figure.
+    Svg,
+    /// A web page that needs no other file.
+    Html,
     /// NumPy's array format.
     Npy,
 }
@@ -80,6 +84,8 @@ impl Format {
                     .try_for_each(|row| writer.write_record(row.into_iter().map(inert)))?;
                 writer.flush()
             }
+            Self::Svg => out.write_all(report.svg()?.as_bytes()),
+            Self::Html => out.write_all(report.html()?.as_bytes()),
             Self::Npy => Err(io::ErrorKind::Unsupported.into()),
         }
     }

@@ -112,7 +112,9 @@ pub fn plot(curves: &[Vec<(f32, f32)>], epsilon: f64) -> String {
     let shapes: Vec<_> =
         curves.iter().map(|curve| Shape::Lines(curve)).chain([Shape::Points(&level)]).collect();
     let mut blank = Chart::new_with_y_range(136, 56, first, last, 0.0, top);
-    let steps = LabelFormat::Custom(Box::new(|step| count(step as u64)));
+    let time =
+        |time: f32| if time.fract() == 0.0 { count(time as u64) } else { rounded(time.into(), 3) };
+    let steps = LabelFormat::Custom(Box::new(time));
     let chart =
         shapes.iter().fold(blank.x_label_format(steps), |chart, shape| chart.lineplot(shape));
     chart.axis();

@@ -6,7 +6,7 @@ mod growth;
 mod paths;
 mod spectral;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::paths::{Congestion, Network};
 use self::spectral::Expansion;
@@ -21,7 +21,7 @@ const WHOLE_SPECTRUM: usize = 1024;
 const LEADING: usize = 6;
 
 /// What a bound is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Quantity {
     /// 1 − β₁.
@@ -31,7 +31,7 @@ pub enum Quantity {
 }
 
 /// Which side of the truth a bound is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     /// At most the truth.
@@ -41,10 +41,11 @@ pub enum Side {
 }
 
 /// What one inequality gives.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Bound {
     /// The inequality.
-    pub name: &'static str,
+    pub name: String,
     /// What is bounded.
     pub of: Quantity,
     /// From which side.
@@ -56,16 +57,42 @@ pub struct Bound {
 impl Bound {
     /// The bound `value`, moved outwards past rounding. For a mixing time `value` is the real number of
     /// steps at which a bound on the distance comes down to ε. `None` if it is not finite.
-    pub fn new(name: &'static str, of: Quantity, side: Side, value: f64) -> Option<Self> {
+    pub(crate) fn new(name: &str, of: Quantity, side: Side, value: f64) -> Option<Self> {
         let value = value * if side == Side::Lower { 1.0 - SLACK } else { 1.0 + SLACK };
         let value = if of == Quantity::MixingTime { value.ceil() } else { value };
-        value.is_finite().then_some(Self {
-            name,
+        value.is_finite().then(|| Self {
+            name: name.into(),
             of,
             side,
             value: if value > 0.0 { value } else { 0.0 },
         })
     }
+
+    /// The same value, where it is no theorem.
+    pub(crate) fn indicative(self, caveat: &str) -> Indication {
+        Indication { bound: self, caveat: caveat.into() }
+    }
+}
+
+/// A value that looks like a bound, but is not proved for this chain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Indication {
+    /// The value. In JSON its fields stand beside `caveat`.
+    #[serde(flatten)]
+    pub bound: Bound,
+    /// Why it is not proved.
+    pub caveat: String,
+}
+
+/// An inequality that gave nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Omission {
+    /// The inequality.
+    pub name: String,
+    /// Why it gave nothing.
+    pub reason: String,
 }
 
 /// The general inequalities for one chain and start.
@@ -80,9 +107,9 @@ pub struct Bounds {
     /// Bounds that are theorems for this chain.
     pub proved: Vec<Bound>,
     /// Values that are only asymptotic, or that rest on a search which may have missed the optimum.
-    pub indicative: Vec<Bound>,
+    pub indicative: Vec<Indication>,
     /// The inequalities that gave nothing, each with the reason.
-    pub omitted: Vec<(&'static str, &'static str)>,
+    pub omitted: Vec<Omission>,
 }
 
 /// The bounds for a reversible chain that begins with the law `initial`.
@@ -126,12 +153,11 @@ pub fn bounds(
         expansion.steps_at(expansion.gap.min(2.0 * least_hold)),
     );
     let relaxation = expansion.absolute_gap.recip() * libm::log(0.5 / epsilon);
-    found.indicative.extend(Bound::new(
-        "relaxation-time",
-        Quantity::MixingTime,
-        Side::Lower,
-        relaxation,
-    ));
+    found.indicative.extend(
+        Bound::new("relaxation-time", Quantity::MixingTime, Side::Lower, relaxation).map(|bound| {
+            bound.indicative("it is about the worst start, and leaves out a term of order 1")
+        }),
+    );
 
     let add_gap = |found: &mut Bounds, name, gap: f64| {
         found.proved.extend(Bound::new(name, Quantity::Gap, Side::Lower, gap));
@@ -148,7 +174,8 @@ pub fn bounds(
             add_gap(&mut found, "weighted-paths", congestion.weighted.recip());
         }
         Err(reason) => {
-            found.omitted.extend([("canonical-paths", reason), ("weighted-paths", reason)])
+            found.omit("canonical-paths", reason);
+            found.omit("weighted-paths", reason);
         }
     }
     match cheeger::constant(line.as_ref(), network.as_ref().ok()) {
@@ -163,10 +190,10 @@ pub fn bounds(
                     Quantity::Gap,
                     Side::Lower,
                     0.5 * ratio * ratio,
-                ));
+                ).map(|bound| bound.indicative("it rests on the best cut that was found, which may not be the best")));
                 found.proved.extend(Bound::new("cheeger", Quantity::Gap, Side::Upper, 2.0 * ratio));
             }
-            None => found.omitted.push(("cheeger", "no set to cut along was found in time")),
+            None => found.omit("cheeger", "no set to cut along was found in time"),
         },
     }
     match network.and_then(|network| growth::Geometry::new(&network)) {
@@ -183,7 +210,7 @@ pub fn bounds(
                 expansion.unless_stray(geometry.steps(expansion.absolute_gap, epsilon)),
             );
         }
-        Err(reason) => found.omitted.push(("moderate-growth", reason)),
+        Err(reason) => found.omit("moderate-growth", reason),
     }
 
     found.proved.extend(
@@ -200,10 +227,12 @@ impl Bounds {
     fn add_steps(&mut self, name: &'static str, side: Side, steps: f64) {
         match Bound::new(name, Quantity::MixingTime, side, steps) {
             Some(bound) => self.proved.push(bound),
-            None => self
-                .omitted
-                .push((name, "it gives no finite number of steps for this chain and start")),
+            None => self.omit(name, "it gives no finite number of steps for this chain and start"),
         }
+    }
+
+    fn omit(&mut self, name: &str, reason: &str) {
+        self.omitted.push(Omission { name: name.into(), reason: reason.into() });
     }
 }
 

@@ -8,7 +8,7 @@ pub struct Independence {
     /// The states by decreasing w.
     pub ranked: Vec<u32>,
     /// The chance q of proposing each state, which sums to less than 1 for a lazy chain.
-    proposal: Vec<f64>,
+    pub proposal: Vec<f64>,
     /// log w: −∞ at weight zero, and otherwise +∞ at a state that is never proposed.
     log_importance: Vec<f64>,
     /// By rank: w over the w of the rank before.

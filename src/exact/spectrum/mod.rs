@@ -127,7 +127,7 @@ fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<Pair
     let dense_cost = dense::cost(matrix, !wanted.is_empty());
     if states > 200 && 5 * count < states {
         let found = subspace::leading_pairs(matrix, count, wanted, dense_cost.unwrap_or(MAX_WORK));
-        if found.is_ok() || dense_cost.is_none() {
+        if found.is_ok() || matrix.is_stopped() || dense_cost.is_none() {
             return found;
         }
     }

@@ -10,21 +10,21 @@ use crate::exact::{Operator, Transitions};
 const BUNDLE: usize = 8;
 
 /// √π M / √π on the states of positive weight.
-pub struct Scaled {
+pub struct Scaled<'a> {
+    operator: &'a Operator,
     /// Transposed and last first, so that row products with them make a column product with the whole.
     stages: Vec<Transitions>,
-    symmetric: bool,
     lazy: bool,
 }
 
-impl Scaled {
-    pub fn new(operator: &Operator, support: &[usize]) -> Self {
+impl<'a> Scaled<'a> {
+    pub fn new(operator: &'a Operator, support: &[usize]) -> Self {
         let stages = operator
             .stages()
             .iter()
             .rev()
             .map(|stage| stage.scaled_transpose(operator.log_pi(), support));
-        Self { stages: stages.collect(), symmetric: operator.is_reversible(), lazy: false }
+        Self { operator, stages: stages.collect(), lazy: false }
     }
 
     /// The mean of this and the identity, whose eigenvalues are in the same order by value and by magnitude.
@@ -37,7 +37,11 @@ impl Scaled {
     }
 
     pub fn is_symmetric(&self) -> bool {
-        self.symmetric
+        self.operator.is_reversible()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.operator.is_stopped()
     }
 
     /// Multiply-adds in a product.

@@ -33,6 +33,9 @@ pub fn leading_pairs(
             ))
         })?;
         let ritz = Ritz::new(matrix, filter.apply(matrix, &block).qr().compute_thin_Q())?;
+        if matrix.is_stopped() {
+            return Err(Error::Interrupted);
+        }
         let residual = ritz.worst_residual(count);
         if residual <= tolerance {
             let vectors = wanted.iter().map(|&rank| ritz.vector(rank)).collect();
@@ -93,7 +96,7 @@ impl Filter {
         matrix.map_bundles(block, |mut current| {
             let (mut before, mut image, mut spare) =
                 (vec![0.0; current.len()], Vec::new(), Vec::new());
-            for degree in 0..self.degree {
+            for degree in (0..self.degree).take_while(|_| !matrix.is_stopped()) {
                 if matrix.is_symmetric() {
                     matrix.apply(&current, &mut image, &mut spare);
                     let scale = if degree == 0 { 1.0 } else { 2.0 } / self.cut;

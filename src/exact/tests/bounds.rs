@@ -1,9 +1,10 @@
 use super::*;
+use crate::exact::bounds::Bounds;
 
 fn value(bounds: &[Bound], name: &str, of: Quantity, side: Side) -> f64 {
     bounds
         .iter()
-        .find(|bound| (bound.name, bound.of, bound.side) == (name, of, side))
+        .find(|bound| (bound.name.as_str(), bound.of, bound.side) == (name, of, side))
         .unwrap()
         .value
 }
@@ -11,14 +12,12 @@ fn value(bounds: &[Bound], name: &str, of: Quantity, side: Side) -> f64 {
 /// Finds the bounds, and checks each against the truth.
 fn checked(operator: &Operator, initial: &[f64], epsilon: f64, log_sobolev: Option<f64>) -> Bounds {
     let found = bounds(operator, initial, epsilon, log_sobolev).unwrap();
-    let steps = match mixing_time(
-        operator,
-        initial,
+    let steps = match Evolution::new(operator, initial.to_vec()).run_until_mixed(
         Distance::Tv,
         epsilon,
         PLENTY,
         &[],
-        &mut |_, _| true,
+        &mut |_, _| {},
     ) {
         Crossing::At(step) => step as f64,
         Crossing::Never => f64::INFINITY,
@@ -97,7 +96,9 @@ fn spins_get_true_bounds_hot_cold_and_periodic() {
         let cold =
             checked(&random_scan(ising(3, 3, beta), metropolis), &point_mass(512, 0), 0.25, None);
         assert!(value(&cold.proved, "cheeger", Quantity::Gap, Side::Upper) < 20.0 * cold.gap);
-        assert!(value(&cold.indicative, "cheeger", Quantity::Gap, Side::Lower) > 0.0);
+        assert!(
+            cold.indicative.iter().any(|it| it.bound.name == "cheeger" && it.bound.value > 0.0)
+        );
     }
     checked(&random_scan(ising(3, 3, 0.0), metropolis), &point_mass(512, 0), 0.25, None);
     checked(

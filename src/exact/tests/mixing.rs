@@ -24,29 +24,20 @@ fn a_huge_mixing_time_is_found_to_the_step() {
 #[test]
 fn checkpoints_are_visited_once_each_up_to_the_crossing() {
     let operator = path(100, |x| x * 0.5_f64.ln());
-    let run = |work, stop_at| {
+    let run = |work| {
         let mut seen = Vec::new();
         let mut visit = |step, tv| {
             assert_near(tv, evolved(&operator, 99, step).distance(Distance::Tv), 1e-13);
             seen.push(step);
-            step != stop_at
         };
+        let mut evolution = Evolution::new(&operator, point_mass(100, 99));
         (
-            mixing_time(
-                &operator,
-                &point_mass(100, 99),
-                Distance::Tv,
-                0.25,
-                work,
-                &[0, 7, 417, 418, 419],
-                &mut visit,
-            ),
+            evolution.run_until_mixed(Distance::Tv, 0.25, work, &[0, 7, 417, 418, 419], &mut visit),
             seen,
         )
     };
-    assert_eq!(run(PLENTY, 1), (Crossing::At(418), vec![0, 7, 417, 418]));
-    assert_eq!(run(PLENTY, 7), (Crossing::Beyond(7), vec![0, 7]));
-    assert!(matches!(run(20_000, 1).0, Crossing::Beyond(8..400)));
+    assert_eq!(run(PLENTY), (Crossing::At(418), vec![0, 7, 417, 418]));
+    assert!(matches!(run(20_000).0, Crossing::Beyond(8..400)));
 }
 
 #[test]

@@ -134,14 +134,12 @@ fn reversible_chains() -> impl Strategy<Value = (Vec<f64>, Matrix)> {
 }
 
 fn crossing(operator: &Operator, start: usize, kind: Distance, epsilon: f64) -> Crossing {
-    mixing_time(
-        operator,
-        &point_mass(operator.states(), start),
+    Evolution::new(operator, point_mass(operator.states(), start)).run_until_mixed(
         kind,
         epsilon,
         PLENTY,
         &[],
-        &mut |_, _| true,
+        &mut |_, _| {},
     )
 }
 

@@ -19,6 +19,7 @@ use super::landscape::{
 };
 use super::rule::Rule;
 use super::settings::{Settings, named, refuse_unknown_start};
+use super::theorems::Theorems;
 use super::weights::heaviest;
 use super::{Definition, Key, Model, Value};
 use crate::backend::{Origin, Sandwich};
@@ -382,6 +383,10 @@ impl Family for Grid {
             }
         };
         Ok(Arc::new(space::GridSpace { grid: self, listing }))
+    }
+
+    fn theorems(&self, _: &Start, _: f64) -> Theorems {
+        Theorems::of_grid(&self.rule, &self.landscape.body, self.mesh.delta)
     }
 
     fn state_shape(&self) -> Vec<usize> {

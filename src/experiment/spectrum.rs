@@ -1,0 +1,148 @@
+//! A chain's eigenvalues and eigenvectors.
+
+use serde::{Deserialize, Serialize};
+
+use super::FORMAT;
+use crate::backend::Engine;
+use crate::error::{Error, Result};
+use crate::exact::{self, Complex};
+use crate::model::{Keys, Model, Value};
+
+/// Where log π is less, dividing by √π would leave an eigenfunction with little but rounding.
+const LEAST_LOG_PI: f64 = -37.0;
+
+/// The options of [`spectrum`].
+#[derive(Clone, Debug)]
+pub struct SpectrumOptions {
+    /// How many eigenvalues to give, if there are so many.
+    pub count: usize,
+    /// The indices of the eigenvectors to give. Index 0 is that of the eigenvalue 1.
+    pub vectors: Vec<usize>,
+}
+
+impl Default for SpectrumOptions {
+    fn default() -> Self {
+        Self { count: 10, vectors: Vec::new() }
+    }
+}
+
+/// The leading part of a chain's spectrum. Its JSON has the same fields.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spectrum {
+    /// The version of the JSON format.
+    pub format: u32,
+    /// Every key of the model, with the defaults filled in.
+    pub model: Keys,
+    /// The states of positive weight, and so the number of eigenvalues in all.
+    pub states: usize,
+    /// Whether the chain is in detailed balance, which makes its eigenvalues real.
+    pub reversible: bool,
+    /// By decreasing magnitude, with multiplicity.
+    pub eigenvalues: Vec<Scalar>,
+    /// 1 less the second largest eigenvalue, or magnitude if the chain is not reversible.
+    pub gap: f64,
+    /// 1 / `gap`, unless that is infinite.
+    pub relaxation_time: Option<f64>,
+    /// The eigenvectors that were asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vectors: Vec<Eigenvector>,
+    /// The state of each entry of the eigenvectors, as `start` would name it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vector_states: Vec<Value>,
+}
+
+/// A real or complex number.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Scalar {
+    /// A real number.
+    Real(f64),
+    /// The real and imaginary parts.
+    Complex(f64, f64),
+}
+
+impl Scalar {
+    /// The real and imaginary parts.
+    pub fn parts(self) -> (f64, f64) {
+        match self {
+            Self::Real(real) => (real, 0.0),
+            Self::Complex(real, imaginary) => (real, imaginary),
+        }
+    }
+
+    fn of(number: Complex) -> Self {
+        if number.im == 0.0 { Self::Real(number.re) } else { Self::Complex(number.re, number.im) }
+    }
+}
+
+/// A function f with M f = β f and Σ π |f|² = 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Eigenvector {
+    /// The place of β among the eigenvalues.
+    pub index: usize,
+    /// β.
+    pub eigenvalue: Scalar,
+    /// f at each state; `None` where π is under 1e-16, too small for it to be known.
+    pub function: Vec<Option<Scalar>>,
+    /// √π·f at each state, which has length 1 and is accurate everywhere.
+    pub scaled: Vec<Scalar>,
+}
+
+/// The eigenvalues of a chain whose states can be listed. The start plays no part.
+///
+/// ```
+/// use mixtime::{Engine, Model, Spec, SpectrumOptions};
+///
+/// let model = Model::new(&Spec::new("path").with("min", 1).with("max", 3).with("weight", 1))?;
+/// let result = mixtime::spectrum(&model, &SpectrumOptions::default(), &Engine::new(&Default::default())?)?;
+/// assert!((result.gap - 0.5).abs() < 1e-12);
+/// # Ok::<(), mixtime::Error>(())
+/// ```
+pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Result<Spectrum> {
+    if options.count == 0 {
+        return Err(Error::input("count", "0 eigenvalues were asked for; 1 or more would do"));
+    }
+    engine.install(|| {
+        engine.progress().begin("finding eigenvalues", 0.0);
+        let space = model.family.clone().all_states()?;
+        let operator = space.operator()?.stopped_by(engine.progress());
+        let needed = options
+            .vectors
+            .iter()
+            .fold(options.count, |count, index| count.max(index.saturating_add(1)));
+        let found = exact::spectrum(&operator, needed, &options.vectors);
+        engine.progress().add(0.0)?;
+        let (found, support, log_pi) = (found?, operator.support(), operator.log_pi());
+
+        let vector = |(&index, scaled): (&usize, &Vec<Complex>)| {
+            let unscaled = |&state: &usize| {
+                (log_pi[state] > LEAST_LOG_PI)
+                    .then(|| Scalar::of(scaled[state] * libm::exp(-0.5 * log_pi[state])))
+            };
+            Eigenvector {
+                index,
+                eigenvalue: Scalar::of(found.values[index]),
+                function: support.iter().map(unscaled).collect(),
+                scaled: support.iter().map(|&state| Scalar::of(scaled[state])).collect(),
+            }
+        };
+        let name = |&state: &usize| space.start_at(state).map_or(state.into(), |start| start.value);
+        Ok(Spectrum {
+            format: FORMAT,
+            model: model.keys().clone(),
+            states: support.len(),
+            reversible: operator.is_reversible(),
+            eigenvalues: found.values.iter().take(options.count).copied().map(Scalar::of).collect(),
+            gap: found.gap,
+            relaxation_time: Some(found.gap.recip()).filter(|time| time.is_finite()),
+            vectors: options.vectors.iter().zip(&found.vectors).map(vector).collect(),
+            vector_states: support
+                .iter()
+                .filter(|_| !options.vectors.is_empty())
+                .map(name)
+                .collect(),
+        })
+    })
+}

@@ -1,0 +1,222 @@
+//! Distance against time, and the histograms behind it.
+
+use super::in_rows;
+use crate::estimate::Point;
+use crate::exact::Distance;
+use crate::experiment::{Exact, Histogram, Run, Scan, Tv};
+use crate::report::plot::{
+    Axis, AxisKind, BLUE, Colour, Figure, GREY, INK, Layer, Mark, Panel, Points, RED,
+    ordered_colour,
+};
+use crate::report::text::{chain_line, count};
+
+/// A curve of this many points or fewer shows each as a dot.
+const FEW: usize = 16;
+/// Distances below this are rounding, and are left off a logarithmic axis.
+const LEAST_DISTANCE: f64 = 1e-13;
+
+fn epsilon_line(epsilon: f64) -> Layer {
+    Mark::Level(epsilon).layer(GREY, format!("ε = {epsilon}"))
+}
+
+fn distance_axis(distance: Distance) -> Axis {
+    let kind = if distance == Distance::L2 { AxisKind::Log } else { AxisKind::Between(0.0, 1.02) };
+    kind.labelled(distance.name())
+}
+
+/// An axis from 0 to the last of the `ends`, or a logarithmic one if they are far apart.
+fn time_axis(ends: impl Iterator<Item = f64>) -> AxisKind {
+    let (least, most) =
+        ends.fold((f64::MAX, 0.0), |(least, most), end| (end.min(least), end.max(most)));
+    if least > 0.0 && most > 20.0 * least { AxisKind::Log } else { AxisKind::Between(0.0, most) }
+}
+
+fn curve(points: Points, colour: Colour, label: &str) -> Vec<Layer> {
+    let dots = (points.len() <= FEW).then(|| Mark::Dots(points.clone()).layer(colour, ""));
+    [Mark::Line(points).layer(colour, label)].into_iter().chain(dots).collect()
+}
+
+fn above_rounding(mut points: Points) -> Points {
+    points.retain(|point| point.1 > LEAST_DISTANCE);
+    points
+}
+
+fn column(result: &Tv, unit: f64, value: fn(&Point) -> Option<f64>) -> Points {
+    result
+        .curve
+        .iter()
+        .filter_map(|point| Some((point.step as f64 / unit, value(point)?)))
+        .collect()
+}
+
+/// Where nothing certifies an upper bound, the distance may be anything up to 1.
+fn band(result: &Tv, unit: f64) -> Mark {
+    Mark::Band(
+        column(result, unit, |point| Some(point.lower)),
+        column(result, unit, |point| point.upper.or(Some(1.0))),
+    )
+}
+
+pub fn tv(result: &Tv) -> Figure {
+    let (unit, time) = match result.steps_per_sweep {
+        Some(1) => (1.0, "sweeps".into()),
+        Some(steps) => (steps as f64, format!("sweeps of {} steps", count(steps))),
+        None => (1.0, "steps".into()),
+    };
+    let confidence = (result.confidence * 1e10).round() / 1e8;
+    let bounds =
+        if result.upper_method.is_some() { "between the bounds" } else { "above the lower bound" };
+    let estimate =
+        if result.resolves_state { "estimate" } else { "estimate from the watched statistics" };
+    let exact = column(result, unit, |point| point.exact);
+    let mut layers =
+        vec![band(result, unit).layer(BLUE, format!("{bounds} ({confidence}% confidence)"))];
+    layers.extend(curve(column(result, unit, |point| Some(point.estimate)), BLUE, estimate));
+    layers.extend((!exact.is_empty()).then(|| Mark::Dashed(exact).layer(RED, "exact")));
+    layers.push(epsilon_line(result.mixing_time.epsilon));
+
+    // A run that went far past the fall of its curve would squeeze that against the axis.
+    let last = result.curve.last().map_or(0, |point| point.step);
+    let fall = result
+        .curve
+        .iter()
+        .find(|point| point.estimate < 0.1 && point.step > 0)
+        .map_or(last, |point| point.step);
+    let x = time_axis([fall, last].into_iter().map(|step| step as f64 / unit));
+    Figure {
+        title: "Distance from stationarity".into(),
+        subtitle: format!(
+            "{}; {} chains. {}",
+            chain_line(&result.model, result.start_choice),
+            count(result.chains),
+            result.sentence()
+        ),
+        rows: vec![(360, vec![Panel::new(x.labelled(time), distance_axis(Distance::Tv), layers)])],
+    }
+}
+
+pub fn exact(result: &Exact) -> Figure {
+    let points: Points =
+        result.curve.iter().map(|point| (point.step as f64, point.exact)).collect();
+    let panel = |points: Points, y: Axis| {
+        let x = time_axis(points.last().map(|point| point.0).into_iter()).labelled("steps");
+        let mut layers = curve(points, BLUE, "exact");
+        layers.push(epsilon_line(result.mixing_time.epsilon));
+        Panel::new(x, y, layers)
+    };
+    let tail =
+        || panel(above_rounding(points.clone()), AxisKind::Log.labelled(result.distance.name()));
+    let panels = match result.distance {
+        Distance::L2 => vec![tail()],
+        distance => {
+            let has_tail = points.last().is_some_and(|point| point.1 < 0.01);
+            [panel(points.clone(), distance_axis(distance))]
+                .into_iter()
+                .chain(has_tail.then(tail))
+                .collect()
+        }
+    };
+    Figure {
+        title: "Exact distance from stationarity".into(),
+        subtitle: format!(
+            "{}. {}",
+            chain_line(&result.model, result.start_choice),
+            result.sentence()
+        ),
+        rows: vec![(340, panels)],
+    }
+}
+
+pub fn scan(scan: &Scan) -> Figure {
+    let (mut layers, mut ends) = (Vec::new(), Vec::new());
+    let distance = scan.results.first().map_or(Distance::Tv, Run::distance);
+    for (index, ((value, run), &unit)) in
+        scan.values.iter().zip(&scan.results).zip(&scan.units).enumerate()
+    {
+        let (colour, line) = (ordered_colour(index, scan.results.len()), run.line(unit));
+        if let Run::Simulated(result) = run
+            && result.upper_method.is_some()
+        {
+            layers.insert(0, band(result, unit).layer(colour, ""));
+        }
+        ends.extend(line.last().map(|point| point.0));
+        let line = if distance == Distance::L2 { above_rounding(line) } else { line };
+        layers.extend(curve(line, colour, &format!("{} = {value}", scan.key)));
+    }
+    layers.extend(scan.results.first().map(|run| epsilon_line(run.epsilon())));
+    let curves = Panel::new(
+        time_axis(ends.into_iter()).labelled(scan.time_axis_name()),
+        distance_axis(distance),
+        layers,
+    );
+    Figure {
+        title: "Growth of the mixing time".into(),
+        subtitle: format!("{}. {}", scan.family_line(), scan.sentence()),
+        rows: vec![(320, [curves].into_iter().chain(growth(scan)).collect())],
+    }
+}
+
+/// Mixing times against size, on the axes that make the fitted law a straight line.
+fn growth(scan: &Scan) -> Option<Panel> {
+    let (fit, mut observed) = (scan.fit.as_ref()?, scan.observations());
+    observed.sort_by(|a, b| a.size.total_cmp(&b.size));
+    // Through the points' centre, since a prefactor can underflow.
+    let (x, place, slope): (_, fn(f64) -> f64, _) = match fit.is_exponential() {
+        true => (AxisKind::Linear, |size| size, fit.exponential.rate),
+        false => (AxisKind::Log, libm::log, fit.exponent),
+    };
+    let intercept =
+        observed.iter().map(|it| libm::log(it.time) - slope * place(it.size)).sum::<f64>()
+            / observed.len() as f64;
+    let law = observed
+        .iter()
+        .map(|it| (it.size, libm::exp(intercept + slope * place(it.size))))
+        .collect();
+    let mut layers = vec![Mark::Line(law).layer(RED, "fitted law")];
+    layers.extend(observed.iter().filter_map(|it| {
+        Some(Mark::Line(it.range?.map(|time| (it.size, time)).into()).layer(GREY, "bounds"))
+    }));
+    layers.push(Mark::Dots(observed.iter().map(|it| (it.size, it.time)).collect()).layer(INK, ""));
+    Some(Panel::new(
+        x.labelled(scan.size_name()),
+        AxisKind::Log.labelled(format!("{}, in steps", scan.time_name())),
+        layers,
+    ))
+}
+
+pub fn histograms(result: &Tv) -> Figure {
+    let (edges, reference) = (&result.histograms.edges, &result.histograms.reference);
+    let laws =
+        || result.histograms.chains.iter().map(|histogram| &histogram.shares).chain([reference]);
+    let is_used = |bin: &usize| laws().any(|law| law.get(*bin).is_some_and(|&share| share > 1e-4));
+    let mut used = (0..edges.len()).filter(is_used);
+    let first = used.next().unwrap_or(0);
+    let bins = first..used.next_back().unwrap_or(first) + 1;
+    let outline = |shares: &[f64]| -> Points {
+        let tops = bins.clone().filter_map(|bin| {
+            Some([(edges[bin], *shares.get(bin)?), (edges[bin + 1], shares[bin])])
+        });
+        tops.flatten().collect()
+    };
+    let panel = |(index, histogram): (usize, &Histogram)| {
+        let (chains, reference) = (outline(&histogram.shares), outline(reference));
+        let top = chains.iter().chain(&reference).map(|point| point.1).fold(0.0, f64::max);
+        let floor = vec![(edges[bins.start], 0.0), (edges[bins.end], 0.0)];
+        let layers = vec![
+            Mark::Band(floor, reference).layer(INK, "reference"),
+            Mark::Line(chains).layer(BLUE, "chains"),
+        ];
+        let y = AxisKind::Between(0.0, 1.05 * top).labelled(if index % 2 == 0 {
+            "share in a bin"
+        } else {
+            " "
+        });
+        Panel::new(AxisKind::Linear.labelled(&result.statistic), y, layers)
+            .titled(format!("step {}", count(histogram.step)))
+    };
+    Figure {
+        title: "The statistic's law on the way to stationarity".into(),
+        subtitle: "The outermost bins also count all that lies beyond them.".into(),
+        rows: in_rows(result.histograms.chains.iter().enumerate().map(panel).collect(), 2, 210),
+    }
+}

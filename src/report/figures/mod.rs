@@ -1,0 +1,20 @@
+//! What each result draws.
+
+mod curves;
+mod ranges;
+mod spectrum;
+
+pub use curves::{exact, histograms, scan, tv};
+pub use ranges::{bench, bounds};
+pub use spectrum::spectrum;
+
+use super::plot::Panel;
+
+/// Panels in rows of `columns`, each row of this height.
+fn in_rows(panels: Vec<Panel>, columns: usize, height: u32) -> Vec<(u32, Vec<Panel>)> {
+    let mut panels = panels.into_iter().peekable();
+    std::iter::from_fn(|| {
+        panels.peek().is_some().then(|| (height, panels.by_ref().take(columns).collect()))
+    })
+    .collect()
+}

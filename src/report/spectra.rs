@@ -1,0 +1,198 @@
+//! The reports of `spectrum` and `bounds`.
+
+use super::curves::t_mix;
+use super::text::{chain_line, columns, count, model_line, rounded};
+use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
+use crate::exact::{Bound, Quantity, Side};
+use crate::experiment::{Bounds, Scalar, Spectrum};
+use crate::warning::Warning;
+
+impl Scalar {
+    pub(super) fn shown(self, digits: usize) -> String {
+        match self {
+            Self::Real(real) => format!("{real:.digits$}"),
+            Self::Complex(real, imaginary) => {
+                format!(
+                    "{real:.digits$} {} {:.digits$}i",
+                    if imaginary < 0.0 { '-' } else { '+' },
+                    imaginary.abs()
+                )
+            }
+        }
+    }
+}
+
+impl Spectrum {
+    /// The answer in one plain sentence.
+    pub fn sentence(&self) -> String {
+        match self.relaxation_time {
+            Some(time) => format!(
+                "The gap is {}, so the relaxation time is {} steps.",
+                rounded(self.gap, 6),
+                rounded(time, 6)
+            ),
+            None => "The gap is 0, or too small to tell from it.".into(),
+        }
+    }
+}
+
+impl Report for Spectrum {
+    const FORMATS: &'static [Format] = DRAWN_FORMATS;
+
+    fn text(&self) -> String {
+        let row = |(index, value): (usize, &Scalar)| vec![index.to_string(), value.shown(12)];
+        let rows: Vec<_> = [header(&["index", "eigenvalue"])]
+            .into_iter()
+            .chain(self.eigenvalues.iter().enumerate().map(row))
+            .collect();
+        format!(
+            "{}\nThe first {} of {} eigenvalues, by magnitude{}\n\n{}\n{}{}\n",
+            model_line(&self.model),
+            count(self.eigenvalues.len() as u64),
+            count(self.states as u64),
+            if self.reversible { "" } else { "; the chain is not reversible" },
+            columns(&rows, 0),
+            if self.vectors.is_empty() {
+                ""
+            } else {
+                "The eigenvectors are in the JSON, CSV and SVG forms.\n"
+            },
+            self.sentence()
+        )
+    }
+
+    /// A row for each eigenvalue, and then one for each entry of each eigenfunction.
+    fn table(&self) -> Vec<Vec<String>> {
+        let parts = |value: Option<Scalar>| {
+            value.map(Scalar::parts).map_or([None; 2], |(re, im)| [Some(re), Some(im)]).map(cell)
+        };
+        let row =
+            |index: usize, value: Scalar| [&[index.to_string()][..], &parts(Some(value))].concat();
+        let mut rows = vec![header(&["index", "real", "imaginary"])];
+        rows.extend(self.eigenvalues.iter().enumerate().map(|(index, &value)| row(index, value)));
+        if !self.vectors.is_empty() {
+            rows[0].extend(header(&["state", "function_real", "function_imaginary"]));
+            rows.iter_mut().for_each(|row| row.resize(6, String::new()));
+        }
+        for vector in &self.vectors {
+            rows.extend(self.vector_states.iter().zip(&vector.function).map(|(state, &entry)| {
+                let state = state.as_text().map_or_else(|| cell(Some(state)), str::to_owned);
+                [&row(vector.index, vector.eigenvalue)[..], &[state], &parts(entry)].concat()
+            }));
+        }
+        rows
+    }
+
+    fn svg(&self) -> std::io::Result<String> {
+        figures::spectrum(self).svg()
+    }
+}
+
+impl Bounds {
+    /// The true value of a quantity, if it is known.
+    pub fn truth(&self, of: Quantity) -> Option<f64> {
+        match of {
+            Quantity::Gap => self.gap,
+            Quantity::MixingTime => self.mixing_time.map(|steps| steps as f64),
+        }
+    }
+
+    /// Every value, with its caveat if it is only indicative.
+    pub(super) fn values(&self) -> impl Iterator<Item = (&Bound, Option<&str>)> {
+        let indicative = self.indicative.iter().map(|it| (&it.bound, Some(it.caveat.as_str())));
+        self.bounds.iter().map(|bound| (bound, None)).chain(indicative)
+    }
+
+    pub(super) fn name_of(&self, of: Quantity) -> String {
+        if of == Quantity::Gap { "gap".into() } else { t_mix(self.epsilon) }
+    }
+
+    /// One quantity's values in increasing order, with the truth among them.
+    fn ladder(&self, of: Quantity) -> String {
+        let truth = self.truth(of);
+        let shown = |value: f64| {
+            if of == Quantity::MixingTime && value < 1e12 {
+                count(value as u64)
+            } else {
+                rounded(value, 4)
+            }
+        };
+        let row = |name: String, side: &str, value: f64| {
+            let ratio = truth
+                .filter(|&truth| truth > 0.0)
+                .map_or("-".into(), |truth| rounded(value / truth, 3));
+            (value, vec![name, side.into(), shown(value), ratio])
+        };
+        let mut rows: Vec<_> =
+            truth.map(|truth| row("the truth".into(), "exactly", truth)).into_iter().collect();
+        for (bound, caveat) in self.values().filter(|(bound, _)| bound.of == of) {
+            let name = format!("{}{}", bound.name, if caveat.is_some() { " *" } else { "" });
+            match bound.side {
+                Side::Lower => rows.insert(0, row(name, "at least", bound.value)),
+                Side::Upper => rows.push(row(name, "at most", bound.value)),
+            }
+        }
+        if rows.is_empty() {
+            return String::new();
+        }
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let head = header(&[&self.name_of(of), "", "value", "/ truth"]);
+        columns(&[head].into_iter().chain(rows.into_iter().map(|row| row.1)).collect::<Vec<_>>(), 2)
+            + "\n"
+    }
+}
+
+impl Report for Bounds {
+    const FORMATS: &'static [Format] = DRAWN_FORMATS;
+
+    fn text(&self) -> String {
+        let mut text = format!(
+            "{}\n\n{}{}",
+            chain_line(&self.model, self.start_choice),
+            self.ladder(Quantity::Gap),
+            self.ladder(Quantity::MixingTime)
+        );
+        if let Some(floor) = self.least_eigenvalue_floor {
+            let truth = self
+                .least_eigenvalue
+                .map(|least| format!("; it is {least:.4}"))
+                .unwrap_or_default();
+            text += &format!(
+                "The chance of holding keeps the least eigenvalue above {floor:.4}{truth}.\n"
+            );
+        }
+        if self.lumped {
+            text += "The states are too many to list, so the general bounds are those of the chain on classes.\n";
+        }
+        text.extend(
+            self.indicative
+                .iter()
+                .map(|it| format!("* {} is not a proved bound: {}.\n", it.bound.name, it.caveat)),
+        );
+        text.extend(
+            self.omitted.iter().map(|it| format!("No {} bound: {}.\n", it.name, it.reason)),
+        );
+        text
+    }
+
+    fn table(&self) -> Vec<Vec<String>> {
+        let row = |(bound, caveat): (&Bound, Option<&str>)| {
+            let of = if bound.of == Quantity::Gap { "gap" } else { "mixing_time" };
+            let side = if bound.side == Side::Lower { "lower" } else { "upper" };
+            let [value, truth] = [Some(bound.value), self.truth(bound.of)].map(cell);
+            header(&[&bound.name, of, side, &value, &truth, &caveat.is_none().to_string()])
+        };
+        [header(&["name", "of", "side", "value", "truth", "proved"])]
+            .into_iter()
+            .chain(self.values().map(row))
+            .collect()
+    }
+
+    fn svg(&self) -> std::io::Result<String> {
+        figures::bounds(self).svg()
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
