@@ -37,6 +37,18 @@ impl Theorems {
         ])
     }
 
+    /// Theorem 2.1, for Cayley's metric from the identity: a·n log n + cn steps are enough, with
+    /// a = 1/2θ + (1/θ − θ)/4θ.
+    pub fn of_mallows(rule: &Rule, items: usize, theta: f64) -> Self {
+        if !rule.is_metropolis() || rule.lazy {
+            return Self::default();
+        }
+        let (n, a) = (items as f64, (2.0 + 1.0 / theta - theta) / (4.0 * theta));
+        let bound =
+            Bound::new("theorem-2.1", Quantity::MixingTime, Side::Upper, a * n * libm::log(n));
+        Self::indicating([(bound, "it leaves out a term cn, where c depends on θ and ε")])
+    }
+
     /// Theorem 2.2 (Liu): with w = π/p, β₁ = 1 − 1/max w, and d(k) ≤ β₁ᵏ from any start.
     pub fn of_independence(
         rule: &Rule,

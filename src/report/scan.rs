@@ -179,9 +179,8 @@ impl Report for Scan {
                 );
             }
             let value = value.as_text().map_or_else(|| cell(Some(value)), str::to_owned);
-            rows.extend(
-                run.line(unit).into_iter().zip(&own[1..]).map(|((time, _), row)| {
-                    [
+            rows.extend(run.line(unit).into_iter().zip(&own[1..]).map(|((time, _), row)| {
+                [
                         &[
                             self.key.clone(),
                             value.clone(),
@@ -191,8 +190,7 @@ impl Report for Scan {
                         row,
                     ]
                     .concat()
-                }),
-            );
+            }));
         }
         rows
     }

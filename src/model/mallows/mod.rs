@@ -11,6 +11,7 @@ use super::family::{
 };
 use super::rule::Rule;
 use super::settings::{Settings, named, refuse_unknown_start, whole};
+use super::theorems::Theorems;
 use super::weights::tabulate;
 use super::{Definition, Key, Model, Value};
 use crate::error::{Error, Result};
@@ -227,8 +228,7 @@ impl Family for Mallows {
 
     fn space(self: Arc<Self>, start: &Start, _: f64) -> Result<Arc<dyn Space>> {
         let Some(partitions) = self.lumping(start) else {
-            listable(self.decks())?;
-            return Ok(self);
+            return self.all_states();
         };
         let distance = |length: usize| match self.metric {
             Metric::Hamming if length > 1 => length as f64,
@@ -244,6 +244,20 @@ impl Family for Mallows {
                 deck.iter_mut().zip(cycles).for_each(|(item, &from)| *item = start[from as usize]);
             }),
         }))
+    }
+
+    fn all_states(self: Arc<Self>) -> Result<Arc<dyn Space>> {
+        listable(self.decks())?;
+        Ok(self)
+    }
+
+    fn theorems(&self, start: &Start, _: f64) -> Theorems {
+        let applies = matches!(self.metric, Metric::Cayley) && Self::deck_of(start).is_sorted();
+        if applies {
+            Theorems::of_mallows(&self.rule, self.items, self.theta)
+        } else {
+            Theorems::default()
+        }
     }
 
     fn state_shape(&self) -> Vec<usize> {
