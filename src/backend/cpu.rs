@@ -11,7 +11,7 @@ use super::{Batch, Order, Progress};
 use crate::error::{Error, Result};
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Snapshot, Tally, Watch};
-use crate::kernel::{Block, Kernel, Pairing, Seat, States};
+use crate::kernel::{Block, GROUP, Kernel, Pairing, Seat, States};
 
 /// A thread reports its progress after about this much work: some milliseconds.
 const SLICE_COST: f64 = 4e6;
@@ -94,6 +94,8 @@ impl Cpu {
             blocks,
             size,
             words: shape.words,
+            streams: live.start / size * size * shape.invocations / GROUP
+                ..live.end.div_ceil(GROUP) * shape.invocations,
             chain_cost: shape.cost * order.pairing.copies() as f64,
             watch: order.watch.clone(),
             step: 0,
@@ -142,6 +144,8 @@ pub(super) struct CpuBatch {
     blocks: Vec<Mutex<Seated>>,
     size: usize,
     words: usize,
+    /// From the first block's first stream to the end of the last group's.
+    streams: Range<usize>,
     /// The cost of one step of one chain, with all its copies.
     chain_cost: f64,
     watch: Watch,
@@ -175,9 +179,35 @@ impl CpuBatch {
         progress.add(unreported)?;
         Ok(tally)
     }
+
+    /// Lends each stream with its index.
+    fn each_stream(&mut self, mut visit: impl FnMut(usize, &mut [u32; 4])) {
+        let mut indices = self.streams.clone();
+        for seated in &mut self.blocks {
+            let block = &mut seated.get_mut().unwrap_or_else(PoisonError::into_inner).0;
+            block.each_stream(&mut |stream| {
+                indices.next().into_iter().for_each(|index| visit(index, stream))
+            });
+        }
+    }
 }
 
 impl Batch for CpuBatch {
+    fn streams(&mut self) -> Result<Vec<u32>> {
+        // Padding that no block holds still needs a stream that is not stuck at zero.
+        let mut streams = vec![[1; 4]; self.streams.end];
+        self.each_stream(|index, stream| streams[index] = *stream);
+        Ok(streams.into_flattened())
+    }
+
+    fn resume(&mut self, step: u64, streams: &[u32]) -> Result<()> {
+        self.step = step;
+        self.each_stream(|index, stream| {
+            *stream = streams.as_chunks().0.get(index).copied().unwrap_or(*stream)
+        });
+        Ok(())
+    }
+
     fn advance(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
         let workers = self.pool.current_num_threads().min(self.blocks.len());
         let mut whole = Tally::default();

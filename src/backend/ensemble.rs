@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::gpu::Gpu;
-use super::{BackendInfo, Batch, Engine, Order};
+use super::{BackendInfo, Batch, Engine, Job, Order, Origin};
 use crate::error::Result;
+use crate::kernel::GROUP;
 use crate::kernel::random::{Key, Stream};
 use crate::kernel::tally::{Tally, Watch};
-use crate::kernel::{GROUP, Kernel, Pairing};
 
 /// Host memory for chains that are kept between calls, and for each batch of those that are not.
 pub const RESIDENT_BYTES: usize = 160 << 20;
@@ -18,70 +19,6 @@ const PASSING_BYTES: usize = 32 << 20;
 
 /// The uses of [`Key::child`] for drawing each copy's start.
 const START_USAGE: [u32; 2] = [62, 63];
-
-/// Writes a random state.
-pub type Draw = dyn Fn(&mut Stream, &mut [u32]) + Send + Sync;
-
-/// Where chains begin.
-#[derive(Clone)]
-pub enum Origin {
-    /// All in one state.
-    State(Arc<[u32]>),
-    /// Each in its own of these states, taken in turn.
-    Listed(Arc<[u32]>),
-    /// Each in a state drawn on the host from a stream of its own.
-    Drawn(Arc<Draw>),
-    /// Each where the top copy of a sandwich is after so many steps.
-    After(Sandwich, u64),
-}
-
-impl Origin {
-    pub fn drawn(draw: impl Fn(&mut Stream, &mut [u32]) + Send + Sync + 'static) -> Self {
-        Self::Drawn(Arc::new(draw))
-    }
-}
-
-/// A chain whose shared moves keep every state between two extreme ones. Once the copies from the
-/// extremes have met, they have met a stationary copy too.
-#[derive(Clone)]
-pub struct Sandwich {
-    pub kernel: Arc<dyn Kernel>,
-    pub top: Arc<[u32]>,
-    pub bottom: Arc<[u32]>,
-}
-
-impl Sandwich {
-    pub fn job(&self, key: Key) -> Job {
-        let origins = vec![Origin::State(self.top.clone()), Origin::State(self.bottom.clone())];
-        Job { kernel: self.kernel.clone(), pairing: Pairing::Shared, origins, key }
-    }
-}
-
-/// An endless family of chains, or of pairs, numbered from 0.
-#[derive(Clone)]
-pub struct Job {
-    pub kernel: Arc<dyn Kernel>,
-    pub pairing: Pairing,
-    /// One for each copy.
-    pub origins: Vec<Origin>,
-    pub key: Key,
-}
-
-impl Job {
-    pub fn single(kernel: &Arc<dyn Kernel>, origin: &Origin, key: Key) -> Self {
-        Self {
-            kernel: kernel.clone(),
-            pairing: Pairing::Single,
-            origins: vec![origin.clone()],
-            key,
-        }
-    }
-
-    /// The cost of one step of one chain, with all its copies.
-    pub fn cost(&self) -> f64 {
-        self.kernel.shape().cost * self.pairing.copies() as f64
-    }
-}
 
 /// Some chains of a job, on their way through time.
 ///
@@ -95,8 +32,30 @@ pub struct Ensemble {
     chains: Range<u64>,
     /// The most chains in a batch.
     capacity: u64,
-    resident: Option<Box<dyn Batch>>,
+    cursor: Cursor,
+    batch: Option<Box<dyn Batch>>,
+}
+
+/// How far an ensemble has come.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Cursor {
+    /// The last checkpoint of the last finished call.
+    settled: u64,
+    /// The batch under way, and the step that it has reached.
+    chains: Range<u64>,
     step: u64,
+    /// This call's counts from the batches before it, and from it so far.
+    earlier: Tally,
+    current: Tally,
+}
+
+/// An ensemble put away, to be taken up again on any back end.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Frozen {
+    cursor: Cursor,
+    /// The batch's streams and then each copy's states, if a batch is under way.
+    #[serde(skip)]
+    pub words: Vec<Vec<u32>>,
 }
 
 impl Ensemble {
@@ -109,37 +68,43 @@ impl Ensemble {
         chains: Range<u64>,
         horizon: u64,
     ) -> Result<Self> {
-        let (shape, count) = (job.kernel.shape(), chains.end - chains.start);
-        let gpu = engine.place(&job.kernel, job.pairing, count, horizon)?;
-        let copies = job.pairing.copies();
-        let capacity = match &gpu {
-            Some(gpu) if job.origins.iter().all(|origin| matches!(origin, Origin::State(_))) => {
-                gpu.capacity(&job.kernel, job.pairing)?
-            }
-            Some(gpu) => gpu
-                .capacity(&job.kernel, job.pairing)?
-                .min(RESIDENT_BYTES / (4 * shape.words * copies)),
-            None if count <= (RESIDENT_BYTES / (shape.bytes * copies)) as u64 => {
-                count as usize + GROUP
-            }
-            None => {
-                let block = job.kernel.block_size(engine.cpu.simd, usize::MAX);
-                (PASSING_BYTES / (shape.bytes * copies))
-                    .max(1)
-                    .next_multiple_of(block * engine.cpu.threads())
-            }
-        };
-        let capacity = capacity.max(1).next_multiple_of(GROUP) as u64;
-        Ok(Self {
+        let cursor = Cursor { chains: chains.start..chains.start, ..Cursor::default() };
+        let mut ensemble = Self {
             engine: engine.clone(),
-            gpu,
+            gpu: None,
             job,
             watch,
             chains,
-            capacity,
-            resident: None,
-            step: 0,
-        })
+            capacity: 0,
+            cursor,
+            batch: None,
+        };
+        ensemble.place(horizon)?;
+        Ok(ensemble)
+    }
+
+    /// Chooses the back end, and the size of a batch for it.
+    fn place(&mut self, horizon: u64) -> Result<()> {
+        let (Job { kernel, pairing, origins, .. }, count) =
+            (&self.job, self.chains.end - self.chains.start);
+        self.gpu = self.engine.place(kernel, *pairing, count, horizon)?;
+        let (shape, copies, cpu) = (kernel.shape(), pairing.copies(), &self.engine.cpu);
+        let capacity = match &self.gpu {
+            Some(gpu) if origins.iter().all(|origin| matches!(origin, Origin::State(_))) => {
+                gpu.capacity(kernel, *pairing)?
+            }
+            Some(gpu) => {
+                gpu.capacity(kernel, *pairing)?.min(RESIDENT_BYTES / (4 * shape.words * copies))
+            }
+            None if count <= (RESIDENT_BYTES / (shape.bytes * copies)) as u64 => {
+                count as usize + GROUP
+            }
+            None => (PASSING_BYTES / (shape.bytes * copies))
+                .max(1)
+                .next_multiple_of(kernel.block_size(cpu.simd, usize::MAX) * cpu.threads()),
+        };
+        self.capacity = capacity.max(1).next_multiple_of(GROUP) as u64;
+        Ok(())
     }
 
     pub fn backend(&self) -> BackendInfo {
@@ -148,50 +113,105 @@ impl Ensemble {
 
     /// Whether the chains stay in memory between calls.
     pub fn is_resident(&self) -> bool {
-        self.batches(self.capacity).nth(1).is_none()
+        self.batch_from(self.chains.start, self.capacity).end == self.chains.end
     }
 
     /// The cost of reaching `step` in the next call.
     pub fn cost_to(&self, step: u64) -> f64 {
-        let steps = step.saturating_sub(if self.is_resident() { self.step } else { 0 });
+        let steps = step.saturating_sub(if self.is_resident() { self.cursor.step } else { 0 });
         self.job.cost() * (self.chains.end - self.chains.start) as f64 * steps as f64
+    }
+
+    /// Work that takes this back end some tenths of a second.
+    pub fn slice(&self) -> f64 {
+        if self.gpu.as_ref().is_some_and(|gpu| gpu.adapter.hardware) {
+            5e10
+        } else {
+            1e8 * self.engine.cpu.threads() as f64
+        }
     }
 
     /// Runs on through the increasing `checkpoints`, and counts at each. The moves are those made
     /// since the last call's last checkpoint.
     pub fn advance(&mut self, checkpoints: &[u64]) -> Result<Tally> {
-        let last = checkpoints.last().copied().unwrap_or(self.step);
-        let count = self.chains.end - self.chains.start;
-        if self.gpu.is_none()
-            && self.engine.place(&self.job.kernel, self.job.pairing, count, last)?.is_some()
-        {
-            let moved = Self::new(
-                &self.engine,
-                self.job.clone(),
-                self.watch.clone(),
-                self.chains.clone(),
-                last,
-            )?;
-            *self = Self { step: self.step, ..moved };
+        loop {
+            if let Some(tally) = self.advance_some(checkpoints, f64::INFINITY)? {
+                return Ok(tally);
+            }
         }
-        let mut whole = Tally::default();
-        for chains in self.batches(self.capacity) {
-            let mut batch = self.batch_now(chains)?;
-            whole.merge(batch.advance(checkpoints, self.engine.progress())?);
-            self.resident = self.is_resident().then_some(batch);
+    }
+
+    /// Does about `work` of [`Ensemble::advance`]. Call it with the same checkpoints until it gives their counts.
+    pub fn advance_some(&mut self, checkpoints: &[u64], work: f64) -> Result<Option<Tally>> {
+        let Some(&last) = checkpoints.last().filter(|_| !self.chains.is_empty()) else {
+            return Ok(Some(Tally::default()));
+        };
+        if self.gpu.is_none() && self.cursor.current.snapshots.is_empty() {
+            self.place(last)?;
+            self.batch.take_if(|_| self.gpu.is_some());
         }
-        self.step = last;
-        Ok(whole)
+        let mut batch = self.batch.take().map_or_else(|| self.next_batch(), Ok)?;
+        let (cursor, progress) = (&mut self.cursor, self.engine.progress());
+        let steps = work / (self.job.cost() * (cursor.chains.end - cursor.chains.start) as f64);
+        let (reach, pending) = (
+            cursor.step.saturating_add(steps.max(1.0) as u64),
+            &checkpoints[cursor.current.snapshots.len()..],
+        );
+        match &pending[..pending.partition_point(|&checkpoint| checkpoint <= reach)] {
+            _ if cursor.step < cursor.settled => {
+                cursor.step = reach.min(cursor.settled);
+                batch.advance(&[cursor.step], progress)?;
+            }
+            [] => {
+                cursor.step = reach;
+                cursor.current.moves += batch.advance(&[reach], progress)?.moves;
+            }
+            within @ [.., step] => {
+                cursor.step = *step;
+                cursor.current.extend(batch.advance(within, progress)?);
+            }
+        }
+        let is_done = cursor.current.snapshots.len() == checkpoints.len();
+        self.batch = (!is_done || cursor.chains == self.chains).then_some(batch);
+        if !is_done {
+            return Ok(None);
+        }
+        cursor.earlier.merge(std::mem::take(&mut cursor.current));
+        if cursor.chains.end < self.chains.end {
+            cursor.chains.start = cursor.chains.end;
+            return Ok(None);
+        }
+        (cursor.settled, cursor.chains.start) = (last, self.chains.start);
+        Ok(Some(std::mem::take(&mut cursor.earlier)))
+    }
+
+    /// After an interruption: the counts of the batches that had finished this call, if any had.
+    pub fn finished_batches(&self) -> Option<Tally> {
+        (!self.cursor.earlier.snapshots.is_empty()).then(|| self.cursor.earlier.clone())
+    }
+
+    /// Begins the batch at the cursor.
+    fn next_batch(&mut self) -> Result<Box<dyn Batch>> {
+        let chains = self.batch_from(self.cursor.chains.start, self.capacity);
+        (self.cursor.chains, self.cursor.step, self.cursor.current) =
+            (chains.clone(), 0, Tally::default());
+        self.begin(chains)
     }
 
     /// The first copy's present states, chain after chain.
     pub fn states(&mut self) -> Result<Vec<u32>> {
-        let mut states = Vec::new();
-        for chains in self.batches(self.capacity) {
-            let mut batch = self.batch_now(chains)?;
-            states.append(&mut batch.states(0)?);
-            self.resident = self.is_resident().then_some(batch);
+        match &mut self.batch {
+            Some(batch) => batch.states(0),
+            None => self.states_at(self.cursor.settled),
         }
+    }
+
+    fn states_at(&self, step: u64) -> Result<Vec<u32>> {
+        let mut states = Vec::new();
+        self.stream(&[step], |at_steps| {
+            states.extend(&at_steps[0]);
+            Ok(())
+        })?;
         Ok(states)
     }
 
@@ -201,11 +221,14 @@ impl Ensemble {
         steps: &[u64],
         mut visit: impl FnMut(&[Vec<u32>]) -> Result<()>,
     ) -> Result<()> {
-        let shape = self.job.kernel.shape();
-        let held =
-            (RESIDENT_BYTES / (4 * shape.words * steps.len())).max(1).next_multiple_of(GROUP);
-        for chains in self.batches(self.capacity.min(held as u64)) {
-            let mut batch = self.batch(chains)?;
+        let held = (RESIDENT_BYTES / (4 * self.job.kernel.shape().words * steps.len()))
+            .max(1)
+            .next_multiple_of(GROUP);
+        let mut first = self.chains.start;
+        while first < self.chains.end {
+            let chains = self.batch_from(first, self.capacity.min(held as u64));
+            first = chains.end;
+            let mut batch = self.begin(chains)?;
             let states_at = |&step: &u64| {
                 batch.advance(&[step], self.engine.progress())?;
                 batch.states(0)
@@ -215,36 +238,57 @@ impl Ensemble {
         Ok(())
     }
 
-    /// Ranges of at most `capacity` chains, padding included.
-    fn batches(&self, capacity: u64) -> impl Iterator<Item = Range<u64>> + use<> {
-        let Range { start, end } = self.chains;
-        let firsts = (start - start % GROUP as u64..end)
-            .step_by(capacity as usize)
-            .filter(move |_| start < end);
-        firsts.map(move |first| first.max(start)..first.saturating_add(capacity).min(end))
+    pub fn freeze(&mut self) -> Result<Frozen> {
+        let mut words = Vec::new();
+        if let Some(batch) = &mut self.batch {
+            words.push(batch.streams()?);
+            for copy in 0..self.job.pairing.copies() {
+                words.push(batch.states(copy)?);
+            }
+        }
+        Ok(Frozen { cursor: self.cursor.clone(), words })
     }
 
-    /// A batch at the present step.
-    fn batch_now(&mut self, chains: Range<u64>) -> Result<Box<dyn Batch>> {
-        if let Some(batch) = self.resident.take() {
-            return Ok(batch);
+    /// Takes up where a like ensemble was frozen. A batch too big for this GPU is begun again.
+    pub fn thaw(&mut self, Frozen { cursor, mut words }: Frozen) -> Result<()> {
+        self.cursor = cursor;
+        let chains = self.cursor.chains.clone();
+        if !words.is_empty()
+            && (self.gpu.is_none()
+                || self.batch_from(chains.start, self.capacity).end >= chains.end)
+        {
+            let streams = words.remove(0);
+            let mut batch = self.load(chains, words)?;
+            batch.resume(self.cursor.step, &streams)?;
+            self.batch = Some(batch);
         }
-        let mut batch = self.batch(chains)?;
-        if self.step > 0 {
-            batch.advance(&[self.step], self.engine.progress())?;
-        }
-        Ok(batch)
+        Ok(())
     }
 
-    fn batch(&self, chains: Range<u64>) -> Result<Box<dyn Batch>> {
-        let Job { kernel, pairing, origins, key } = &self.job;
-        let starts = origins
+    /// At most `capacity` chains from `first` on, padding included.
+    fn batch_from(&self, first: u64, capacity: u64) -> Range<u64> {
+        first..(first - first % GROUP as u64).saturating_add(capacity).min(self.chains.end)
+    }
+
+    fn begin(&self, chains: Range<u64>) -> Result<Box<dyn Batch>> {
+        let starts = self
+            .job
+            .origins
             .iter()
             .zip(START_USAGE)
-            .map(|(origin, usage)| self.starts(origin, key.child(usage), &chains));
-        let starts = starts.collect::<Result<_>>()?;
-        let order =
-            Order { kernel, pairing: *pairing, key: *key, watch: &self.watch, chains, starts };
+            .map(|(origin, usage)| self.starts(origin, self.job.key.child(usage), &chains));
+        self.load(chains.clone(), starts.collect::<Result<_>>()?)
+    }
+
+    fn load(&self, chains: Range<u64>, starts: Vec<Vec<u32>>) -> Result<Box<dyn Batch>> {
+        let order = Order {
+            kernel: &self.job.kernel,
+            pairing: self.job.pairing,
+            key: self.job.key,
+            watch: &self.watch,
+            chains,
+            starts,
+        };
         Ok(match &self.gpu {
             Some(gpu) => Box::new(self.engine.install(|| gpu.batch(&order))?),
             None => Box::new(self.engine.cpu.batch(&order)),
@@ -252,17 +296,16 @@ impl Ensemble {
     }
 
     fn starts(&self, origin: &Origin, key: Key, chains: &Range<u64>) -> Result<Vec<u32>> {
+        let words = self.job.kernel.shape().words;
         match origin {
             Origin::State(state) => Ok(state.to_vec()),
             Origin::Listed(states) => {
-                let words = self.job.kernel.shape().words;
                 let state = |chain: u64| {
                     &states[(chain % (states.len() / words) as u64) as usize * words..][..words]
                 };
                 Ok(chains.clone().flat_map(state).copied().collect())
             }
             Origin::Drawn(draw) => {
-                let words = self.job.kernel.shape().words;
                 let mut states = vec![0; (chains.end - chains.start) as usize * words];
                 let draw = |(index, state)| {
                     draw(&mut Stream::new(key, chains.start + index as u64), state)
@@ -270,13 +313,14 @@ impl Ensemble {
                 self.engine.install(|| states.par_chunks_mut(words).enumerate().for_each(draw));
                 Ok(states)
             }
-            Origin::After(sandwich, steps) => {
-                let job = Job::single(&sandwich.kernel, &Origin::State(sandwich.top.clone()), key);
-                let mut ensemble =
-                    Self::new(&self.engine, job, Watch::default(), chains.clone(), *steps)?;
-                ensemble.step = *steps;
-                ensemble.states()
-            }
+            Origin::After { kernel, origin, steps } => Self::new(
+                &self.engine,
+                Job::single(kernel, origin, key),
+                Watch::default(),
+                chains.clone(),
+                *steps,
+            )?
+            .states_at(*steps),
         }
     }
 }

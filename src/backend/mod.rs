@@ -4,13 +4,15 @@ pub mod cpu;
 mod engine;
 mod ensemble;
 pub mod gpu;
+mod job;
 mod progress;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use engine::{Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions};
-pub use ensemble::{Ensemble, Job, Origin, RESIDENT_BYTES, Sandwich};
+pub use ensemble::{Ensemble, Frozen, RESIDENT_BYTES};
+pub use job::{Job, Origin, Sandwich};
 pub use progress::{Progress, Status};
 
 use crate::error::Result;
@@ -25,6 +27,12 @@ trait Batch: Send {
 
     /// One copy's states, chain after chain.
     fn states(&mut self, copy: usize) -> Result<Vec<u32>>;
+
+    /// The state of every stream of the batch's groups, in the order of the shader's invocations.
+    fn streams(&mut self) -> Result<Vec<u32>>;
+
+    /// Puts a new batch at `step`, with the streams that it had then.
+    fn resume(&mut self, step: u64, streams: &[u32]) -> Result<()>;
 }
 
 /// What a batch is made from.

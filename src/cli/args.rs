@@ -24,8 +24,20 @@ pub enum Command {
     Tv {
         #[command(flatten)]
         options: TvArgs,
+        /// Save the run in this file as it goes, and resume from it if it exists
+        #[arg(long, value_name = "FILE")]
+        state: Option<PathBuf>,
+        /// Run only part I of N, for `merge`; needs --steps or --at
+        #[arg(long, value_parser = shard, value_name = "I/N")]
+        shard: Option<[u64; 2]>,
+        /// In place of MODEL, another sampler's draws: chains × steps × statistics
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["MODEL", "state", "shard", "chains", "steps", "at"])]
+        draws: Option<PathBuf>,
+        /// With --draws, independent draws from the target: draws × statistics
+        #[arg(long, value_name = "FILE", requires = "draws", conflicts_with = "MODEL")]
+        reference: Option<PathBuf>,
         #[command(flatten)]
-        model: ModelArgs<true>,
+        model: ModelArgs<false>,
     },
     /// The chains' states after some steps, as .npy or .csv
     Sample {
@@ -107,6 +119,12 @@ pub enum Command {
         confidence: f64,
         #[command(flatten)]
         model: ModelArgs<true>,
+    },
+    /// One result from the parts of `tv --shard`
+    Merge {
+        /// Every part's file, in any order
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
     /// Whether this GPU agrees with the CPU, and both with the exact law
     Verify {
@@ -191,7 +209,15 @@ pub struct TvArgs {
 impl TvArgs {
     pub fn options(&self, seed: u64) -> TvOptions {
         let Self { chains, epsilon, confidence, effort, .. } = *self;
-        TvOptions { chains, steps: self.steps.steps(), epsilon, confidence, seed, effort }
+        TvOptions {
+            chains,
+            steps: self.steps.steps(),
+            epsilon,
+            confidence,
+            seed,
+            effort,
+            state: None,
+        }
     }
 }
 
@@ -215,4 +241,11 @@ fn fraction(text: &str) -> Result<f64, String> {
     let (top, bottom) = text.split_once('/').unwrap_or((text, "1"));
     let quotient = || Some(top.trim().parse::<f64>().ok()? / bottom.trim().parse::<f64>().ok()?);
     quotient().ok_or_else(|| "a number would do, such as 0.25 or 1/4".into())
+}
+
+/// A part of a run, as `2/8`.
+fn shard(text: &str) -> Result<[u64; 2], String> {
+    let (index, parts) =
+        text.split_once('/').ok_or("a part and the number of parts would do, such as 2/8")?;
+    Ok([count(index)?, count(parts)?])
 }

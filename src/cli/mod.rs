@@ -11,6 +11,7 @@ use clap::Parser;
 use mixtime::{
     BoundsOptions, ExactOptions, Model, Result, SampleOptions, Sampling, ScanMethod, ScanOptions,
     SpectrumOptions,
+DrawsOptions, Error, Part, TvOptions, read_draws,
 };
 use model_args::ModelArgs;
 pub use session::INTERRUPTED;
@@ -22,8 +23,36 @@ pub fn run() -> Result<ExitCode> {
     let (session, seed) = (Session::new(&shared)?, shared.seed);
     let engine = &session.engine;
     match command {
-        Command::Tv { model, options } => {
-            session.report(|| mixtime::tv(&model.build()?, &options.options(seed), engine))?;
+        Command::Tv { draws: Some(draws), reference, options, model, .. } if model.is_absent() => {
+            let TvOptions { epsilon, confidence, .. } = options.options(seed);
+            session.report(|| {
+                let (draws, reference) =
+                    (read_draws(draws)?, reference.map(read_draws).transpose()?);
+                mixtime::tv_from_draws(
+                    draws.view(),
+                    reference.as_ref().map(|it| it.view()),
+                    &DrawsOptions { epsilon, confidence },
+                )
+            })?;
+        }
+        Command::Tv { model, options, state, shard: Some(shard), .. } => {
+            if shared.out.is_empty() && !shared.json {
+                return Err(Error::input(
+                    "shard",
+                    "a part has to be kept for `merge`, so add --out PART.json",
+                ));
+            }
+            let options = TvOptions { state, ..options.options(seed) };
+            session.report(|| mixtime::tv_shard(&model.build()?, &options, shard, engine))?;
+        }
+        Command::Tv { model, options, state, .. } => {
+            let options = TvOptions { state, ..options.options(seed) };
+            session.report(|| mixtime::tv(&model.build()?, &options, engine))?;
+        }
+        Command::Merge { files } => {
+            session.report(|| {
+                mixtime::merge(&files.iter().map(Part::read).collect::<Result<Vec<_>>>()?, engine)
+            })?;
         }
         Command::Sample { model, steps, chains, first_chain } => {
             let (outputs, model) = (session.outputs::<mixtime::Sample>()?, model.build()?);

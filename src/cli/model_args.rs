@@ -74,7 +74,7 @@ impl<const REQUIRED: bool> ModelArgs<REQUIRED> {
 
     pub fn spec(&self) -> Result<Spec> {
         let model = self.model.as_ref().ok_or_else(|| {
-            Error::input("MODEL", "these keys need a model's name or a TOML file")
+            Error::input("MODEL", "give a model's name, such as ising, or a TOML file")
         })?;
         let spec = self
             .keys

@@ -15,10 +15,19 @@ pub enum Law<'a> {
 /// How far some chains are from a law.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gap {
-    /// Unbiased for something that is at most the distance.
+    /// Estimates something that is at most the distance.
     pub estimate: f64,
     /// At most the distance, with the confidence asked for.
     pub lower: f64,
+}
+
+impl Gap {
+    pub fn mean([first, second]: [Self; 2]) -> Self {
+        Self {
+            estimate: (first.estimate + second.estimate) / 2.0,
+            lower: (first.lower + second.lower) / 2.0,
+        }
+    }
 }
 
 /// One half's histogram of one statistic. `unit` is one draw's share, and 0 for an exact law.
@@ -89,24 +98,26 @@ impl Set {
 
 /// The distance between the chains and a law, as far as the statistics whose bins are `spans` show it.
 pub fn compare(chains: [&[u64]; 2], law: Law, spans: &[Range<usize>], alpha: f64) -> Gap {
-    let alpha = alpha / if matches!(law, Law::Exact(_)) { 2.0 } else { 4.0 };
-    let (chains, mut gap) = (Law::Sampled(chains), Gap::default());
-    for (choosing, measuring) in [(0, 1), (1, 0)] {
-        let mut best = Set { span: 0..0, level: 0, chosen: Vec::new(), promise: f64::NEG_INFINITY };
-        for span in spans {
-            improve(
-                &mut best,
-                span,
-                chains.histogram(choosing, span),
-                law.histogram(choosing, span),
-            );
-        }
-        let ours = chains.measure(measuring, &best, |inside, all| lower_bound(inside, all, alpha));
-        let theirs = law.measure(measuring, &best, |inside, all| upper_bound(inside, all, alpha));
-        gap.estimate += (ours.0 - theirs.0).max(0.0) / 2.0;
-        gap.lower += (ours.1 - theirs.1).max(0.0) / 2.0;
+    Gap::mean([0, 1].map(|choosing| compare_one_way(chains, law, spans, choosing, alpha / 2.0)))
+}
+
+/// The same, with one half `choosing` and the other measuring.
+pub fn compare_one_way(
+    chains: [&[u64]; 2],
+    law: Law,
+    spans: &[Range<usize>],
+    choosing: usize,
+    alpha: f64,
+) -> Gap {
+    let (chains, alpha) =
+        (Law::Sampled(chains), if matches!(law, Law::Exact(_)) { alpha } else { alpha / 2.0 });
+    let mut best = Set { span: 0..0, level: 0, chosen: Vec::new(), promise: f64::NEG_INFINITY };
+    for span in spans {
+        improve(&mut best, span, chains.histogram(choosing, span), law.histogram(choosing, span));
     }
-    gap
+    let ours = chains.measure(1 - choosing, &best, |inside, all| lower_bound(inside, all, alpha));
+    let theirs = law.measure(1 - choosing, &best, |inside, all| upper_bound(inside, all, alpha));
+    Gap { estimate: (ours.0 - theirs.0).max(0.0), lower: (ours.1 - theirs.1).max(0.0) }
 }
 
 /// Tries one statistic's sets: the best interval or its complement, which suits a smooth deviation,

@@ -36,7 +36,7 @@ pub struct Analysis<'a> {
 }
 
 /// The unmet pairs and all pairs, from the last axis of a snapshot.
-fn unmet(snapshot: &Snapshot) -> (u64, u64) {
+pub fn unmet(snapshot: &Snapshot) -> (u64, u64) {
     let last = snapshot.halves[0].len() - 1;
     (snapshot.count(last), snapshot.count(last) + snapshot.count(last - 1))
 }
@@ -135,7 +135,7 @@ impl<'a> Analysis<'a> {
                 .mean_and_sd(false),
         };
         let (mean, sd) = (statistic.offset + statistic.unit * mean, statistic.unit.abs() * sd);
-        Point { step, estimate, lower, upper, exact: None, mean, sd }
+        Point { step, estimate, lower, upper, exact: None, lagged: None, mean, sd }
     }
 
     /// The lower bound from sets whose mass under π has a known bound.

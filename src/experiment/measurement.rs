@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::analysis::{Analysis, Target};
+use super::analysis::{Analysis, Target, unmet};
 use super::histogram::Recorder;
 use super::plan::{LATE, Plan, Reference};
+use super::roles::STRETCH;
 use super::setup::Setup;
 use super::simulation::{Role, Source};
 use super::{FORMAT, ReferenceKind, StartChoice, Tv, UpperMethod, caveats};
-use crate::backend::{Engine, RESIDENT_BYTES};
+use crate::backend::{Engine, Progress};
 use crate::error::{Error, Result};
 use crate::estimate::{self, Point, Verdict};
 use crate::exact::{Distance, Evolution};
@@ -18,10 +19,6 @@ use crate::kernel::tally::Snapshot;
 use crate::model::Model;
 use crate::warning::{Warning, WarningCode};
 
-/// The most counters to hold at once: 128 MiB.
-const COUNTERS: usize = 1 << 24;
-/// Chains that stay in memory are run this many checkpoints at a time, so that an interruption loses little.
-const STRETCH: usize = 32;
 /// Multiply-adds to spend on the exact curve.
 const EXACT_WORK: f64 = 1.5e9;
 
@@ -43,6 +40,10 @@ pub struct Measurement<'a> {
     done: usize,
     chains: u64,
     moves: u64,
+    proposals: f64,
+    /// The lag, and the share of lagged pairs unmet at each step after it.
+    lagged: Option<(u64, Vec<(u64, f64)>)>,
+    progress: &'a Progress,
     upper_method: Option<UpperMethod>,
     has_obstacle: bool,
     verdict: Verdict,
@@ -54,20 +55,15 @@ impl<'a> Measurement<'a> {
         setup: &'a Setup,
         plan: &'a Plan,
         source: &'a mut dyn Source,
-        engine: &Engine,
+        engine: &'a Engine,
     ) -> Result<Self> {
         let analysis = Analysis::new(setup, plan);
-        let mut draws = |step| {
-            source.expect(&[(Role::Reference, step)])?;
-            Ok::<_, Error>(
-                analysis.drawn(source.tally(Role::Reference, &[step])?.snapshots.remove(0)),
-            )
-        };
-        let target = match plan.reference {
-            Reference::Exact => setup.exact_law(&plan.watch(setup), engine).map(Target::Exact),
-            Reference::Direct { .. } => Some(draws(0)?),
-            Reference::Squeezed { steps, .. } => Some(draws(steps)?),
-            Reference::LateRun => None,
+        let target = match plan.reference_step() {
+            Some(step) => {
+                source.expect(&[(Role::Reference, step)])?;
+                Some(analysis.drawn(source.tally(Role::Reference, &[step])?.snapshots.remove(0)))
+            }
+            None => setup.exact_law(&plan.watch(setup), engine).map(Target::Exact),
         };
         let mut measurement = Self {
             setup,
@@ -80,14 +76,17 @@ impl<'a> Measurement<'a> {
             groups: BTreeMap::new(),
             histograms: Recorder::new(plan.axes[0]),
             done: 0,
-            chains: 0,
+            chains: plan.chains,
             moves: 0,
+            proposals: 0.0,
+            lagged: None,
+            progress: engine.progress(),
             upper_method: None,
             has_obstacle: setup.obstacle().is_some(),
             verdict: Verdict::Undecided,
             interrupted: false,
         };
-        match measurement.extend() {
+        match measurement.extend().and_then(|()| measurement.run_lagged()) {
             Err(Error::Interrupted) if measurement.done > 0 => measurement.salvage()?,
             outcome => outcome?,
         }
@@ -123,23 +122,27 @@ impl<'a> Measurement<'a> {
         let (plan, end) = (self.plan, self.plan.checkpoints.partition_point(|&step| step <= stop));
         let pairs = plan.coupling.map(|_| (Role::Pairs, stop));
         self.source.expect(&[(Role::Chains, stop)].into_iter().chain(pairs).collect::<Vec<_>>())?;
-        let resident =
-            plan.chains.saturating_mul(self.setup.shape.bytes as u64) <= RESIDENT_BYTES as u64;
-        let length = (COUNTERS / (2 * plan.watch(self.setup).bins()))
-            .clamp(1, if resident { STRETCH } else { usize::MAX });
-        for checkpoints in plan.checkpoints[self.done..end].chunks(length) {
-            let pairs = pairs.map(|_| self.source.tally(Role::Pairs, checkpoints)).transpose()?;
+        for checkpoints in plan.checkpoints[self.done..end].chunks(plan.stretch(self.setup)) {
             let tally = self.source.tally(Role::Chains, checkpoints)?;
-            (self.chains, self.moves) =
-                (self.analysis.chains(&tally.snapshots[0]), self.moves + tally.moves);
-            self.histograms.record(checkpoints, &tally.snapshots);
+            let pairs = match pairs.map(|_| self.source.tally(Role::Pairs, checkpoints)).transpose()
+            {
+                Err(Error::Interrupted) => None,
+                pairs => pairs?,
+            };
+            let chains = self.analysis.chains(&tally.snapshots[0]);
+            let steps = checkpoints[checkpoints.len() - 1]
+                - plan.checkpoints[..self.done].last().unwrap_or(&0);
+            self.proposals += chains as f64 * steps as f64 * self.setup.shape.proposals as f64;
+            (self.chains, self.moves) = (self.chains.min(chains), self.moves + tally.moves);
+self.histograms.record(checkpoints, &tally.snapshots);
 
             let (analysis, target) = (&self.analysis, self.target.as_ref());
             let upper = |(index, chains)| {
                 analysis.upper(chains, pairs.as_ref().map(|pairs| &pairs.snapshots[index]), target)
             };
             let uppers: Vec<_> = tally.snapshots.par_iter().enumerate().map(upper).collect();
-            self.upper_method = uppers.last().copied().flatten().map(|upper| upper.1);
+            self.upper_method =
+                uppers.last().copied().flatten().map(|upper| upper.1).or(self.upper_method);
             self.waiting.extend(
                 tally
                     .snapshots
@@ -155,7 +158,34 @@ impl<'a> Measurement<'a> {
                 ));
             }
             self.done += checkpoints.len();
+            self.progress.add(0.0)?;
         }
+        Ok(())
+    }
+
+    /// Runs lagged pairs until all have met, unless the run has shown that there is no point.
+    fn run_lagged(&mut self) -> Result<()> {
+        let lag = self.plan.checkpoints[self.done - 1];
+        let has_point = self.verdict == Verdict::LooksMixed
+            || (self.verdict == Verdict::Undecided && !self.plan.extends);
+        let Some((role, checkpoints)) = self.plan.lagged(self.setup, lag).filter(|_| has_point)
+        else {
+            return Ok(());
+        };
+        let mut shares = Vec::new();
+        for checkpoints in checkpoints.chunks(STRETCH) {
+            let snapshots = self.source.tally(role, checkpoints)?.snapshots;
+            shares.extend(
+                checkpoints
+                    .iter()
+                    .zip(snapshots.iter().map(unmet))
+                    .map(|(&step, (unmet, pairs))| (step, unmet as f64 / pairs as f64)),
+            );
+            if shares.last().is_some_and(|last| last.1 == 0.0) {
+                break;
+            }
+        }
+        self.lagged = Some((lag, shares));
         Ok(())
     }
 
@@ -163,15 +193,8 @@ impl<'a> Measurement<'a> {
     fn groups_at(&mut self, step: u64) -> Result<&[Snapshot]> {
         let reached = self.groups.last_key_value().map(|(&reached, _)| reached);
         if reached.is_none_or(|reached| reached < step) {
-            let mut steps: Vec<_> = self
-                .plan
-                .stops
-                .iter()
-                .flat_map(|&stop| [stop, stop.saturating_mul(LATE)])
-                .collect();
+            let mut steps = self.plan.group_steps();
             steps.retain(|&other| reached.is_none_or(|reached| other > reached) && other <= step);
-            steps.sort_unstable();
-            steps.dedup();
             let roles: Vec<_> = (0..self.setup.theory.dispersed.len())
                 .map(|index| (Role::Group(index), step))
                 .collect();
@@ -234,7 +257,11 @@ impl<'a> Measurement<'a> {
                 point.exact = Some(evolution.distance(Distance::Tv));
             }
         }
-        let proposals = self.chains as f64 * last as f64 * setup.shape.proposals as f64;
+        if let Some((lag, shares)) = &self.lagged {
+            curve.iter_mut().for_each(|point| {
+                point.lagged = estimate::lagged_estimate(shares, *lag, point.step)
+            });
+        }
         let mut result = Tv {
             format: FORMAT,
             model: model.keys_from(&setup.start),
@@ -252,7 +279,7 @@ impl<'a> Measurement<'a> {
                 Reference::LateRun => ReferenceKind::LateRun,
             },
             upper_method: self.upper_method,
-            acceptance: (last > 0).then(|| self.moves as f64 / proposals),
+            acceptance: (last > 0).then(|| self.moves as f64 / self.proposals),
             steps_per_sweep: model.family.steps_per_sweep(),
             mixing_time: estimate::mixing_time(&curve, plan.epsilon, self.verdict),
             histograms: self.histograms.finish(

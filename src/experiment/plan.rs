@@ -73,9 +73,7 @@ impl Coupling {
             return Some(setup.theory.sandwich.as_ref()?.job(key));
         };
         let partner = match reference {
-            Reference::Squeezed { steps, .. } => {
-                Origin::After(setup.sampling_sandwich()?.clone(), steps)
-            }
+            Reference::Squeezed { steps, .. } => setup.sampling_sandwich()?.after(steps),
             _ => setup.stationary()?,
         };
         Some(Job {

@@ -27,6 +27,7 @@ pub mod usage {
     pub const PILOT: u32 = 1;
     pub const REFERENCE: u32 = 2;
     pub const PAIRS: u32 = 3;
+    pub const LAGGED: u32 = 4;
     /// And those after it, one for each dispersed start.
     pub const GROUPS: u32 = 8;
 }

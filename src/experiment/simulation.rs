@@ -1,32 +1,21 @@
 //! The ensembles of a run, each of which is a pure function of the plan.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::ops::Range;
+use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-
-use super::plan::{Plan, Reference};
-use super::setup::{Setup, usage};
-use crate::backend::{BackendInfo, Engine, Ensemble, Job};
+use super::plan::Plan;
+pub use super::roles::Role;
+use super::saved::StateFile;
+use super::setup::Setup;
+use crate::backend::{BackendInfo, Engine, Ensemble};
 use crate::error::{Error, Result};
-use crate::kernel::random::Key;
-use crate::kernel::tally::{Axis, Tally, Watch};
-
-/// Which ensemble of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
-    /// The user's chains.
-    Chains,
-    /// Coupled pairs, of which only the unmet are counted.
-    Pairs,
-    /// Draws from π. A sandwich's have one more axis, for the unmet.
-    Reference,
-    /// Chains from one of the dispersed starts.
-    Group(usize),
-}
+use crate::kernel::tally::Tally;
 
 /// Where a run's counts come from.
 pub trait Source {
-    /// An ensemble's counts at some checkpoints, which follow those of the last call for it.
+    /// An ensemble's counts at some checkpoints, which follow those of the last call for it. After an
+    /// interruption they may be those of its first chains only.
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally>;
 
     /// Says that these ensembles are about to be run to these steps.
@@ -38,63 +27,30 @@ pub trait Source {
     fn backend(&mut self) -> Result<BackendInfo>;
 }
 
+/// The chains that part `index` of `count` takes of an ensemble.
+pub fn share(size: u64, [index, count]: [u64; 2]) -> Range<u64> {
+    let end = |index: u64| (u128::from(size) * u128::from(index) / u128::from(count)) as u64;
+    end(index - 1)..end(index)
+}
+
 pub struct Simulation<'a> {
     setup: &'a Setup,
     plan: &'a Plan,
     engine: &'a Engine,
+    shard: [u64; 2],
+    state: Option<StateFile>,
     ensembles: BTreeMap<Role, Ensemble>,
 }
 
-impl Plan {
-    /// An ensemble's job, what it counts, and its size.
-    pub(super) fn ensemble(&self, setup: &Setup, role: Role) -> Result<(Job, Watch, u64)> {
-        let key = Key { seed: self.seed, purpose: 0 };
-        let counting = |axes: Vec<Axis>| Watch { axes, with_moments: false };
-        let described = match (role, self.reference) {
-            (Role::Chains, _) => {
-                Some((setup.job(&setup.start.origin, key), self.watch(setup), self.chains))
-            }
-            (Role::Pairs, _) => self.coupling.and_then(|coupling| {
-                Some((
-                    coupling.job(setup, self.reference, key.child(usage::PAIRS))?,
-                    counting(vec![Axis::UNMET]),
-                    coupling.pairs,
-                ))
-            }),
-            (Role::Reference, Reference::Direct { draws }) => setup.stationary().map(|origin| {
-                (
-                    setup.job(&origin, key.child(usage::REFERENCE)),
-                    counting(self.axes.clone()),
-                    draws,
-                )
-            }),
-            (Role::Reference, Reference::Squeezed { draws, .. }) => {
-                setup.sampling_sandwich().map(|sandwich| {
-                    (
-                        sandwich.job(key.child(usage::REFERENCE)),
-                        counting([&self.axes[..], &[Axis::UNMET]].concat()),
-                        draws,
-                    )
-                })
-            }
-            (Role::Reference, _) => None,
-            (Role::Group(index), _) => setup.theory.dispersed.get(index).map(|start| {
-                (
-                    setup.job(&start.origin, key.child(usage::GROUPS + index as u32)),
-                    counting(self.axes.clone()),
-                    self.group_chains(),
-                )
-            }),
-        };
-        described.ok_or_else(|| {
-            Error::input("plan", format!("it asks for {role:?}, which this model does not have"))
-        })
-    }
-}
-
 impl<'a> Simulation<'a> {
-    pub fn new(setup: &'a Setup, plan: &'a Plan, engine: &'a Engine) -> Self {
-        Self { setup, plan, engine, ensembles: BTreeMap::new() }
+    pub fn new(
+        setup: &'a Setup,
+        plan: &'a Plan,
+        engine: &'a Engine,
+        shard: [u64; 2],
+        state: Option<StateFile>,
+    ) -> Self {
+        Self { setup, plan, engine, shard, state, ensembles: BTreeMap::new() }
     }
 
     fn ensemble(&mut self, role: Role) -> Result<&mut Ensemble> {
@@ -103,15 +59,69 @@ impl<'a> Simulation<'a> {
             Entry::Vacant(entry) => {
                 let (job, watch, size) = self.plan.ensemble(self.setup, role)?;
                 let horizon = if role == Role::Reference { 0 } else { self.plan.stops[0] };
-                entry.insert(Ensemble::new(self.engine, job, watch, 0..size, horizon)?)
+                let mut ensemble =
+                    Ensemble::new(self.engine, job, watch, share(size, self.shard), horizon)?;
+                self.state
+                    .as_mut()
+                    .and_then(|state| state.take(role))
+                    .map_or(Ok(()), |frozen| ensemble.thaw(frozen))?;
+                entry.insert(ensemble)
             }
         })
+    }
+
+    /// Runs in slices, and saves between them when that is due.
+    fn tally_and_save(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
+        loop {
+            let ensemble = self.ensemble(role)?;
+            let finished = ensemble.advance_some(checkpoints, ensemble.slice())?;
+            let Some(state) = &mut self.state else { continue };
+            finished
+                .iter()
+                .for_each(|tally| state.contents.counts.record(role, checkpoints, tally));
+            if state.is_due() {
+                let began = Instant::now();
+                let frozen = self
+                    .ensembles
+                    .iter_mut()
+                    .map(|(&role, ensemble)| Ok((role, ensemble.freeze()?)));
+                state.save(began, frozen.collect::<Result<_>>()?)?;
+            }
+            if let Some(tally) = finished {
+                return Ok(tally);
+            }
+        }
+    }
+
+    /// Leaves a state file with the counts alone, which give the result again at once.
+    pub fn finish(self) -> Result<()> {
+        let Some(mut state) = self.state.filter(|_| !self.engine.progress().is_cancelled()) else {
+            return Ok(());
+        };
+        state.drop_ensembles();
+        state.save(Instant::now(), Vec::new())
     }
 }
 
 impl Source for Simulation<'_> {
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
-        let tally = self.ensemble(role)?.advance(checkpoints);
+        let tally = match &self.state {
+            Some(state) => match state.contents.counts.replay(
+                role,
+                checkpoints,
+                self.plan.ensemble(self.setup, role)?.1.bins(),
+            ) {
+                Some(tally) => Ok(tally),
+                None => self.tally_and_save(role, checkpoints),
+            },
+            None => self.ensemble(role)?.advance(checkpoints),
+        };
+        let tally = match tally {
+            Err(Error::Interrupted) => {
+                self.ensemble(role)?.finished_batches().ok_or(Error::Interrupted)
+            }
+            tally => tally,
+        };
         if role == Role::Reference {
             self.ensembles.remove(&role);
         }

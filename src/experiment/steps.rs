@@ -1,5 +1,7 @@
 //! The steps at which to look.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 
 /// The ratio of consecutive checkpoints, and so the resolution of a mixing time.
@@ -10,7 +12,8 @@ const MAX_LISTED: usize = 100_000;
 const MAX_STEP: u64 = 1 << 60;
 
 /// How long to run, and where to look.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Steps {
     /// Until the chain has mixed, or a default amount of work is spent.
     #[default]

@@ -1,16 +1,21 @@
 //! The main job: total variation against steps.
 
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
 use super::measurement::Measurement;
 use super::plan::Plan;
+use super::saved::{Identity, StateFile};
 use super::setup::Setup;
 use super::simulation::Simulation;
-use super::{Steps, Tv, check_chains, check_probability, worst};
+use super::{StartChoice, Steps, Tv, check_chains, check_probability, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::model::Model;
 
 /// The options of [`tv`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TvOptions {
     /// How many independent chains to run; by default, as many as the cost suggests.
     pub chains: Option<u64>,
@@ -24,6 +29,8 @@ pub struct TvOptions {
     pub seed: u64,
     /// Multiplies the default amount of work, which is at most about a minute of two cores.
     pub effort: f64,
+    /// A file in which the run saves as it goes, and from which it resumes if the file exists.
+    pub state: Option<PathBuf>,
 }
 
 impl Default for TvOptions {
@@ -35,6 +42,7 @@ impl Default for TvOptions {
             confidence: 0.95,
             seed: 0,
             effort: 1.0,
+            state: None,
         }
     }
 }
@@ -65,14 +73,37 @@ impl TvOptions {
 /// # Ok::<(), mixtime::Error>(())
 /// ```
 pub fn tv(model: &Model, options: &TvOptions, engine: &Engine) -> Result<Tv> {
-    options.check()?;
     engine.install(|| {
-        let (start, choice) = worst::resolve(model, options.epsilon, engine)?;
-        engine.progress().begin("pilot", 0.0);
-        let setup = Setup::new(model, &start)?;
-        let plan = Plan::new(&setup, options, engine)?;
-        engine.progress().begin("running", 0.0);
-        Measurement::run(&setup, &plan, &mut Simulation::new(&setup, &plan, engine), engine)?
-            .conclude(model, choice)
+        let (setup, choice, plan, state) = prepare(model, options, None, engine)?;
+        let mut simulation = Simulation::new(&setup, &plan, engine, [1, 1], state);
+        let result =
+            Measurement::run(&setup, &plan, &mut simulation, engine)?.conclude(model, choice)?;
+        simulation.finish()?;
+        Ok(result)
     })
+}
+
+/// Settles the start, and makes the plan or takes it from the state file.
+pub(super) fn prepare(
+    model: &Model,
+    options: &TvOptions,
+    shard: Option<[u64; 2]>,
+    engine: &Engine,
+) -> Result<(Setup, StartChoice, Plan, Option<StateFile>)> {
+    options.check()?;
+    let (start, choice) = worst::resolve(model, options.epsilon, engine)?;
+    engine.progress().begin("pilot", 0.0);
+    let setup = Setup::new(model, &start)?;
+    // Parts must make the same plan, and a kernel that rounds floats does so differently on a GPU.
+    let planner = if shard.is_some() && !setup.shape.tabulated { &engine.on_cpu() } else { engine };
+    let make_plan = || Plan::new(&setup, options, planner);
+    let state = options
+        .state
+        .as_ref()
+        .map(|path| StateFile::open(path, Identity::new(model, options, shard)?, make_plan))
+        .transpose()?;
+    let plan = state.as_ref().map_or_else(make_plan, |state| Ok(state.contents.plan.clone()))?;
+    plan.check(&setup)?;
+    engine.progress().begin("running", 0.0);
+    Ok((setup, choice, plan, state))
 }

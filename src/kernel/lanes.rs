@@ -227,6 +227,10 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
         }
     }
 
+    fn each_stream(&mut self, visit: &mut dyn FnMut(&mut [u32; 4])) {
+        (0..N).for_each(|lane| self.streams.with(lane, |stream| visit(&mut stream.0)));
+    }
+
     fn states(&self, copy: usize, states: &mut [u32]) {
         for (lane, words) in states.chunks_exact_mut(self.kernel.0.words()).enumerate() {
             self.kernel.0.store(&self.copies[copy], lane, words);

@@ -72,6 +72,9 @@ pub trait Block: Send {
 
     /// Writes one copy's state of every chain of the block.
     fn states(&self, copy: usize, states: &mut [u32]);
+
+    /// Lends each stream in turn, in the order of the shader's invocations.
+    fn each_stream(&mut self, visit: &mut dyn FnMut(&mut [u32; 4]));
 }
 
 /// What a back end and a plan need to know of a kernel.

@@ -109,7 +109,7 @@ impl Choices {
 ///
 /// It is also a [`rand::Rng`], for chains that run on the CPU alone.
 #[derive(Clone, Debug)]
-pub struct Stream([u32; 4]);
+pub struct Stream(pub(super) [u32; 4]);
 
 impl Stream {
     pub(crate) fn new(key: Key, chain: u64) -> Self {

@@ -94,19 +94,7 @@ impl Kernel for SweepKernel {
 
     fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block> {
         let (lanes, sites) = (seat.size / GROUP, self.spins.lattice.sites() as usize);
-        let mut streams = vec![0; 4 * self.strips * lanes];
-        for (strip, stream) in streams.chunks_exact_mut(4 * lanes).enumerate() {
-            for lane in 0..lanes {
-                let seeded = seat.key.hash(
-                    0,
-                    seat.first_chain.wrapping_add((GROUP * lane) as u64),
-                    strip as u64,
-                );
-                for (part, word) in seeded.into_iter().enumerate() {
-                    stream[part * lanes + lane] = word;
-                }
-            }
-        }
+        let (strips, streams) = (self.strips, vec![0; 4 * self.strips * lanes]);
         let load = |states: &States| {
             let mut words = vec![0; sites * lanes];
             for lane in 0..lanes {
@@ -114,13 +102,20 @@ impl Kernel for SweepKernel {
             }
             words
         };
-        Box::new(SweepBlock {
+        let mut block = SweepBlock {
             copies: starts.iter().map(load).collect(),
             kernel: self,
             simd,
             seat: seat.clone(),
             streams,
-        })
+        };
+        let mut invocations =
+            (0..lanes).flat_map(|lane| (0..strips).map(move |strip| (GROUP * lane, strip)));
+        block.each_stream(&mut |stream| {
+            let (chain, strip) = invocations.next().unwrap_or_default();
+            *stream = seat.key.hash(0, seat.first_chain.wrapping_add(chain as u64), strip as u64);
+        });
+        Box::new(block)
     }
 
     fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader> {
@@ -198,6 +193,21 @@ impl Block for SweepBlock {
                 };
             }
             visit(&totals.iter().map(|totals| spins.read(totals, reading)).collect::<Vec<_>>());
+        }
+    }
+
+    fn each_stream(&mut self, visit: &mut dyn FnMut(&mut [u32; 4])) {
+        let lanes = self.seat.size / GROUP;
+        for lane in 0..lanes {
+            for parts in self.streams.chunks_exact_mut(4 * lanes) {
+                let mut stream = std::array::from_fn(|part| parts[part * lanes + lane]);
+                visit(&mut stream);
+                parts[lane..]
+                    .iter_mut()
+                    .step_by(lanes)
+                    .zip(stream)
+                    .for_each(|(part, word)| *part = word);
+            }
         }
     }
 

@@ -81,6 +81,14 @@ impl Watch {
         begin..begin + self.axes[axis].bins as usize
     }
 
+    /// Whether every axis counts this many chains.
+    pub fn is_whole(&self, snapshot: &Snapshot, chains: u64) -> bool {
+        (0..self.axes.len()).all(|axis| {
+            self.span(axis).map(|bin| u128::from(snapshot.count(bin))).sum::<u128>()
+                == chains.into()
+        })
+    }
+
     pub fn device_axes(&self) -> Vec<DeviceAxis> {
         let describe = |(index, axis): (usize, &Axis)| {
             let (low, width) = match axis.edges {
@@ -116,7 +124,7 @@ impl Watch {
 }
 
 /// The counts at one checkpoint.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// The bins of every axis, for the chains of even and of odd index.
     pub halves: [Vec<u64>; 2],
@@ -146,7 +154,7 @@ impl Snapshot {
 }
 
 /// The counts of some chains over a stretch of steps.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub snapshots: Vec<Snapshot>,
     /// Proposals that moved a chain.

@@ -23,6 +23,7 @@ mod weights;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use ball::Tempering;
@@ -76,6 +77,8 @@ pub struct Model {
     /// `None` stands for the worst start, which a run has to find.
     pub(crate) start: Option<Start>,
     keys: Keys,
+    /// The files that keys name.
+    files: BTreeMap<String, PathBuf>,
 }
 
 impl Model {
@@ -104,8 +107,19 @@ impl Model {
         let given =
             settings.value("start").filter(|value| named(value, &[("worst", ())]).is_none());
         let start = given.map(|value| read_start(&family, settings, value)).transpose()?;
-        settings.fill("start", start.as_ref().map_or("worst".into(), |start| start.value.clone()));
-        Ok(Self { family: Arc::new(family), start, keys: std::mem::take(&mut settings.filled) })
+        let (mut keys, files) =
+            (std::mem::take(&mut settings.filled), std::mem::take(&mut settings.files));
+        keys.entry("start".into()).or_insert("worst".into());
+        Ok(Self { family: Arc::new(family), start, keys, files })
+    }
+
+    /// The CRC-32 of the file that each key names.
+    pub(crate) fn checksums(&self) -> Result<BTreeMap<String, u32>> {
+        let checksum = |(key, path): (&String, &PathBuf)| match std::fs::read(path) {
+            Ok(bytes) => Ok((key.clone(), crc32fast::hash(&bytes))),
+            Err(error) => Err(Error::input(path.display(), error)),
+        };
+        self.files.iter().map(checksum).collect()
     }
 
     /// The keys with this start filled in.

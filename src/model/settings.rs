@@ -20,6 +20,8 @@ pub struct Settings<'a> {
     pub data: Option<Arc<Data>>,
     /// Every key read so far, defaults included.
     pub filled: BTreeMap<String, Value>,
+    /// The files that keys name.
+    pub files: BTreeMap<String, PathBuf>,
 }
 
 impl<'a> Settings<'a> {
@@ -60,7 +62,14 @@ impl<'a> Settings<'a> {
 
         let (constants, filled) =
             (BTreeMap::new(), BTreeMap::from([("model".into(), definition.name.into())]));
-        let mut settings = Self { spec, model: definition.name, constants, data: None, filled };
+        let mut settings = Self {
+            spec,
+            model: definition.name,
+            constants,
+            data: None,
+            filled,
+            files: BTreeMap::new(),
+        };
         settings.evaluate_constants(pending)?;
         if !params.is_empty() {
             let values = params
@@ -230,6 +239,7 @@ impl<'a> Settings<'a> {
             text.starts_with('[') || text.contains(',') || self.to_number(key, value).is_ok();
         (path.is_file() || !is_inline).then(|| {
             self.fill(key, path.display().to_string());
+            self.files.insert(key.into(), path.clone());
             path
         })
     }

@@ -4,7 +4,7 @@ use super::text::{chain_line, columns, count, plot, rounded, spread};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, page};
 use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
 use crate::exact::Distance;
-use crate::experiment::{Exact, ExactMixingTime, ReferenceKind, Tv, UpperMethod};
+use crate::experiment::{Exact, ExactMixingTime, Part, ReferenceKind, Tv, UpperMethod};
 use crate::warning::Warning;
 
 pub fn t_mix(epsilon: f64) -> String {
@@ -87,23 +87,25 @@ impl Tv {
             "lower",
             "estimate",
             "upper",
-            "exact",
+            if has_exact { "exact" } else { "lagged" },
             &format!("mean {}", self.statistic),
             "sd",
         ])];
         rows.extend(spread(&self.column(|point| point.step).to_vec()).into_iter().map(|index| {
-            let Point { step, estimate, lower, upper, exact, mean, sd } = self.curve[index];
+            let Point { step, estimate, lower, upper, exact, lagged, mean, sd } = self.curve[index];
             vec![
                 count(step),
                 distance(Some(lower)),
                 distance(Some(estimate)),
                 distance(upper),
-                distance(exact),
+                distance(exact.or(lagged)),
                 rounded(mean, 5),
                 rounded(sd, 3),
             ]
         }));
-        rows.iter_mut().filter(|_| !has_exact).for_each(|row| drop(row.remove(4)));
+        rows.iter_mut()
+            .filter(|_| !has_exact && self.curve.iter().all(|point| point.lagged.is_none()))
+            .for_each(|row| drop(row.remove(4)));
         rows
     }
 }
@@ -144,13 +146,16 @@ impl Report for Tv {
     }
 
     fn table(&self) -> Vec<Vec<String>> {
-        let row = |&Point { step, estimate, lower, upper, exact, mean, sd }: &Point| {
+        let row = |&Point { step, estimate, lower, upper, exact, lagged, mean, sd }: &Point| {
             [step.to_string()]
                 .into_iter()
-                .chain([Some(estimate), Some(lower), upper, exact, Some(mean), Some(sd)].map(cell))
+                .chain(
+                    [Some(estimate), Some(lower), upper, exact, Some(mean), Some(sd), lagged]
+                        .map(cell),
+                )
                 .collect()
         };
-        [header(&["step", "estimate", "lower", "upper", "exact", "mean", "sd"])]
+        [header(&["step", "estimate", "lower", "upper", "exact", "mean", "sd", "lagged"])]
             .into_iter()
             .chain(self.curve.iter().map(row))
             .collect()
@@ -158,6 +163,21 @@ impl Report for Tv {
 
     fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+}
+
+impl Report for Part {
+    const FORMATS: &'static [Format] = &[Format::Json];
+
+    fn text(&self) -> String {
+        format!(
+            "Part {} of {} ran on the {}. `merge` joins all the parts' files.\n",
+            self.shard[0], self.shard[1], self.backend
+        )
+    }
+
+    fn table(&self) -> Vec<Vec<String>> {
+        Vec::new()
     }
 }
 

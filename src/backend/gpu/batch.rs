@@ -28,6 +28,7 @@ pub struct GpuBatch {
     /// The fields that every dispatch shares, and the present step and phase.
     uniforms: Uniforms,
     states: wgpu::Buffer,
+    streams: wgpu::Buffer,
     ledger: wgpu::Buffer,
     totals: wgpu::Buffer,
     counts: wgpu::Buffer,
@@ -114,6 +115,7 @@ impl GpuBatch {
             watch,
             uniforms,
             states,
+            streams,
             ledger,
             totals,
             counts,
@@ -282,13 +284,33 @@ impl GpuBatch {
             .map(|first| counters[first..][..bins].iter().map(|&count| count.into()).collect());
         let snapshot = Snapshot { halves, moments };
         let live = u64::from(self.uniforms.live_to - self.uniforms.live_from);
-        let is_whole =
-            |axis| self.watch.span(axis).map(|bin| snapshot.count(bin)).sum::<u64>() == live;
-        if (0..self.watch.axes.len()).all(is_whole) { Ok(snapshot) } else { Err(cut_short()) }
+        if self.watch.is_whole(&snapshot, live) { Ok(snapshot) } else { Err(cut_short()) }
     }
 }
 
 impl Batch for GpuBatch {
+    fn streams(&mut self) -> Result<Vec<u32>> {
+        let (gpu, buffer) = (self.gpu.clone(), self.streams.clone());
+        Ok(gpu
+            .guarded(|| {
+                self.checked_read(
+                    &buffer,
+                    4 * self.uniforms.groups as usize * self.shape.invocations,
+                )
+            })?
+            .0)
+    }
+
+    fn resume(&mut self, step: u64, streams: &[u32]) -> Result<()> {
+        self.uniforms.step = step;
+        self.gpu.clone().guarded(|| {
+            // The seeding is still queued, and has to come first.
+            self.submit()?;
+            self.gpu.queue.write_buffer(&self.streams, 0, bytemuck::cast_slice(streams));
+            Ok(())
+        })
+    }
+
     fn advance(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
         self.gpu.clone().guarded(|| {
             let mut whole = Tally::default();

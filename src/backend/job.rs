@@ -1,0 +1,79 @@
+//! What to run: a kernel, where its chains begin, and their random streams.
+
+use std::sync::Arc;
+
+use crate::kernel::random::{Key, Stream};
+use crate::kernel::{Kernel, Pairing};
+
+/// Writes a random state.
+pub type Draw = dyn Fn(&mut Stream, &mut [u32]) + Send + Sync;
+
+/// Where chains begin.
+#[derive(Clone)]
+pub enum Origin {
+    /// All in one state.
+    State(Arc<[u32]>),
+    /// Each in its own of these states, taken in turn.
+    Listed(Arc<[u32]>),
+    /// Each in a state drawn on the host from a stream of its own.
+    Drawn(Arc<Draw>),
+    /// Each where a chain of its own from `origin` is after so many steps.
+    After { kernel: Arc<dyn Kernel>, origin: Box<Origin>, steps: u64 },
+}
+
+impl Origin {
+    pub fn drawn(draw: impl Fn(&mut Stream, &mut [u32]) + Send + Sync + 'static) -> Self {
+        Self::Drawn(Arc::new(draw))
+    }
+}
+
+/// A chain whose shared moves keep every state between two extreme ones. Once the copies from the
+/// extremes have met, they have met a stationary copy too.
+#[derive(Clone)]
+pub struct Sandwich {
+    pub kernel: Arc<dyn Kernel>,
+    pub top: Arc<[u32]>,
+    pub bottom: Arc<[u32]>,
+}
+
+impl Sandwich {
+    /// Where a chain from the top is after so many steps.
+    pub fn after(&self, steps: u64) -> Origin {
+        Origin::After {
+            kernel: self.kernel.clone(),
+            origin: Box::new(Origin::State(self.top.clone())),
+            steps,
+        }
+    }
+
+    pub fn job(&self, key: Key) -> Job {
+        let origins = vec![Origin::State(self.top.clone()), Origin::State(self.bottom.clone())];
+        Job { kernel: self.kernel.clone(), pairing: Pairing::Shared, origins, key }
+    }
+}
+
+/// An endless family of chains, or of pairs, numbered from 0.
+#[derive(Clone)]
+pub struct Job {
+    pub kernel: Arc<dyn Kernel>,
+    pub pairing: Pairing,
+    /// One for each copy.
+    pub origins: Vec<Origin>,
+    pub key: Key,
+}
+
+impl Job {
+    pub fn single(kernel: &Arc<dyn Kernel>, origin: &Origin, key: Key) -> Self {
+        Self {
+            kernel: kernel.clone(),
+            pairing: Pairing::Single,
+            origins: vec![origin.clone()],
+            key,
+        }
+    }
+
+    /// The cost of one step of one chain, with all its copies.
+    pub fn cost(&self) -> f64 {
+        self.kernel.shape().cost * self.pairing.copies() as f64
+    }
+}

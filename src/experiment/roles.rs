@@ -1,0 +1,165 @@
+//! The ensembles that a plan calls for, and the steps at which each is counted.
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::{LATE, Plan, Reference};
+use super::setup::{Setup, usage};
+use super::steps::geometric;
+use crate::backend::{Job, Origin, RESIDENT_BYTES};
+use crate::error::{Error, Result};
+use crate::kernel::random::Key;
+use crate::kernel::tally::{Axis, Watch};
+
+/// The most counters to hold at once: 128 MiB.
+const COUNTERS: usize = 1 << 24;
+/// Chains that stay in memory are run this many checkpoints at a time, so that an interruption loses little.
+pub const STRETCH: usize = 32;
+/// Lagged pairs, at most. All must meet, so more would only take longer.
+const LAGGED_PAIRS: u64 = 512;
+/// What may be spent on waiting for them, if that is more than eight times the run's length.
+const LAGGED_WORK: f64 = 2e9;
+
+/// Which ensemble of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// The user's chains.
+    Chains,
+    /// Coupled pairs, of which only the unmet are counted.
+    Pairs,
+    /// Draws from π. A sandwich's have one more axis, for the unmet.
+    Reference,
+    /// Chains from one of the dispersed starts.
+    Group(usize),
+    /// Pairs of the user's chain and a copy that is this many steps ahead.
+    Lagged(u64),
+}
+
+impl Plan {
+    /// An ensemble's job, what it counts, and its size.
+    pub fn ensemble(&self, setup: &Setup, role: Role) -> Result<(Job, Watch, u64)> {
+        let (key, start) = (Key { seed: self.seed, purpose: 0 }, &setup.start.origin);
+        let counting = |axes: &[Axis], pairs: bool| Watch {
+            axes: axes.iter().copied().chain(pairs.then_some(Axis::UNMET)).collect(),
+            with_moments: false,
+        };
+        let described = || match (role, self.reference) {
+            (Role::Chains, _) => Some((setup.job(start, key), self.watch(setup), self.chains)),
+            (Role::Pairs, _) => {
+                let coupling = self.coupling?;
+                Some((
+                    coupling.job(setup, self.reference, key.child(usage::PAIRS))?,
+                    counting(&[], true),
+                    coupling.pairs,
+                ))
+            }
+            (Role::Reference, Reference::Direct { draws }) => Some((
+                setup.job(&setup.stationary()?, key.child(usage::REFERENCE)),
+                counting(&self.axes, false),
+                draws,
+            )),
+            (Role::Reference, Reference::Squeezed { draws, .. }) => Some((
+                setup.sampling_sandwich()?.job(key.child(usage::REFERENCE)),
+                counting(&self.axes, true),
+                draws,
+            )),
+            (Role::Reference, _) => None,
+            (Role::Group(index), _) => {
+                let job = setup.job(
+                    &setup.theory.dispersed.get(index)?.origin,
+                    key.child(usage::GROUPS + index as u32),
+                );
+                Some((job, counting(&self.axes, false), self.group_chains()))
+            }
+            (Role::Lagged(steps), _) => {
+                let ahead = Origin::After {
+                    kernel: setup.kernel.clone(),
+                    origin: Box::new(start.clone()),
+                    steps,
+                };
+                let (pairing, key) = (*setup.theory.pairings.first()?, key.child(usage::LAGGED));
+                let job = Job {
+                    kernel: setup.kernel.clone(),
+                    pairing,
+                    origins: vec![start.clone(), ahead],
+                    key,
+                };
+                Some((job, counting(&[], true), self.chains.min(LAGGED_PAIRS)))
+            }
+        };
+        described().ok_or_else(|| {
+            Error::input("plan", format!("it asks for {role:?}, which this model does not have"))
+        })
+    }
+
+    /// The step at which the reference draws are taken, if there are any.
+    pub fn reference_step(&self) -> Option<u64> {
+        match self.reference {
+            Reference::Direct { .. } => Some(0),
+            Reference::Squeezed { steps, .. } => Some(steps),
+            Reference::Exact | Reference::LateRun => None,
+        }
+    }
+
+    /// How many of the chains' checkpoints to count in one call.
+    pub fn stretch(&self, setup: &Setup) -> usize {
+        let resident =
+            self.chains.saturating_mul(setup.shape.bytes as u64) <= RESIDENT_BYTES as u64;
+        (COUNTERS / (2 * self.watch(setup).bins()))
+            .clamp(1, if resident { STRETCH } else { usize::MAX })
+    }
+
+    /// The steps at which the dispersed groups may be wanted.
+    pub fn group_steps(&self) -> Vec<u64> {
+        let factor = if self.reference == Reference::LateRun { LATE } else { 1 };
+        let mut steps: Vec<_> =
+            self.stops.iter().flat_map(|&stop| [stop, stop.saturating_mul(factor)]).collect();
+        steps.sort_unstable();
+        steps.dedup();
+        steps
+    }
+
+    /// The lagged pairs of a run that ends at `last`, and their checkpoints. They are run only where
+    /// there is no draw from π to couple with.
+    pub fn lagged(&self, setup: &Setup, last: u64) -> Option<(Role, Vec<u64>)> {
+        let is_wanted = self.reference == Reference::LateRun
+            && self.coupling.is_none()
+            && !setup.theory.pairings.is_empty();
+        let affordable = (LAGGED_WORK / (setup.shape.cost * (2 * LAGGED_PAIRS) as f64)) as u64;
+        let limit = affordable.clamp(last.saturating_mul(8), last.saturating_mul(100));
+        (is_wanted && last > 0).then(|| (Role::Lagged(last), geometric(limit)))
+    }
+
+    /// Every call that measuring a plan of fixed length can make, in order.
+    pub fn calls(&self, setup: &Setup) -> Vec<(Role, Vec<u64>)> {
+        let mut calls =
+            Vec::from_iter(self.reference_step().map(|step| (Role::Reference, vec![step])));
+        for role in [Role::Chains].into_iter().chain(self.coupling.map(|_| Role::Pairs)) {
+            calls.extend(
+                self.checkpoints
+                    .chunks(self.stretch(setup))
+                    .map(|checkpoints| (role, checkpoints.to_vec())),
+            );
+        }
+        calls.extend(
+            (0..setup.theory.dispersed.len()).map(|index| (Role::Group(index), self.group_steps())),
+        );
+        calls.extend(self.lagged(setup, self.stops[0]));
+        calls
+    }
+
+    /// Refuses a plan from a file that does not fit the model.
+    pub fn check(&self, setup: &Setup) -> Result<()> {
+        let readings = setup.statistics.iter().map(|statistic| statistic.reading);
+        let fits = self.axes.iter().map(|axis| axis.reading).eq(readings)
+            && self.axes.iter().all(|axis| (1..=1 << 24).contains(&axis.bins))
+            && self.checkpoints.is_sorted_by(|a, b| a < b)
+            && self.stops.last().is_some_and(|last| Some(last) == self.checkpoints.last())
+            && (self.reference == Reference::Exact) == setup.space.is_some();
+        if fits && self.chains > 0 {
+            Ok(())
+        } else {
+            Err(Error::input("plan", "it does not fit the model, so its file has been altered"))
+        }
+    }
+}
