@@ -9,9 +9,8 @@ use std::process::ExitCode;
 use args::{Cli, Command};
 use clap::Parser;
 use mixtime::{
-    BoundsOptions, ExactOptions, Model, Result, SampleOptions, Sampling, ScanMethod, ScanOptions,
-    SpectrumOptions,
-DrawsOptions, Error, Part, TvOptions, read_draws,
+    BoundsOptions, DrawsOptions, Error, ExactOptions, Model, Part, Result, SampleOptions, Sampling,
+    ScanMethod, ScanOptions, SpectrumOptions, TvOptions, read_draws,
 };
 use model_args::ModelArgs;
 pub use session::INTERRUPTED;

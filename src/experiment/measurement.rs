@@ -134,7 +134,7 @@ impl<'a> Measurement<'a> {
                 - plan.checkpoints[..self.done].last().unwrap_or(&0);
             self.proposals += chains as f64 * steps as f64 * self.setup.shape.proposals as f64;
             (self.chains, self.moves) = (self.chains.min(chains), self.moves + tally.moves);
-self.histograms.record(checkpoints, &tally.snapshots);
+            self.histograms.record(checkpoints, &tally.snapshots);
 
             let (analysis, target) = (&self.analysis, self.target.as_ref());
             let upper = |(index, chains)| {
