@@ -1,10 +1,5 @@
 // Random-scan updates of a lattice, a bit a spin. Three running totals follow the spins.
 
-struct Move {
-    site: u32,
-    coin: u32,
-}
-
 // Each copy's + spins, broken bonds and sites off the pattern.
 var<private> running: array<vec3<u32>, COPIES>;
 
@@ -49,26 +44,6 @@ fn apply(copy: u32, drawn: Move) -> bool {
     }
     running[copy] += vec3(rise, rise * (2u * DIM - around), off_pattern);
     return own != next;
-}
-
-fn disagreements(index: u32) -> u32 {
-    return load(0u, index) ^ load(COPIES - 1u, index);
-}
-
-// Where the copies disagree at the drawn site, the second updates the next such site in cyclic order.
-fn couple(drawn: Move) -> Move {
-    var index = drawn.site / 32u;
-    var apart = disagreements(index);
-    let own = 1u << (drawn.site % 32u);
-    if (apart & own) == 0u {
-        return drawn;
-    }
-    apart &= ~(own | (own - 1u));
-    while apart == 0u {
-        index = select(index + 1u, 0u, index + 1u == STATE_WORDS);
-        apart = disagreements(index);
-    }
-    return Move(32u * index + firstTrailingBit(apart), drawn.coin);
 }
 
 fn observe(which: u32) -> u32 {

@@ -3,6 +3,7 @@
 //   begin(copy), end(copy)           around the steps of a dispatch
 //   apply(copy, Move) -> bool        makes the move, and says whether the state changed
 //   couple(Move) -> Move             the second copy's move in a tailored pair
+//   bound(Move) -> bool              moves a bounding pair; only if shared moves would not do
 //   observe(reading) -> u32          a reading of the first copy
 // It reaches the state through `load` and `store` while stepping, and `stored` while observing.
 
@@ -28,6 +29,9 @@ fn seed_stream(chain: u32) -> vec4<u32> {
 
 fn make_step() -> u32 {
     let drawn = draw();
+    if BOUNDING {
+        return u32(bound(drawn));
+    }
     var second = drawn;
     if TAILORED {
         second = couple(drawn);

@@ -27,8 +27,10 @@ impl Origin {
     }
 }
 
-/// A chain whose shared moves keep every state between two extreme ones. Once the copies from the
-/// extremes have met, they have met a stationary copy too.
+/// A chain whose bounding pair, begun at two extreme states, keeps every copy that shares its moves
+/// between them. Once the pair has met, it equals a stationary copy and the copy from `top`. So the
+/// pair's first member and that copy, which differ unless the chain is monotone, are each within the
+/// share unmet of π.
 #[derive(Clone)]
 pub struct Sandwich {
     pub kernel: Arc<dyn Kernel>,
@@ -48,7 +50,7 @@ impl Sandwich {
 
     pub fn job(&self, key: Key) -> Job {
         let origins = vec![Origin::State(self.top.clone()), Origin::State(self.bottom.clone())];
-        Job { kernel: self.kernel.clone(), pairing: Pairing::Shared, origins, key }
+        Job { kernel: self.kernel.clone(), pairing: Pairing::Bounding, origins, key }
     }
 }
 

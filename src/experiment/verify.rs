@@ -141,6 +141,7 @@ fn compare_backends(
             job,
         ));
     }
+    jobs.extend(setup.theory.sandwich.iter().map(|sandwich| ("bounding pairs", sandwich.job(key))));
     for (name, job) in jobs {
         let unmet = (job.pairing != Pairing::Single).then_some(Axis::UNMET);
         let watch = Watch { axes: axes.iter().copied().chain(unmet).collect(), with_moments: true };

@@ -30,6 +30,32 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// The graph of rows of equal length: an edge list if that is 2 or 3, and otherwise an adjacency matrix.
+    pub fn from_rows(subject: &str, rows: &[Vec<f64>], format: GraphFormat) -> Result<Graph> {
+        let (path, columns) = (Path::new(subject), rows.first().map_or(0, Vec::len));
+        let listed = |(line, row): (usize, &Vec<f64>)| {
+            let end = |at: usize| {
+                let vertex = whole("a vertex", row[at], 0..=MAX_VALUES);
+                vertex.map(|vertex| vertex as u32).map_err(|problem| at_line(path, line, problem))
+            };
+            Ok(Listed { line, ends: [end(0)?, end(1)?], weight: row.get(2).copied() })
+        };
+        let graph = if (2..=3).contains(&columns) {
+            from_listing(path, &(1..).zip(rows).map(listed).collect::<Result<Vec<_>>>()?, format)?
+        } else {
+            Graph::from_matrix(subject, &Matrix::from_dense(rows.len(), columns, &rows.concat()))?
+        };
+        Ok(graph.signed(format))
+    }
+
+    /// With positive weights for the edges that favour equal spins.
+    fn signed(mut self, format: GraphFormat) -> Graph {
+        if format == GraphFormat::Gset {
+            self.edges.iter_mut().for_each(|edge| edge.2 = -edge.2);
+        }
+        self
+    }
+
     /// The graph of a symmetric or triangular adjacency matrix. The diagonal adds only a constant to the
     /// energy, and is dropped.
     pub fn from_matrix(subject: &str, matrix: &Matrix) -> Result<Graph> {
@@ -65,14 +91,11 @@ impl Graph {
 
 /// Reads an edge list, a Gset file, or an adjacency matrix in Matrix Market or `.npy`.
 pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
-    let mut graph = match Contents::read(path)? {
+    let graph = match Contents::read(path)? {
         Contents::Table(text) => from_listing(path, &listing(path, &text)?, format)?,
         matrix => Graph::from_matrix(&path.display().to_string(), &Matrix::parse(path, matrix)?)?,
     };
-    if format == GraphFormat::Gset {
-        graph.edges.iter_mut().for_each(|edge| edge.2 = -edge.2);
-    }
-    Ok(graph)
+    Ok(graph.signed(format))
 }
 
 /// A line of an edge list, or a Gset file's counts.

@@ -10,6 +10,7 @@ mod matrix;
 mod npy;
 mod number;
 mod output;
+mod picture;
 mod polytope;
 mod table;
 #[cfg(test)]
@@ -21,6 +22,7 @@ pub use file::read_text;
 pub use graph::{Graph, GraphFormat, read_graph};
 pub use matrix::{Matrix, read_matrix};
 pub use output::OutputFile;
+pub use picture::{Cell, Picture};
 pub use polytope::read_polytope;
 
 /// The most bytes in a file.

@@ -220,7 +220,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
             *totals = self.totals(self.spins_of(state, lane));
         });
         for &reading in wanted {
-            visit(&totals.map(|totals| self.spins.read(&totals, reading)));
+            visit(&totals.map(|totals| self.spins.readout().read(&totals, reading)));
         }
     }
 
@@ -230,7 +230,8 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
 
     fn shader(&self) -> Option<LaneShader> {
         let (source, tables) = self.spins.shader();
-        let source = source.code(include_str!("../../shaders/ising.wgsl"));
+        let source = (source.code(include_str!("../../shaders/spin_move.wgsl")))
+            .code(include_str!("../../shaders/ising.wgsl"));
         Some(LaneShader { source, tables, derived: 3, indexed: true, passes: 2 })
     }
 

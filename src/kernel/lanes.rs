@@ -22,6 +22,13 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     /// See [`Shape::tabulated`].
     const TABULATED: bool = true;
 
+    /// Whether it has a [`LaneKernel::bound`] of its own, and its shader one too.
+    const BOUNDS: bool = false;
+
+    /// Moves in a step. A run of whole steps begins with a blank move, and draws each over the last.
+    fn proposals(&self) -> u32 {
+        1
+    }
     /// Words in a state.
     fn words(&self) -> usize;
     /// See [`Shape::cost`].
@@ -49,6 +56,10 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
         false
     }
 
+    /// Moves an upper and a lower bound under [`Pairing::Bounding`], if [`LaneKernel::BOUNDS`].
+    #[inline(always)]
+    fn bound(&self, _pair: &mut [Self::State; 2], _drawn: &Self::Move, _moved: &mut [u32; N]) {}
+
     /// Hands `visit` each of the `wanted` readings in turn.
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
     fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
@@ -68,7 +79,7 @@ pub struct LaneShader {
     pub derived: usize,
     /// Whether the state is indexed by values known only at run time, which registers cannot be.
     pub indexed: bool,
-    /// Loop iterations in a step.
+    /// Loop iterations in a move.
     pub passes: u32,
 }
 
@@ -118,7 +129,7 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let (words, cost) = (self.0.words(), self.0.cost());
         Shape {
             words,
-            proposals: 1,
+            proposals: self.0.proposals().into(),
             cost,
             bytes: self.0.bytes() + 20,
             width: N,
@@ -158,6 +169,8 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             .count("HELD", held)
             .count("WORKGROUP", workgroup)
             .constant("TAILORED", &(pairing == Pairing::Tailored))
+            .constant("BOUNDING", &(K::BOUNDS && pairing == Pairing::Bounding))
+            .code(if K::BOUNDS { "" } else { "fn bound(drawn: Move) -> bool { return false; }" })
             .code(memory)
             .code(include_str!("../../shaders/lanes.wgsl"));
         Some(Shader {
@@ -165,7 +178,7 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             tables: own.tables,
             group_words: GROUP * words,
             workgroup: workgroup as u32,
-            phases: 1,
+            phases: self.0.proposals(),
             dispatch_per_phase: false,
             passes: 1 + own.passes * pairing.copies() as u32,
             observers: 0,
@@ -202,13 +215,13 @@ struct LaneBlock<K: LaneKernel<N>, const N: usize> {
 impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
     fn advance(&mut self, _: u64, steps: u32) -> u64 {
         let (kernel, streams) = (&self.kernel.0, &mut self.streams);
-        let mut moved = Row::default();
+        let (mut moved, moves) = (Row::default(), u64::from(steps) * u64::from(kernel.proposals()));
         if let Some(pair) = self.copies.first_chunk_mut() {
-            let tailored = self.seat.pairing == Pairing::Tailored;
-            dispatch!(self.simd, _ => advance_pair(kernel, streams, pair, tailored, steps, &mut moved));
+            let pairing = self.seat.pairing;
+            dispatch!(self.simd, _ => advance_pair(kernel, streams, pair, pairing, moves, &mut moved));
         } else {
             let state = &mut self.copies[0];
-            dispatch!(self.simd, _ => advance(kernel, streams, state, steps, &mut moved));
+            dispatch!(self.simd, _ => advance(kernel, streams, state, moves, &mut moved));
         }
         moved[self.seat.live.clone()].iter().map(|&count| u64::from(count)).sum()
     }
@@ -243,11 +256,11 @@ fn advance<K: LaneKernel<N>, const N: usize>(
     kernel: &K,
     streams: &mut Streams<N>,
     state: &mut K::State,
-    steps: u32,
+    moves: u64,
     moved: &mut [u32; N],
 ) {
     let mut drawn = kernel.blank_move();
-    for _ in 0..steps {
+    for _ in 0..moves {
         kernel.draw(streams, &mut drawn);
         kernel.apply(state, &drawn, moved);
     }
@@ -258,14 +271,19 @@ fn advance_pair<K: LaneKernel<N>, const N: usize>(
     kernel: &K,
     streams: &mut Streams<N>,
     pair: &mut [K::State; 2],
-    tailored: bool,
-    steps: u32,
+    pairing: Pairing,
+    moves: u64,
     moved: &mut [u32; N],
 ) {
     let (mut drawn, mut adapted) = (kernel.blank_move(), kernel.blank_move());
     let mut uncounted = Row::default();
-    for _ in 0..steps {
+    let tailored = pairing == Pairing::Tailored;
+    for _ in 0..moves {
         kernel.draw(streams, &mut drawn);
+        if K::BOUNDS && pairing == Pairing::Bounding {
+            kernel.bound(pair, &drawn, moved);
+            continue;
+        }
         let second =
             if tailored && kernel.couple(pair, &drawn, &mut adapted) { &adapted } else { &drawn };
         let [first_copy, second_copy] = pair;

@@ -10,6 +10,9 @@ pub mod ising;
 pub mod lanes;
 pub mod lattice;
 pub mod lookups;
+pub mod network;
+pub mod network_rule;
+pub mod network_totals;
 pub mod path;
 pub mod permutation;
 pub mod product;
@@ -105,6 +108,9 @@ pub enum Pairing {
     Shared,
     /// The second copy's move is adapted, without changing its law, to bring the two together.
     Tailored,
+    /// An upper and a lower copy keep between them every chain that makes the same moves. For a
+    /// monotone kernel this is [`Pairing::Shared`].
+    Bounding,
 }
 
 impl Pairing {

@@ -53,14 +53,22 @@ pub struct Totals {
     pub number: u32,
 }
 
-impl Spins {
+/// What turns [`Totals`] into readings.
+pub struct Readout {
+    pub sites: u32,
+    /// The energy with no bond broken and no field, negated.
+    pub bonds: u32,
+    pub field: f32,
+}
+
+impl Readout {
     pub fn read(&self, totals: &Totals, reading: u32) -> u32 {
-        let magnetization = 2 * totals.ups as i32 - self.lattice.sites() as i32;
+        let magnetization = 2 * totals.ups as i32 - self.sites as i32;
         match reading {
             UPS => totals.ups,
             ABS_MAGNETIZATION => magnetization.unsigned_abs(),
             ENERGY => {
-                let bonds = 2 * totals.broken as i32 - self.lattice.bonds() as i32;
+                let bonds = 2 * totals.broken as i32 - self.bonds as i32;
                 if self.field == 0.0 {
                     return bonds as u32;
                 }
@@ -75,13 +83,11 @@ impl Spins {
         }
     }
 
-    /// The WGSL and the tables: the thresholds, then the pattern.
-    pub fn shader(&self) -> (Source, Vec<u32>) {
-        let source = (self.lattice.shader(Source::default()))
+    /// The WGSL, which needs the constants `SITES` and `BONDS`.
+    pub fn shader(&self, source: Source) -> Source {
+        source
             .constant("FIELD_QUANTA", &(self.field / FIELD_QUANTUM))
             .constant("FIELD_QUANTUM", &FIELD_QUANTUM)
-            .constant("HAS_PATTERN", &self.pattern.is_some())
-            .count("PATTERN_AT", self.thresholds.len())
             .constant("UPS", &UPS)
             .constant("ABS_MAGNETIZATION", &ABS_MAGNETIZATION)
             .constant("ENERGY", &ENERGY)
@@ -90,6 +96,20 @@ impl Spins {
             .constant("SIGN", &SIGN)
             .constant("IMBALANCE", &IMBALANCE)
             .constant("NUMBERED_SITES", &NUMBERED_SITES)
+            .code(include_str!("../../shaders/readout.wgsl"))
+    }
+}
+
+impl Spins {
+    pub fn readout(&self) -> Readout {
+        Readout { sites: self.lattice.sites(), bonds: self.lattice.bonds(), field: self.field }
+    }
+
+    /// The WGSL and the tables: the thresholds, then the pattern.
+    pub fn shader(&self) -> (Source, Vec<u32>) {
+        let source = (self.readout().shader(self.lattice.shader(Source::default())))
+            .constant("HAS_PATTERN", &self.pattern.is_some())
+            .count("PATTERN_AT", self.thresholds.len())
             .code(include_str!("../../shaders/spins.wgsl"));
         (source, self.thresholds.iter().chain(self.pattern.iter().flatten()).copied().collect())
     }

@@ -192,7 +192,12 @@ impl Block for SweepBlock {
                     }
                 };
             }
-            visit(&totals.iter().map(|totals| spins.read(totals, reading)).collect::<Vec<_>>());
+            visit(
+                &totals
+                    .iter()
+                    .map(|totals| spins.readout().read(totals, reading))
+                    .collect::<Vec<_>>(),
+            );
         }
     }
 

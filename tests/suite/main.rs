@@ -3,3 +3,4 @@
 mod analysis;
 mod common;
 mod reference;
+mod spins;

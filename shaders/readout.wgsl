@@ -1,0 +1,44 @@
+// The readings of a state of spins, from its totals.
+
+struct Totals {
+    ups: u32,
+    broken: u32,
+    off_pattern: u32,
+    odd_broken: u32,
+    number: u32,
+}
+
+fn read_totals(counted: Totals, which: u32) -> u32 {
+    let magnetization = 2 * i32(counted.ups) - i32(SITES);
+    switch which {
+        case UPS: {
+            return counted.ups;
+        }
+        case ABS_MAGNETIZATION: {
+            return u32(abs(magnetization));
+        }
+        case ENERGY: {
+            let bonds = 2 * i32(counted.broken) - i32(BONDS);
+            if FIELD_QUANTA == 0.0 {
+                return bitcast<u32>(bonds);
+            }
+            let quanta = round(FIELD_QUANTA * f32(magnetization));
+            return bitcast<u32>(f32(bonds) - quanta * FIELD_QUANTUM);
+        }
+        case OFF_PATTERN: {
+            return counted.off_pattern;
+        }
+        case PARITY: {
+            return counted.ups & 1u;
+        }
+        case SIGN: {
+            return u32(sign(magnetization) + 1);
+        }
+        case IMBALANCE: {
+            return 2u * counted.odd_broken - counted.broken;
+        }
+        default: {
+            return counted.number;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+// The update of one spin, and its coupling, for kernels that hold a bit a spin.
+
+struct Move {
+    site: u32,
+    coin: u32,
+}
+
+fn disagreements(index: u32) -> u32 {
+    return load(0u, index) ^ load(COPIES - 1u, index);
+}
+
+// Where the copies disagree at the drawn site, the second updates the next such site in cyclic order.
+fn couple(drawn: Move) -> Move {
+    var index = drawn.site / 32u;
+    var apart = disagreements(index);
+    let own = 1u << (drawn.site % 32u);
+    if (apart & own) == 0u {
+        return drawn;
+    }
+    apart &= ~(own | (own - 1u));
+    while apart == 0u {
+        index = select(index + 1u, 0u, index + 1u == STATE_WORDS);
+        apart = disagreements(index);
+    }
+    return Move(32u * index + firstTrailingBit(apart), drawn.coin);
+}

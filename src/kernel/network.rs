@@ -1,0 +1,254 @@
+//! Spins joined by any bonds, updated one site at a time. The CPU holds a word a site, with a bit for
+//! each chain. The shader holds a bit a spin.
+
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+
+use super::lanes::{LaneKernel, LaneShader, Row, framed};
+use super::network_rule::{LANES as N, Network, QUAD, add_where, lane_bits};
+use super::network_totals::Tallies;
+use super::random::{Choices, Streams, scale};
+use super::source::Source;
+use super::spins::bit;
+use super::{Kernel, States};
+
+/// A site with more bonds would take more loop passes than some drivers allow a dispatch.
+const MOST_SHADER_BONDS: u32 = 1 << 13;
+
+/// With an `order` a step updates those sites in turn, and otherwise one site at random.
+pub fn kernel(network: Network, tallies: Tallies, order: Option<Vec<u32>>) -> Arc<dyn Kernel> {
+    let sites = Choices::new(network.sites.len() as u32);
+    match order {
+        Some(order) => framed(NetworkKernel::<true> { network, tallies, sites, order }),
+        None => framed(NetworkKernel::<false> { network, tallies, sites, order: Vec::new() }),
+    }
+}
+
+struct NetworkKernel<const SWEEP: bool> {
+    network: Network,
+    tallies: Tallies,
+    sites: Choices,
+    order: Vec<u32>,
+}
+
+struct State {
+    simd: Level,
+    spins: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Move {
+    /// A sweep fills in the first alone, since all chains update the same site.
+    site: Row<u32, N>,
+    uniform: Row<u32, N>,
+    /// Where in the order a sweep's next move is.
+    turn: usize,
+}
+
+impl<const SWEEP: bool> NetworkKernel<SWEEP> {
+    /// The drawn site's spin in each chain.
+    #[inline(always)]
+    fn own(&self, spins: &[u32], drawn: &Move) -> u32 {
+        if SWEEP {
+            return spins[drawn.site[0] as usize];
+        }
+        let (mut own, lanes) = (0, lane_bits());
+        for lane in 0..N {
+            own |= spins[drawn.site[lane] as usize] & lanes[lane];
+        }
+        own
+    }
+
+    /// The drawn site's key in each chain. Neighbours that raise it are read from `raising`, and the
+    /// others from `lowering`.
+    #[inline(always)]
+    fn keys(&self, raising: &[u32], lowering: &[u32], drawn: &Move) -> Row<i32, N> {
+        let source = |stride: i32| if stride < 0 { lowering } else { raising };
+        let lanes = lane_bits();
+        let mut keys = Row([self.network.sites[drawn.site[0] as usize].base; N]);
+        if SWEEP {
+            for link in self.network.quads(drawn.site[0]).as_flattened() {
+                add_where(&mut keys, link.stride, source(link.stride)[link.site as usize], lanes);
+            }
+            return keys;
+        }
+        // With the sites fetched first, the chains' cache misses overlap.
+        let mut quads = [&[][..]; N];
+        for lane in 0..N {
+            keys[lane] = self.network.sites[drawn.site[lane] as usize].base;
+            quads[lane] = self.network.quads(drawn.site[lane]);
+        }
+        for lane in 0..N {
+            let mut shifted = 0;
+            for quad in quads[lane] {
+                for link in quad {
+                    let spin = source(link.stride)[link.site as usize] & lanes[lane];
+                    shifted += i64::from(link.stride) * i64::from(spin);
+                }
+            }
+            keys[lane] += (shifted >> lane) as i32;
+        }
+        keys
+    }
+
+    #[inline(always)]
+    fn flip(&self, spins: &mut [u32], drawn: &Move, flips: u32) {
+        if SWEEP {
+            spins[drawn.site[0] as usize] ^= flips;
+        } else {
+            for (&site, bit) in drawn.site.iter().zip(&lane_bits().0) {
+                spins[site as usize] ^= flips & bit;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn count(flips: u32, moved: &mut [u32; N]) {
+    add_where::<N>(bytemuck::cast_mut(moved), 1, flips, lane_bits());
+}
+
+impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
+    type State = State;
+    type Move = Move;
+    const BOUNDS: bool = true;
+
+    fn words(&self) -> usize {
+        self.network.sites.len().div_ceil(32)
+    }
+
+    fn proposals(&self) -> u32 {
+        if SWEEP { self.sites.count } else { 1 }
+    }
+
+    fn cost(&self) -> f64 {
+        let (sites, quads) = (f64::from(self.sites.count), self.network.quads.len() as f64);
+        let uncached = if quads <= f64::from(1 << 14) { 1.0 } else { 2.0 };
+        if SWEEP { 0.8 * sites + 0.2 * quads } else { uncached * (3.5 + 2.0 * quads / sites) }
+    }
+
+    fn load(&self, simd: Level, states: States) -> State {
+        let states: [_; N] = std::array::from_fn(|lane| states.get(lane));
+        let word = |site| (0..N).fold(0, |word, lane| word | bit(states[lane], site) << lane);
+        State { simd, spins: (0..self.sites.count).map(word).collect() }
+    }
+
+    fn store(&self, state: &State, lane: usize, words: &mut [u32]) {
+        for (word, run) in words.iter_mut().zip(state.spins.chunks(32)) {
+            *word = run.iter().rfold(0, |word, spins| word << 1 | spins >> lane & 1);
+        }
+    }
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
+        if SWEEP {
+            drawn.site[0] = self.order[drawn.turn];
+            drawn.turn = if drawn.turn + 1 == self.order.len() { 0 } else { drawn.turn + 1 };
+        } else {
+            streams.unbiased(self.sites, &mut drawn.site);
+            drawn.site.iter_mut().for_each(|word| *word = scale(*word, self.sites.count));
+        }
+        streams.uniforms(&mut drawn.uniform);
+    }
+
+    #[inline(always)]
+    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
+        let (own, keys) =
+            (self.own(&state.spins, drawn), self.keys(&state.spins, &state.spins, drawn));
+        let flips = own ^ self.network.decide(&keys, own, &drawn.uniform);
+        self.flip(&mut state.spins, drawn, flips);
+        count(flips, moved);
+    }
+
+    /// The upper copy's site becomes + if that of any state between the two could, and the lower
+    /// copy's if all must. Thresholds have to rise with the key, but may go either way with the own spin.
+    #[inline(always)]
+    fn bound(&self, [upper, lower]: &mut [State; 2], drawn: &Move, moved: &mut [u32; N]) {
+        let owns = [self.own(&upper.spins, drawn), self.own(&lower.spins, drawn)];
+        let greatest = self.keys(&upper.spins, &lower.spins, drawn);
+        let least = self.keys(&lower.spins, &upper.spins, drawn);
+        let (mut could, mut must) = (0, u32::MAX);
+        for &own in &owns[..if owns[0] == owns[1] || !self.network.heeds_own { 1 } else { 2 }] {
+            could |= self.network.decide(&greatest, own, &drawn.uniform);
+            must &= self.network.decide(&least, own, &drawn.uniform);
+        }
+        self.flip(&mut upper.spins, drawn, owns[0] ^ could);
+        self.flip(&mut lower.spins, drawn, owns[1] ^ must);
+        count(owns[0] ^ could, moved);
+    }
+
+    /// As on a lattice, the second copy goes on from a site where they disagree to the next such site.
+    #[inline(always)]
+    fn couple(&self, [first, second]: &[State; 2], drawn: &Move, adapted: &mut Move) -> bool {
+        if SWEEP {
+            return false;
+        }
+        *adapted = *drawn;
+        let mut apart = self.own(&first.spins, drawn) ^ self.own(&second.spins, drawn);
+        while apart != 0 {
+            let lane = apart.trailing_zeros() as usize;
+            let site = drawn.site[lane] as usize;
+            let disagrees =
+                |&site: &usize| (first.spins[site] ^ second.spins[site]) >> lane & 1 == 1;
+            let next = (site + 1..first.spins.len()).chain(0..site).find(disagrees);
+            adapted.site[lane] = next.unwrap_or(site) as u32;
+            apart &= apart - 1;
+        }
+        true
+    }
+
+    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+        let spins = &state.spins;
+        let totals: [[i32; N]; 4] = dispatch!(state.simd, _ => {
+            self.tallies.totals(&self.network, #[inline(always)] |site| spins[site as usize])
+        });
+        let number = |lane| {
+            let mut number = [0];
+            self.store(state, lane, &mut number);
+            number[0]
+        };
+        let numbers: [u32; N] = std::array::from_fn(number);
+        for &reading in wanted {
+            visit(&std::array::from_fn::<_, N, _>(|lane| {
+                self.tallies.read(
+                    totals.each_ref().map(|total| total[lane]),
+                    numbers[lane],
+                    reading,
+                )
+            }));
+        }
+    }
+
+    fn differs(&self, [first, second]: &[State; 2], lane: usize) -> bool {
+        let apart = |(ours, theirs): (&[u32], &[u32])| {
+            ours.iter().zip(theirs).fold(0, |apart, (a, b)| apart | a ^ b) >> lane & 1 == 1
+        };
+        first.spins.chunks(64).zip(second.spins.chunks(64)).any(apart)
+    }
+
+    fn shader(&self) -> Option<LaneShader> {
+        let quads = self.network.sites.iter().map(|site| site.end - site.first).max()?;
+        if quads * QUAD as u32 > MOST_SHADER_BONDS {
+            return None;
+        }
+        let mut tables = self.order.clone();
+        let source =
+            Source::default().constant("SITES", &self.sites.count).constant("SWEEP", &SWEEP);
+        let source = self.network.shader(source, &mut tables);
+        let source = (self.tallies.shader(source, &mut tables))
+            .code(include_str!("../../shaders/spin_move.wgsl"))
+            .code(include_str!("../../shaders/network.wgsl"));
+        Some(LaneShader { source, tables, derived: 4, indexed: true, passes: 4 + 2 * quads })
+    }
+
+    fn derived(&self, state: &[u32]) -> Vec<u32> {
+        let totals = self.tallies.totals::<1>(&self.network, |site| bit(state, site));
+        totals.map(|[total]| total as u32).to_vec()
+    }
+}
