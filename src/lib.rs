@@ -51,6 +51,7 @@ pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
 pub use experiment::*;
+pub use kernel::chain::{Chain, Twin};
 pub use kernel::random::Stream;
 pub use kernel::threshold;
 pub use model::{COMMON_KEYS, DEFINITIONS, Definition, Key, KeyKind, Keys, Model, Spec, Value};

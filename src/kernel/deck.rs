@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::States;
 use super::lanes::{LaneKernel, LaneShader, Row};
 use super::lookups::look_up;
-use super::permutation::{self, Metric, Partitions};
+use super::permutation::{self, Cycles, Metric, Partitions};
 use super::random::{Choices, Streams, scale};
 
 const N: usize = 64;
@@ -37,7 +37,7 @@ pub struct DeckKernel {
 pub struct State {
     simd: Level,
     /// The items at each position.
-    rows: Vec<Row<u16, N>>,
+    rows: Vec<[u16; N]>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -80,36 +80,80 @@ impl DeckKernel {
     }
 
     /// Applies a function of one permutation to each chain's.
-    fn each(&self, state: &State, relative: bool, read: impl Fn(&[u32]) -> u32) -> [u32; N] {
+    fn each(&self, state: &State, read: impl Fn(&[u32]) -> u32) -> [u32; N] {
         let mut items = vec![0; self.homes.len()];
         std::array::from_fn(|lane| {
             self.store(state, lane, &mut items);
-            if relative {
-                items.iter_mut().for_each(|item| *item = self.homes[*item as usize]);
-            }
             read(&items)
         })
     }
 
-    fn read(&self, state: &State, reading: u32) -> [u32; N] {
-        let matches = |items: &mut dyn Iterator<Item = (u32, u32)>| {
-            let mut counts = [0; N];
-            dispatch!(state.simd, _ => for (item, position) in items {
-                let row = &state.rows[position as usize];
-                (0..N).for_each(|lane| counts[lane] += u32::from(row[lane] == item as u16));
-            });
-            counts
-        };
-        match (reading, &self.partitions) {
-            (DISTANCE, _) => self.each(state, false, |items| self.metric.distance(items)),
-            (FIXED_POINTS, _) => matches(&mut (0..).zip(0..self.homes.len() as u32)),
-            (OVERLAP, _) => matches(&mut (0..).zip(self.homes.iter().copied())),
-            (CYCLE_TYPE | RELATIVE_TYPE, Some(partitions)) => {
-                self.each(state, reading == RELATIVE_TYPE, |items| partitions.cycle_type(items))
+    /// The sum over positions of a term that depends on the item there.
+    #[inline(always)]
+    fn sum(state: &State, term: impl Fn(u32, u32) -> i32) -> [u32; N] {
+        let mut sums = [0; N];
+        for (position, row) in (0..).zip(&state.rows) {
+            for lane in 0..N {
+                sums[lane] += term(position, row[lane].into()) as u32;
             }
-            _ => self.each(state, false, permutation::rank),
+        }
+        sums
+    }
+
+    /// The cycles of each σ, or of start⁻¹ ∘ σ.
+    #[inline(always)]
+    fn cycles(&self, state: &State, relative: bool) -> Cycles<N> {
+        let mut next = vec![[0; N]; self.words()];
+        for (item, next) in next.iter_mut().enumerate() {
+            // σ ∘ start⁻¹ has the same cycle type, and needs only the rows reordered.
+            let row = &state.rows[if relative { self.homes[item] as usize } else { item }];
+            for lane in 0..N {
+                next[lane] = row[lane] as u8;
+            }
+        }
+        Cycles::new(next)
+    }
+
+    /// `cycles` keeps those of σ from one reading to the next.
+    #[inline(always)]
+    fn read(&self, state: &State, reading: u32, cycles: &mut Option<Cycles<N>>) -> [u32; N] {
+        match (reading, self.metric, &self.partitions) {
+            (DISTANCE, Metric::Cayley, Some(partitions))
+            | (CYCLE_TYPE | RELATIVE_TYPE, _, Some(partitions)) => {
+                let relative = reading == RELATIVE_TYPE;
+                let found = match cycles.take() {
+                    Some(known) if !relative => known,
+                    _ => self.cycles(state, relative),
+                };
+                let values =
+                    if reading == DISTANCE { found.distances() } else { found.types(partitions) };
+                *cycles = (!relative).then_some(found);
+                values
+            }
+            (DISTANCE, Metric::Cayley | Metric::Kendall, _) => {
+                self.each(state, |items| self.metric.distance(items))
+            }
+            (DISTANCE, metric, _) => Self::sum(state, |at, item| metric.term(at, item)),
+            (FIXED_POINTS, ..) => Self::sum(state, |at, item| (item == at).into()),
+            (OVERLAP, ..) => {
+                let start = permutation::inverse(&self.homes);
+                Self::sum(state, |at, item| (item == start[at as usize]).into())
+            }
+            _ => self.each(state, permutation::rank),
         }
     }
+}
+
+/// A bit for each lane's 0 or 1. Halves keep the vectors 32 bits wide.
+#[inline(always)]
+fn bits(flags: &[u32; N]) -> u64 {
+    let mut halves = [0; 2];
+    for (half, flags) in halves.iter_mut().zip(flags.as_chunks::<32>().0) {
+        for (place, flag) in flags.iter().enumerate() {
+            *half |= flag << place;
+        }
+    }
+    u64::from(halves[0]) | u64::from(halves[1]) << 32
 }
 
 /// The pair itself changes order, and so does each with any item between them in place and in value.
@@ -174,7 +218,7 @@ impl LaneKernel<N> for DeckKernel {
     }
 
     fn load(&self, simd: Level, states: States) -> State {
-        let mut rows = vec![Row::<u16, N>::default(); self.words()];
+        let mut rows = vec![[0; N]; self.words()];
         for lane in 0..N {
             rows.iter_mut().zip(states.get(lane)).for_each(|(row, &item)| row[lane] = item as u16);
         }
@@ -204,10 +248,19 @@ impl LaneKernel<N> for DeckKernel {
 
     #[inline(always)]
     fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let ([first, second], mut swapped) = (&drawn.positions, Swapped::default());
+        let [mut first, mut second, mut both] = [Row::<u32, N>::default(); 3];
         for lane in 0..N {
-            swapped[0][lane] = state.rows[first[lane] as usize][lane].into();
-            swapped[1][lane] = state.rows[second[lane] as usize][lane].into();
+            first[lane] = drawn.positions[0][lane] * N as u32 + lane as u32;
+            second[lane] = drawn.positions[1][lane] * N as u32 + lane as u32;
+        }
+        let cells = state.rows.as_flattened();
+        for lane in 0..N {
+            let (a, b) = (cells[first[lane] as usize], cells[second[lane] as usize]);
+            both[lane] = u32::from(a) | u32::from(b) << 16;
+        }
+        let mut swapped = Swapped::default();
+        for lane in 0..N {
+            (swapped[0][lane], swapped[1][lane]) = (both[lane] & 0xffff, both[lane] >> 16);
         }
         let mut rises = Row::<i32, N>::default();
         // Each metric has its own call, and so a loop compiled for it alone.
@@ -224,17 +277,19 @@ impl LaneKernel<N> for DeckKernel {
             thresholds[lane] = (rises[lane] + reach) as u32;
         }
         look_up(&self.thresholds, &mut thresholds);
-        let [a, b] = &mut swapped;
+        let mut accepted = Row::<u32, N>::default();
         for lane in 0..N {
-            let accepted = u32::from(drawn.uniform[lane] < thresholds[lane]);
-            let change = (a[lane] ^ b[lane]) & accepted.wrapping_neg();
-            (a[lane], b[lane]) = (a[lane] ^ change, b[lane] ^ change);
-            moved[lane] = moved[lane].wrapping_add(u32::from(change != 0));
+            let is_swap = first[lane] != second[lane];
+            accepted[lane] = u32::from(is_swap & (drawn.uniform[lane] < thresholds[lane]));
+            moved[lane] = moved[lane].wrapping_add(accepted[lane]);
         }
-        let rows = state.rows.as_mut_slice();
-        for lane in 0..N {
-            rows[first[lane] as usize][lane] = a[lane] as u16;
-            rows[second[lane] as usize][lane] = b[lane] as u16;
+        // Scattered stores are the dearest part of a step, so only accepted swaps make them.
+        let (cells, mut pending) = (state.rows.as_flattened_mut(), bits(&accepted));
+        while pending != 0 {
+            let lane = pending.trailing_zeros() as usize % N;
+            let (i, j, both) = (first[lane] as usize, second[lane] as usize, both[lane]);
+            (cells[i], cells[j]) = ((both >> 16) as u16, both as u16);
+            pending &= pending - 1;
         }
     }
 
@@ -259,7 +314,10 @@ impl LaneKernel<N> for DeckKernel {
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        wanted.iter().for_each(|&reading| visit(&self.read(state, reading)));
+        let mut cycles = None;
+        for &reading in wanted {
+            visit(&dispatch!(state.simd, _ => self.read(state, reading, &mut cycles)));
+        }
     }
 
     fn differs(&self, [ours, theirs]: &[State; 2], lane: usize) -> bool {

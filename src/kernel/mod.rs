@@ -3,6 +3,7 @@
 //! A kernel knows no model: weights, acceptance rule and laziness reach it as integer thresholds.
 //! Between kernels, back ends and models a state travels as a few 32-bit words.
 
+pub mod chain;
 pub mod deck;
 pub mod gauges;
 pub mod independent;

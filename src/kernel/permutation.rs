@@ -1,4 +1,4 @@
-//! What can be read from one permutation of `0..n`: distances, cycles, and its number in a list.
+//! What can be read from a permutation of `0..n`: distances, cycles, and its number in a list.
 
 use super::source::Source;
 
@@ -66,7 +66,7 @@ impl Metric {
 }
 
 /// Hands `visit` the length of each cycle.
-pub fn each_cycle(items: &[u32], mut visit: impl FnMut(u32)) {
+fn each_cycle(items: &[u32], mut visit: impl FnMut(u32)) {
     let mut seen = Set::default();
     for word in 0..items.len().div_ceil(64) {
         loop {
@@ -159,11 +159,6 @@ impl Partitions {
         rank
     }
 
-    /// The number of a permutation's cycle type.
-    pub fn cycle_type(&self, items: &[u32]) -> u32 {
-        self.rank(|visit| each_cycle(items, visit))
-    }
-
     /// The inverse of [`Partitions::rank`].
     pub fn unrank(&self, mut rank: u32) -> Vec<u32> {
         let (mut parts, mut left, mut part) = (Vec::with_capacity(16), self.total, self.total);
@@ -176,6 +171,74 @@ impl Partitions {
             parts.push(part);
         }
         parts
+    }
+}
+
+/// The cycles of `N` permutations of at most 255 items, as `[item][lane]`: a cycle's length at its
+/// least item, and 0 elsewhere. In vectors this takes a tenth of the time of walking each cycle.
+pub struct Cycles<const N: usize>(Vec<[u8; N]>);
+
+impl<const N: usize> Cycles<N> {
+    /// Cuts the items out of their cycles, the last first, and credits each to the one before it.
+    #[inline(always)]
+    pub fn new(mut next: Vec<[u8; N]>) -> Self {
+        let mut lengths = vec![[1u8; N]; next.len()];
+        for last in (0..next.len()).rev() {
+            let (after, credit) = (next[last], lengths[last]);
+            for (next, length) in next[..last].iter_mut().zip(&mut lengths[..last]) {
+                let (mut to, mut sum) = (*next, *length);
+                for lane in 0..N {
+                    let precedes = u8::from(to[lane] == last as u8).wrapping_neg();
+                    to[lane] ^= (last as u8 ^ after[lane]) & precedes;
+                    sum[lane] += credit[lane] & precedes;
+                }
+                (*next, *length) = (to, sum);
+            }
+            for lane in 0..N {
+                lengths[last][lane] = if after[lane] == last as u8 { credit[lane] } else { 0 };
+            }
+        }
+        Self(lengths)
+    }
+
+    /// Each permutation's Cayley distance from the identity.
+    #[inline(always)]
+    pub fn distances(&self) -> [u32; N] {
+        let mut distances = [0u8; N];
+        for lengths in &self.0 {
+            for lane in 0..N {
+                distances[lane] += u8::from(lengths[lane] == 0);
+            }
+        }
+        distances.map(u32::from)
+    }
+
+    /// The number of each permutation's cycle type.
+    #[inline(always)]
+    pub fn types(&self, partitions: &Partitions) -> [u32; N] {
+        let (mut ranks, mut left) = ([0; N], [partitions.total; N]);
+        let mut rest = self.0.clone();
+        loop {
+            // A pass of bubble sort carries each lane's longest remaining cycle out.
+            let mut longest = [0; N];
+            for lengths in &mut rest {
+                let mut kept = *lengths;
+                for lane in 0..N {
+                    let length = kept[lane];
+                    (kept[lane], longest[lane]) =
+                        (length.min(longest[lane]), length.max(longest[lane]));
+                }
+                *lengths = kept;
+            }
+            if longest.iter().fold(0, |all, length| all | length) <= 1 {
+                return ranks;
+            }
+            for lane in 0..N {
+                let part = u32::from(longest[lane]);
+                ranks[lane] += partitions.count(left[lane], part.max(1) - 1) * u32::from(part > 1);
+                left[lane] -= part;
+            }
+        }
     }
 }
 
@@ -216,6 +279,18 @@ mod tests {
             let before = items;
             unrank(number, &mut items);
             assert!(before < items && rank(&items) == number);
+        }
+    }
+
+    #[test]
+    fn cutting_cycles_agrees_with_walking_them() {
+        let (partitions, mut items) = (Partitions::new(7).unwrap(), [0; 7]);
+        for number in 0..5040 {
+            unrank(number, &mut items);
+            let cycles = Cycles::new((0..).zip(items).map(|(at, item)| [at, item as u8]).collect());
+            assert_eq!(cycles.distances(), [0, Metric::Cayley.distance(&items)]);
+            let walked = partitions.rank(|visit| each_cycle(&items, visit));
+            assert_eq!(cycles.types(&partitions), [0, walked]);
         }
     }
 

@@ -116,6 +116,12 @@ impl Stream {
         Self(key.hash(0, chain, 0))
     }
 
+    /// The stream whose state is four random words.
+    #[inline(always)]
+    pub(super) fn seeded(words: [u32; 4]) -> Self {
+        Self(words)
+    }
+
     /// 32 random bits.
     #[inline]
     pub fn word(&mut self) -> u32 {

@@ -13,10 +13,13 @@ mod keys;
 mod landscape;
 mod listed;
 mod mallows;
+mod matchings;
+mod own;
 mod path;
 mod rule;
 mod settings;
 mod spec;
+mod tables;
 mod theorems;
 mod value;
 mod weights;
@@ -46,6 +49,8 @@ pub const DEFINITIONS: &[Definition] = &[
     independence::DEFINITION,
     finite::DEFINITION,
     mallows::DEFINITION,
+    matchings::DEFINITION,
+    tables::DEFINITION,
 ];
 
 /// A built-in model's name and keys.

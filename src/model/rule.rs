@@ -77,6 +77,16 @@ impl Rule {
         accepted.clamp(0.0, 1.0) * self.pace()
     }
 
+    /// [`Rule::chance`] from the ratio itself, which spares the usual rule a logarithm.
+    #[inline]
+    pub fn chance_of_ratio(&self, ratio: f64) -> f64 {
+        if self.is_metropolis() {
+            ratio.min(1.0) * self.pace()
+        } else {
+            self.chance(libm::log(ratio))
+        }
+    }
+
     /// The share of proposals that are not skipped.
     pub fn pace(&self) -> f64 {
         if self.lazy { 0.5 } else { 1.0 }

@@ -2,5 +2,7 @@
 
 mod analysis;
 mod common;
+mod own_chain;
+mod permutations;
 mod reference;
 mod spins;

@@ -1,5 +1,6 @@
 //! A kernel's whole WGSL module, and its pipelines.
 
+use wgpu::naga;
 use wgpu::util::DeviceExt;
 
 use crate::kernel::tally::{self, Moments};
@@ -29,6 +30,16 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
         .code(tally::WGSL)
         .finish();
     Some((shader, text))
+}
+
+/// Compiles a kernel's shader, if it has one, with no device. The error is the compiler's message.
+pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
+    let limits = Limits { workgroup_bytes: 16 << 10 };
+    let Some((_, text)) = assemble(kernel, Pairing::Shared, limits) else { return Ok(()) };
+    let module =
+        naga::front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;
+    let mut validator = naga::valid::Validator::new(Default::default(), Default::default());
+    validator.validate(&module).map(drop).map_err(|error| error.emit_to_string(&text))
 }
 
 /// The module's entry points.

@@ -32,7 +32,7 @@ pub fn direct(metric: Metric, items: usize, theta: f64) -> Option<Origin> {
 }
 
 /// The Chinese restaurant: each item opens a cycle, or with weight θ follows any earlier item.
-pub fn cayley(theta: f64, stream: &mut Stream, deck: &mut [u32]) {
+fn cayley(theta: f64, stream: &mut Stream, deck: &mut [u32]) {
     for item in 0..deck.len() {
         deck[item] = item as u32;
         if stream.fraction() * (1.0 + theta * item as f64) > 1.0 {

@@ -1,6 +1,6 @@
 //! `mallows`: permutations with π(σ) ∝ θ^d(σ, identity), moved by random swaps.
 
-pub(super) mod draws;
+mod draws;
 
 use std::sync::Arc;
 
@@ -29,9 +29,12 @@ pub const DEFINITION: Definition = Definition {
     build,
 };
 
+pub(super) const THETA: Key =
+    Key::number("theta", "The weight is theta to the power of the distance; 0 < theta <= 1");
+
 const KEYS: &[Key] = &[
     Key::number("n", "The number of items"),
-    Key::number("theta", "The weight is theta to the power of the distance; 0 < theta <= 1"),
+    THETA,
     Key::other("metric", "cayley (default), footrule, spearman, kendall or hamming"),
 ];
 
@@ -47,8 +50,9 @@ const STATISTICS: [(&str, u32); 3] = [
     ("fixed-points", deck::FIXED_POINTS),
     ("cycle-type", deck::CYCLE_TYPE),
 ];
-/// Each named start's item at a position, in a deck of n.
-const STARTS: [(&str, fn(u32, u32) -> u32); 3] =
+/// The item at a position, in a deck of n.
+type Deal = fn(u32, u32) -> u32;
+const STARTS: [(&str, Deal); 3] =
     [("identity", |at, _| at), ("reverse", |at, n| n - 1 - at), ("cycle", |at, n| (at + 1) % n)];
 
 /// Decks this small are never lumped, so that the worst start is sought among all of them.
