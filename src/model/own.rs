@@ -42,6 +42,7 @@ impl Model {
         let keys = [("model", name.into()), ("start", starts[0].value.clone())];
         Ok(Self {
             start: Some(starts[0].clone()),
+            files: Default::default(),
             family: Arc::new(Own { kernel, starts, exact }),
             keys: Keys::from(keys.map(|(key, value)| (key.into(), value))),
         })
