@@ -81,10 +81,13 @@ pub fn bounds(model: &Model, options: &BoundsOptions, engine: &Engine) -> Result
         engine.progress().add(0.0)?;
         let mut found = found?;
         drop(operator);
-        found.proved.retain(|bound| !lumped || bound.of == Quantity::MixingTime);
+        // Of the bounds on the gap, only the one from the model's own constant is about the full chain.
+        found.proved.retain(|bound| {
+            !lumped || bound.of == Quantity::MixingTime || bound.name == "log-sobolev"
+        });
         found.indicative.retain(|it| !lumped || it.bound.of == Quantity::MixingTime);
 
-        let truth = exact_from(model, &start, start_choice, &options, engine)?;
+        let truth = exact_from(model, (&start, start_choice), &options, 1, engine)?;
         Ok(Bounds {
             format: FORMAT,
             model: truth.model,

@@ -100,6 +100,16 @@ pub struct ExactMixingTime {
 
 /// The true distance from stationarity at each step, for a chain whose states can be listed or lumped.
 pub fn exact(model: &Model, options: &ExactOptions, engine: &Engine) -> Result<Exact> {
+    exact_until(model, options, 1, engine)
+}
+
+/// The same, where a curve with no steps given runs to `multiple` times the mixing time.
+pub(super) fn exact_until(
+    model: &Model,
+    options: &ExactOptions,
+    multiple: u64,
+    engine: &Engine,
+) -> Result<Exact> {
     let ExactOptions { epsilon, distance, .. } = *options;
     if !(epsilon > 0.0 && (epsilon < 1.0 || distance == Distance::L2) && epsilon.is_finite()) {
         return Err(Error::input("epsilon", format!("{epsilon} is not strictly between 0 and 1")));
@@ -107,7 +117,7 @@ pub fn exact(model: &Model, options: &ExactOptions, engine: &Engine) -> Result<E
     options.steps.checkpoints()?;
     engine.install(|| {
         let (start, choice) = resolve_start(model, options, engine)?;
-        exact_from(model, &start, choice, options, engine)
+        exact_from(model, (&start, choice), options, multiple, engine)
     })
 }
 
@@ -153,9 +163,9 @@ pub(super) fn resolve_start(
 
 pub(super) fn exact_from(
     model: &Model,
-    start: &Start,
-    start_choice: StartChoice,
+    (start, start_choice): (&Start, StartChoice),
     options: &ExactOptions,
+    multiple: u64,
     engine: &Engine,
 ) -> Result<Exact> {
     let ExactOptions { epsilon, distance, .. } = *options;
@@ -184,7 +194,11 @@ pub(super) fn exact_from(
         });
     engine.progress().add(0.0)?;
     let steps = fixed.unwrap_or_else(|| {
-        geometric(if crossing == Crossing::Never { NEVER_STEPS } else { evolution.step() })
+        geometric(match crossing {
+            Crossing::At(step) => step.saturating_mul(multiple),
+            Crossing::Beyond(step) => step,
+            Crossing::Never => NEVER_STEPS,
+        })
     });
     for &step in &steps[curve.len()..] {
         evolution.advance_to(step);

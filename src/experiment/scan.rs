@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::exact::{check_listable, exact_until};
 use super::fit::{Fit, Observation};
-use super::{Exact, ExactOptions, FORMAT, Tv, TvOptions, exact, tv};
+use super::{Exact, ExactOptions, FORMAT, Tv, TvOptions, tv};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Scope, Variables};
@@ -14,6 +15,8 @@ use crate::model::{Keys, Model, Spec, Value};
 use crate::warning::{Warning, WarningCode};
 
 const MAX_VALUES: usize = 1000;
+/// Exact curves run to this multiple of the mixing time, so that a cutoff shows from both sides.
+const SHOWN: u64 = 2;
 
 /// A key or parameter, and the values to give it. It parses from `n=13,26,52`.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +55,7 @@ impl FromStr for Vary {
 pub enum ScanMethod {
     /// By [`tv`].
     Simulated(TvOptions),
-    /// By [`exact()`].
+    /// By [`exact`](super::exact()).
     Exact(ExactOptions),
 }
 
@@ -97,7 +100,7 @@ pub struct Scan {
 pub enum Run {
     /// From [`tv`].
     Simulated(Box<Tv>),
-    /// From [`exact()`].
+    /// From [`exact`](super::exact()).
     Exact(Box<Exact>),
 }
 
@@ -173,7 +176,7 @@ pub fn scan(spec: &Spec, options: &ScanOptions, engine: &Engine) -> Result<Scan>
         scan.units
             .push(options.time_unit.as_ref().map_or(Ok(1.0), |formula| unit(formula, &constants))?);
         if matches!(options.method, ScanMethod::Exact(_)) {
-            super::exact::check_listable(&model)?;
+            check_listable(&model)?;
         }
         engine.progress().add(0.0)?;
     }
@@ -184,7 +187,7 @@ pub fn scan(spec: &Spec, options: &ScanOptions, engine: &Engine) -> Result<Scan>
                 tv(&model, options, engine).map(|it| Run::Simulated(it.into()))
             }
             ScanMethod::Exact(options) => {
-                exact(&model, options, engine).map(|it| Run::Exact(it.into()))
+                exact_until(&model, options, SHOWN, engine).map(|it| Run::Exact(it.into()))
             }
         };
         if matches!(run, Err(Error::Interrupted)) && !scan.results.is_empty() {

@@ -59,9 +59,6 @@ impl Scan {
             return "A growth law needs mixing times at two or more positive numeric values."
                 .into();
         };
-        let error = |error: Option<f64>| {
-            error.map(|error| format!(" ± {}", rounded(error, 2))).unwrap_or_default()
-        };
         let (name, size) = (self.time_name(), self.size_name());
         let mut sentence = if fit.is_exponential() {
             let law = &fit.exponential;
@@ -69,7 +66,9 @@ impl Scan {
                 "{name} ≈ {} · exp(r · {size}) with r = {}{}, which fits better than a power (exponent {:.2})",
                 rounded(law.prefactor, 3),
                 rounded(law.rate, 3),
-                error(law.standard_error),
+                law.standard_error
+                    .map(|error| format!(" ± {}", rounded(error, 2)))
+                    .unwrap_or_default(),
                 fit.exponent
             )
         } else {
@@ -80,7 +79,9 @@ impl Scan {
                 "{name} ≈ {} · {size}^p with p = {:.3}{}{}",
                 rounded(fit.prefactor, 3),
                 fit.exponent,
-                error(fit.standard_error),
+                fit.standard_error
+                    .map(|error| format!(" ± {:.3}", error.max(1e-3)))
+                    .unwrap_or_default(),
                 range.unwrap_or_default()
             )
         };

@@ -49,14 +49,6 @@ fn column(result: &Tv, unit: f64, value: fn(&Point) -> Option<f64>) -> Points {
         .collect()
 }
 
-/// Where nothing certifies an upper bound, the distance may be anything up to 1.
-fn band(result: &Tv, unit: f64) -> Mark {
-    Mark::Band(
-        column(result, unit, |point| Some(point.lower)),
-        column(result, unit, |point| point.upper.or(Some(1.0))),
-    )
-}
-
 pub fn tv(result: &Tv) -> Figure {
     let (unit, time) = match result.steps_per_sweep {
         Some(1) => (1.0, "sweeps".into()),
@@ -68,9 +60,13 @@ pub fn tv(result: &Tv) -> Figure {
         if result.upper_method.is_some() { "between the bounds" } else { "above the lower bound" };
     let estimate =
         if result.resolves_state { "estimate" } else { "estimate from the watched statistics" };
+    // Where nothing certifies an upper bound, the distance may be anything up to 1.
+    let band = Mark::Band(
+        column(result, unit, |point| Some(point.lower)),
+        column(result, unit, |point| point.upper.or(Some(1.0))),
+    );
     let exact = column(result, unit, |point| point.exact);
-    let mut layers =
-        vec![band(result, unit).layer(BLUE, format!("{bounds} ({confidence}% confidence)"))];
+    let mut layers = vec![band.layer(BLUE, format!("{bounds} ({confidence}% confidence)"))];
     layers.extend(curve(column(result, unit, |point| Some(point.estimate)), BLUE, estimate));
     layers.extend((!exact.is_empty()).then(|| Mark::Dashed(exact).layer(RED, "exact")));
     layers.push(epsilon_line(result.mixing_time.epsilon));
@@ -86,7 +82,7 @@ pub fn tv(result: &Tv) -> Figure {
     Figure {
         title: "Distance from stationarity".into(),
         subtitle: format!(
-            "{}; {} chains. {}",
+            "{}; {} chains\n{}",
             chain_line(&result.model, result.start_choice),
             count(result.chains),
             result.sentence()
@@ -119,7 +115,7 @@ pub fn exact(result: &Exact) -> Figure {
     Figure {
         title: "Exact distance from stationarity".into(),
         subtitle: format!(
-            "{}. {}",
+            "{}\n{}",
             chain_line(&result.model, result.start_choice),
             result.sentence()
         ),
@@ -134,14 +130,13 @@ pub fn scan(scan: &Scan) -> Figure {
         scan.values.iter().zip(&scan.results).zip(&scan.units).enumerate()
     {
         let (colour, line) = (ordered_colour(index, scan.results.len()), run.line(unit));
-        if let Run::Simulated(result) = run
-            && result.upper_method.is_some()
-        {
-            layers.insert(0, band(result, unit).layer(colour, ""));
-        }
         ends.extend(line.last().map(|point| point.0));
         let line = if distance == Distance::L2 { above_rounding(line) } else { line };
-        layers.extend(curve(line, colour, &format!("{} = {value}", scan.key)));
+        layers.extend(curve(
+            line,
+            colour,
+            &if index == 0 { format!("{} = {value}", scan.key) } else { value.to_string() },
+        ));
     }
     layers.extend(scan.results.first().map(|run| epsilon_line(run.epsilon())));
     let curves = Panel::new(
@@ -151,7 +146,7 @@ pub fn scan(scan: &Scan) -> Figure {
     );
     Figure {
         title: "Growth of the mixing time".into(),
-        subtitle: format!("{}. {}", scan.family_line(), scan.sentence()),
+        subtitle: format!("{}\n{}", scan.family_line(), scan.sentence()),
         rows: vec![(320, [curves].into_iter().chain(growth(scan)).collect())],
     }
 }

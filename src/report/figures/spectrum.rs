@@ -21,7 +21,7 @@ pub fn spectrum(result: &Spectrum) -> Figure {
     rows.extend(in_rows(panels.collect(), 2, if plane.is_some() { 350 } else { 200 }));
     Figure {
         title: "Spectrum".into(),
-        subtitle: format!("{}. {}", model_line(&result.model), result.sentence()),
+        subtitle: format!("{}\n{}", model_line(&result.model), result.sentence()),
         rows,
     }
 }
@@ -84,8 +84,11 @@ fn eigenvector(vector: &Eigenvector, states: &[Value], plane: Option<&(Points, f
         Some(function) => ("f", function),
         None => ("√π · f", vector.scaled.clone()),
     };
-    let title =
-        format!("eigenvector {}, of eigenvalue {}", vector.index, vector.eigenvalue.shown(5));
+    let title = format!(
+        "eigenvector {}: β = {}",
+        vector.index,
+        vector.eigenvalue.shown(5).replace('-', "−")
+    );
     let (real, imaginary): (Vec<f64>, Vec<f64>) = entries.iter().map(|entry| entry.parts()).unzip();
     if let Some((points, spacing)) = plane {
         let peak = real.iter().fold(f64::MIN_POSITIVE, |peak, entry| entry.abs().max(peak));

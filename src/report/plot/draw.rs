@@ -26,7 +26,9 @@ const LETTER: i32 = 7;
 impl Figure {
     /// A whole SVG document.
     pub fn svg(&self) -> io::Result<String> {
-        let subtitle = wrapped(&self.subtitle, ((WIDTH - 2 * MARGIN) / LETTER) as usize);
+        let letters = ((WIDTH - 2 * MARGIN) / LETTER) as usize + 8;
+        let subtitle: Vec<_> =
+            self.subtitle.lines().flat_map(|line| wrapped(line, letters)).collect();
         let legend = self.legend();
         let legend_top = 46 + LINE_HEIGHT * subtitle.len() as i32;
         let head = legend.last().map_or(legend_top - 10, |(_, (_, y))| legend_top + y + 10);
@@ -57,7 +59,7 @@ impl Figure {
         draw(SVGBackend::with_string(&mut svg, size).into_drawing_area())
             .map_err(io::Error::other)?;
         let dimensions = |unit| format!(r#"width="{}" height="{}""#, WIDTH * unit, height * unit);
-        Ok(svg.replacen(&dimensions(UNIT), &dimensions(1), 1))
+        Ok(svg.replacen(&dimensions(UNIT), &(dimensions(1) + r#" stroke-linejoin="round""#), 1))
     }
 
     /// The first layer with each label, and where its entry goes.
