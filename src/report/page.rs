@@ -18,7 +18,12 @@ pub fn tv(result: &Tv) -> io::Result<String> {
         .iter()
         .map(|it| format!("<p class=\"warning\">Warning: {}</p>\n", escaped(&it.message)))
         .collect();
-    let (curve, histograms) = (figures::tv(result).svg()?, figures::histograms(result).svg()?);
+    let curve = figures::tv(result).svg()?;
+    let histograms = if result.histograms.chains.is_empty() {
+        String::new()
+    } else {
+        figures::histograms(result).svg()?
+    };
     let row = |(index, cells): (usize, &Vec<String>)| {
         let tag = if index == 0 { "th" } else { "td" };
         format!(
