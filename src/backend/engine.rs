@@ -71,7 +71,7 @@ impl fmt::Display for BackendInfo {
 }
 
 /// What there is to run chains on. Its JSON has the same fields.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Devices {
     /// The CPU's threads and SIMD level.
@@ -120,6 +120,13 @@ impl Engine {
     /// The handle through which another thread watches or cancels this engine's runs.
     pub fn progress(&self) -> &Progress {
         &self.progress
+    }
+
+    /// The same threads and GPU with a [`Progress`] of their own, so that one call can be watched
+    /// and cancelled apart from the others.
+    #[must_use]
+    pub fn with_fresh_progress(&self) -> Self {
+        Self { progress: Progress::default(), ..self.clone() }
     }
 
     /// The same threads and progress handle, without the GPU.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::file::{Contents, at_line, count_values};
 use super::layout::counts_from;
 use super::table::Table;
-use super::{market, npy};
+use super::{Matrix, market, npy};
 use crate::error::Result;
 
 /// Finite numbers along any number of axes.
@@ -17,20 +17,24 @@ pub struct Array {
     pub values: Vec<f64>,
 }
 
+impl Array {
+    /// A matrix with its zeros written out. `source` names it if it is too large.
+    pub fn from_matrix(source: &Path, matrix: Matrix) -> Result<Self> {
+        let shape = vec![matrix.rows, matrix.columns];
+        let mut values = vec![0.0; count_values(source, &shape)?];
+        for (row, column, value) in matrix.entries {
+            values[row as usize * matrix.columns + column as usize] = value;
+        }
+        Ok(Self { shape, values })
+    }
+}
+
 /// Reads delimited text, `.npy` or Matrix Market.
 pub fn read_array(path: &Path) -> Result<Array> {
     let mut array = match Contents::read(path)? {
         Contents::Npy(bytes) => return npy::parse(path, &bytes),
         Contents::Table(text) => parse_table(path, &text)?,
-        Contents::Market(text) => {
-            let matrix = market::parse(path, &text)?;
-            let shape = vec![matrix.rows, matrix.columns];
-            let mut values = vec![0.0; count_values(path, &shape)?];
-            for (row, column, value) in matrix.entries {
-                values[row as usize * matrix.columns + column as usize] = value;
-            }
-            Array { shape, values }
-        }
+        Contents::Market(text) => Array::from_matrix(path, market::parse(path, &text)?)?,
     };
     if array.shape.contains(&1) {
         array.shape = vec![array.values.len()];

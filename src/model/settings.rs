@@ -244,12 +244,15 @@ impl<'a> Settings<'a> {
         })
     }
 
-    /// Numbers in nested lists, or in a file.
+    /// Numbers in nested lists, a sparse matrix or a file.
     pub fn array(&mut self, key: &str) -> Result<Option<Array>> {
         if let Some(path) = self.file(key) {
             return io::read_array(&path).map(Some);
         }
         let Some(value) = self.value(key) else { return Ok(None) };
+        if let Value::Table(_) = value {
+            return self.matrix(key)?.map(|it| Array::from_matrix(key.as_ref(), it)).transpose();
+        }
         let mut array = Array { shape: Vec::new(), values: Vec::new() };
         self.flatten(key, value, 0, &mut array)?;
         if array.values.is_empty() || array.values.len() != array.shape.iter().product::<usize>() {

@@ -4,13 +4,14 @@ mod climb;
 pub mod draws;
 mod lowering;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use lowering::{Placed, encode};
 
 use super::settings::Settings;
 use super::weights::not_a_weight;
-use super::{Key, Value};
+use super::{Key, Keys, Value};
 use crate::error::{Error, Result};
 use crate::formula::{Data, Formula, Variables};
 use crate::geometry::Body;
@@ -152,12 +153,17 @@ impl Landscape {
 }
 
 fn read_data(settings: &mut Settings) -> Result<()> {
-    let Some(path) = settings.file("data") else {
-        return settings.value("data").map_or(Ok(()), |value| {
-            Err(Error::input("data", format!("`{value}` is not a CSV file")))
-        });
+    let io::Columns { names, columns } = match settings.file("data") {
+        Some(path) => io::read_columns(&path)?,
+        None => match settings.value("data") {
+            Some(Value::Table(table)) => given_columns(settings, table)?,
+            Some(other) => {
+                let problem = format!("`{other}` is neither a CSV file nor a table of columns");
+                return Err(Error::input("data", problem));
+            }
+            None => return Ok(()),
+        },
     };
-    let io::Columns { names, columns } = io::read_columns(&path)?;
     let formulas: Vec<_> = ["log_density", "statistic"]
         .into_iter()
         .filter_map(|key| settings.value(key))
@@ -179,6 +185,32 @@ fn read_data(settings: &mut Settings) -> Result<()> {
     }
     settings.data = Some(Arc::new(data));
     Ok(())
+}
+
+/// Columns that are given in place of a file. Only those that are all numbers are recorded.
+fn given_columns(settings: &mut Settings, table: &Keys) -> Result<io::Columns> {
+    let lengths: BTreeSet<_> = table.values().map(|column| column.items().len()).collect();
+    if lengths.len() != 1 || lengths.contains(&0) {
+        let problem = format!("its columns have {lengths:?} rows; one length above 0 would do");
+        return Err(Error::input("data", problem));
+    }
+    let numbers = |(name, column): (&String, &Value)| {
+        let number = |cell: &Value| match *cell {
+            Value::Number(number) if number.is_finite() => Ok(number),
+            _ => Err(Error::input(
+                "data",
+                format!("in column `{name}`, `{cell}` is not a finite number"),
+            )),
+        };
+        column.items().iter().map(number).collect()
+    };
+    let columns: Vec<Result<_>> = table.iter().map(numbers).collect();
+    let mut usable = table.clone();
+    for (name, _) in table.keys().zip(&columns).filter(|(_, column)| column.is_err()) {
+        usable.remove(name);
+    }
+    settings.fill("data", Value::Table(usable));
+    Ok(io::Columns { names: table.keys().cloned().collect(), columns })
 }
 
 /// A point as the `start` key would give it.
