@@ -1,0 +1,250 @@
+"""The jobs. Each names its own options; any other keyword is a shared option or a model's key."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import InputError
+from ._progress import Watcher
+from ._running import SHARED_OPTIONS, gather, given, report, run
+from ._values import Path, draws_array, plain
+from .results import Bounds, Devices, Exact, Part, Scan, Spectrum, Tv, Volume
+
+Count: TypeAlias = int | float
+"""A whole number, which may be written as 1e6."""
+Counts: TypeAlias = Sequence[Count] | NDArray[Any]
+Distance: TypeAlias = Literal["tv", "l2", "separation"]
+
+
+class Shared(TypedDict, total=False):
+    """The options that every job takes."""
+
+    backend: Literal["auto", "gpu", "cpu"]
+    device: str | None
+    threads: int | None
+    simd: str | None
+    progress: Watcher | bool | None
+
+
+def tv(
+    model: Path,
+    *,
+    chains: Count | None = None,
+    steps: Count | None = None,
+    at: Counts | None = None,
+    epsilon: float = 0.25,
+    confidence: float = 0.95,
+    seed: int = 0,
+    effort: float = 1,
+    state: Path | None = None,
+    executor: Executor | None = None,
+    shards: int | None = None,
+    **keys: Any,
+) -> Tv:
+    """How far from stationarity the chain is at each step, and how many steps are needed.
+
+    The run ends when the chain has mixed, unless `steps` gives its length or `at` its checkpoints.
+    `effort` multiplies the default amount of work. The run saves in the file `state` as it goes,
+    and resumes from it. With an `executor` it is split into `shards`, for the same result.
+    After Ctrl-C, the KeyboardInterrupt's `partial` is the answer so far, or None.
+    """
+    options: dict[str, Any] = dict(
+        chains=chains,
+        steps=steps,
+        at=at,
+        epsilon=epsilon,
+        confidence=confidence,
+        seed=seed,
+        effort=effort,
+    )
+    if executor is None and shards is None:
+        return report(
+            Tv, lambda call: call.tv(given(model, keys), options | {"state": state}), keys
+        )
+    if executor is None or shards is None or shards < 1:
+        raise InputError("shards: give an `executor` and 1 or more `shards` together")
+
+    def job(index: int) -> partial[Part]:
+        own_state = state and f"{os.fspath(state)}.{index}-of-{shards}"
+        quiet: dict[str, Any] = keys | {"progress": False}
+        return partial(tv_shard, model, shard=(index, shards), state=own_state, **options, **quiet)
+
+    parts = gather(executor, [job(index + 1) for index in range(shards)], keys)
+    # The back end and the threads were chosen for the workers, and this machine may lack them.
+    here = {"progress": keys.get("progress")}
+    return report(Tv, lambda call: call.merge([part._answer for part in parts]), here)
+
+
+def tv_shard(
+    model: Path,
+    *,
+    shard: tuple[int, int],
+    chains: Count | None = None,
+    steps: Count | None = None,
+    at: Counts | None = None,
+    epsilon: float = 0.25,
+    confidence: float = 0.95,
+    seed: int = 0,
+    effort: float = 1,
+    state: Path | None = None,
+    **keys: Any,
+) -> Part:
+    """Part i of n of `tv`, for `merge`. `shard` is (i, n), from 1; give `steps` or `at`."""
+    options = dict(
+        shard=shard,
+        chains=chains,
+        steps=steps,
+        at=at,
+        epsilon=epsilon,
+        confidence=confidence,
+        seed=seed,
+        effort=effort,
+        state=state,
+    )
+    return report(Part, lambda call: call.tv_shard(given(model, keys), options), keys)
+
+
+def merge(parts: Iterable[Part | Path], **shared: Unpack[Shared]) -> Tv:
+    """The whole run's result, from all its parts or their files in any order."""
+    answers = [part._answer if isinstance(part, Part) else part for part in parts]
+    return report(Tv, lambda call: call.merge(answers), _only_shared(shared))
+
+
+def tv_from_draws(
+    draws: ArrayLike | Path,
+    *,
+    reference: ArrayLike | Path | None = None,
+    epsilon: float = 0.25,
+    confidence: float = 0.95,
+    **shared: Unpack[Shared],
+) -> Tv:
+    """Lower bounds on the distance, from another sampler's chains × steps × statistics.
+
+    `reference` has independent draws from the target, as draws × statistics. Without it each step
+    is compared with the last.
+    """
+    chains = draws_array("draws", draws)
+    target = None if reference is None else draws_array("reference", reference)
+    options = dict(epsilon=epsilon, confidence=confidence)
+    return report(
+        Tv, lambda call: call.tv_from_draws(chains, target, options), _only_shared(shared)
+    )
+
+
+def sample(
+    model: Path,
+    *,
+    steps: Count | None = None,
+    at: Counts | None = None,
+    chains: Count = 1000,
+    first_chain: int = 0,
+    seed: int = 0,
+    **keys: Any,
+) -> NDArray[Any]:
+    """The chains' states after `steps`, a row for each chain; `at` adds an axis over its steps."""
+    options = dict(steps=steps, at=at, chains=chains, first_chain=first_chain, seed=seed)
+    return run(lambda call: call.sample(given(model, keys), options), keys)
+
+
+def exact(
+    model: Path,
+    *,
+    steps: Count | None = None,
+    at: Counts | None = None,
+    epsilon: float = 0.25,
+    distance: Distance = "tv",
+    all_starts: bool = False,
+    variance: bool = False,
+    **keys: Any,
+) -> Exact:
+    """The true curve and mixing time, where the states can be listed or lumped.
+
+    `all_starts` tries every state for the worst start, and `variance` adds the `precision`.
+    """
+    options = dict(
+        steps=steps,
+        at=at,
+        epsilon=epsilon,
+        distance=distance,
+        all_starts=all_starts,
+        variance=variance,
+    )
+    return report(Exact, lambda call: call.exact(given(model, keys), options), keys)
+
+
+def spectrum(model: Path, *, count: int = 10, vectors: Counts = (), **keys: Any) -> Spectrum:
+    """The `count` largest eigenvalues, the gap, and the eigenvectors whose indices are listed."""
+    options = dict(count=count, vectors=vectors)
+    return report(Spectrum, lambda call: call.spectrum(given(model, keys), options), keys)
+
+
+def bounds(model: Path, *, epsilon: float = 0.25, **keys: Any) -> Bounds:
+    """What the spectral and geometric inequalities give, beside the truth."""
+    return report(Bounds, lambda call: call.bounds(given(model, keys), {"epsilon": epsilon}), keys)
+
+
+def scan(
+    model: Path,
+    *,
+    vary: Mapping[str, Sequence[Any] | NDArray[Any]],
+    exact: bool = False,
+    time_unit: str | None = None,
+    steps: Count | None = None,
+    at: Counts | None = None,
+    epsilon: float = 0.25,
+    distance: Distance | None = None,
+    chains: Count | None = None,
+    confidence: float | None = None,
+    effort: float | None = None,
+    seed: int = 0,
+    **keys: Any,
+) -> Scan:
+    """Curves and mixing times as one key or parameter varies, such as `vary={"n": [13, 26]}`.
+
+    They come from `tv`, or from `exact` if that is set. `time_unit` is a formula for the steps in
+    a unit of time.
+    """
+    options = dict(
+        vary=plain(vary),
+        exact=exact,
+        time_unit=time_unit,
+        steps=steps,
+        at=at,
+        epsilon=epsilon,
+        distance=distance,
+        chains=chains,
+        confidence=confidence,
+        effort=effort,
+        seed=seed,
+    )
+    return report(Scan, lambda call: call.scan(given(model, keys), options), keys)
+
+
+def volume(
+    model: Path,
+    *,
+    chains: Count | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    **keys: Any,
+) -> Volume:
+    """The volume of a `ball` model's body."""
+    options = dict(chains=chains, confidence=confidence, seed=seed)
+    return report(Volume, lambda call: call.volume(given(model, keys), options), keys)
+
+
+def devices() -> Devices:
+    """The CPU and the adapters, and which `backend="auto"` would take."""
+    return report(Devices, lambda call: call.devices(), {"progress": False})
+
+
+def _only_shared(keywords: Mapping[str, object]) -> Mapping[str, object]:
+    """With no model to refuse a stray keyword, it is refused here."""
+    for name in keywords:
+        if name not in SHARED_OPTIONS:
+            raise InputError(f"{name}: there is no such option")
+    return keywords

@@ -1,0 +1,287 @@
+"""The types of results and of their parts. The fields are those of the JSON."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from ._records import Columns, Floats, Integers, Number, Numbers, Record, Result
+
+
+class Keys(Record):
+    """A model's keys with the defaults filled in. `**keys` gives them to another job."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self._field(name)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._fields[name]
+
+    def keys(self) -> Iterable[str]:
+        return self._fields.keys()
+
+
+class Backend(Record):
+    """What ran the chains."""
+
+    kind: Literal["cpu", "gpu"]
+    name: str
+
+
+class Caveat(Record):
+    """A warning, with its cause and a remedy."""
+
+    code: str
+    message: str
+
+
+class Curve(Columns):
+    """The distance at each checkpoint, with NaN where there is no value."""
+
+    step: Integers
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    exact: Floats
+    lagged: Floats
+    mean: Floats
+    sd: Floats
+
+
+class MixingTime(Record):
+    """Where the curve and its bounds come down to epsilon."""
+
+    epsilon: float
+    estimate: int | None
+    lower: int
+    upper: int | None
+
+
+class Histogram(Record):
+    """The statistic's law at one step."""
+
+    step: int
+    shares: Floats
+
+
+class Histograms(Record):
+    """The statistic's law at a few steps, beside the reference."""
+
+    edges: Floats
+    reference: Floats
+    chains: list[Histogram]
+
+
+class Tv(Result):
+    """How far a chain is from stationarity at each step."""
+
+    format: int
+    model: Keys
+    start_choice: str
+    backend: Backend
+    chains: int
+    seed: int
+    confidence: float
+    statistic: str
+    watched: list[str]
+    resolves_state: bool
+    reference: Literal["exact", "certified", "late-run"]
+    upper_method: Literal["counting", "extremes", "partner"] | None
+    acceptance: float | None
+    steps_per_sweep: int | None
+    curve: Curve
+    mixing_time: MixingTime
+    histograms: Histograms
+    verdict: Literal["mixed", "not-mixed", "looks-mixed", "undecided"]
+    warnings: list[Caveat]
+
+
+class Part(Result):
+    """One part of a run, for `merge`."""
+
+    format: int
+    shard: Annotated[tuple[int, int], tuple]
+    backend: Backend
+    model: Keys
+
+
+class ExactCurve(Columns):
+    """The true distance at each step."""
+
+    step: Integers
+    exact: Floats
+
+
+class ExactMixingTime(Record):
+    """The true mixing time; or, if the search ran out of work, a step that it is `beyond`."""
+
+    epsilon: float
+    exact: int | None
+    beyond: int | None
+
+
+class Precision(Record):
+    """How precise the statistic's average is."""
+
+    statistic: str
+    mean: float
+    variance: float
+    asymptotic_variance: float
+    autocorrelation_time: float | None
+    importance_sampling: float | None
+    rejection_sampling: float | None
+
+
+class Liu(Record):
+    """The closed forms for a Metropolis independence sampler."""
+
+    eigenvalues: Floats
+    largest_weight: float | None
+    mean_weight: float | None
+
+
+class Exact(Result):
+    """A chain's true distance from stationarity."""
+
+    format: int
+    model: Keys
+    start_choice: str
+    states: int
+    lumped: bool
+    distance: Literal["tv", "l2", "separation"]
+    curve: ExactCurve
+    mixing_time: ExactMixingTime
+    precision: Precision | None
+    liu: Liu | None
+    warnings: list[Caveat]
+
+
+class Eigenvector(Record):
+    """A function f with M f = β f and Σ π |f|² = 1; `scaled` is √π·f."""
+
+    index: int
+    eigenvalue: Number
+    function: Numbers
+    scaled: Numbers
+
+
+class Spectrum(Result):
+    """The leading part of a chain's spectrum. An array is complex only if an entry is."""
+
+    format: int
+    model: Keys
+    states: int
+    reversible: bool
+    eigenvalues: Numbers
+    gap: float
+    relaxation_time: float | None
+    vectors: list[Eigenvector]
+    vector_states: list[Any]
+
+
+class Bound(Record):
+    """What one inequality gives."""
+
+    name: str
+    of: str
+    side: Literal["lower", "upper"]
+    value: float
+
+
+class Indication(Bound):
+    """A value that may be on the wrong side of the truth."""
+
+    caveat: str
+
+
+class Omission(Record):
+    """An inequality that gave nothing."""
+
+    name: str
+    reason: str
+
+
+class Bounds(Result):
+    """Bounds on a reversible chain's gap and mixing time."""
+
+    format: int
+    model: Keys
+    start_choice: str
+    epsilon: float
+    lumped: bool
+    gap: float | None
+    mixing_time: int | None
+    least_eigenvalue: float | None
+    least_eigenvalue_floor: float | None
+    bounds: list[Bound]
+    indicative: list[Indication]
+    omitted: list[Omission]
+    warnings: list[Caveat]
+
+
+class ExponentialFit(Record):
+    """The mixing time as prefactor · exp(rate · size)."""
+
+    rate: float
+    standard_error: float | None
+    prefactor: float
+    residual: float
+
+
+class Fit(Record):
+    """The mixing time as prefactor · size ** exponent."""
+
+    exponent: float
+    standard_error: float | None
+    exponent_range: Floats | None
+    prefactor: float
+    residual: float
+    exponential: ExponentialFit
+
+
+def _run(fields: dict[str, Any]) -> Tv | Exact:
+    return Tv(fields) if "verdict" in fields else Exact(fields)
+
+
+class Scan(Result):
+    """One result for each value of a key."""
+
+    format: int
+    key: str
+    values: list[Any]
+    sizes: Floats
+    time_unit: str | None
+    units: Floats
+    results: list[Annotated[Tv | Exact, _run]]
+    fit: Fit | None
+    warnings: list[Caveat]
+
+
+class Volume(Result):
+    """A body's volume; `log10` has the logarithms of `lower`, `estimate` and `upper`."""
+
+    format: int
+    model: Keys
+    backend: Backend
+    chains: int
+    seed: int
+    confidence: float
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    log10: Floats
+
+
+class Adapter(Record):
+    """A GPU, or a program that stands in for one."""
+
+    name: str
+    api: str
+    driver: str
+    hardware: bool
+    auto: bool
+
+
+class Devices(Result):
+    """What there is to run chains on."""
+
+    cpu: str
+    adapters: list[Adapter]
