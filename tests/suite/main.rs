@@ -1,8 +1,14 @@
 //! Tests through the public API and the program. They share one binary, which links once.
 
 mod analysis;
+mod backends;
+mod calibration;
 mod common;
 mod own_chain;
 mod permutations;
+mod continuous;
+mod long_runs;
+mod program;
 mod reference;
 mod spins;
+mod verdicts;

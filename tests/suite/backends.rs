@@ -1,0 +1,179 @@
+//! A chain's path depends on the model, the seed and its index, and on nothing else.
+
+use mixtime::{Backend, Engine, EngineOptions, Model, SampleOptions, States, Steps};
+use ndarray::{ArrayD, Axis, Slice};
+
+use crate::common::{at, cpu, gpu, model};
+
+/// One of each tabulated kernel and layout, with steps enough to forget the start.
+const TABULATED: [(&str, u64); 9] = [
+    ("model='path'; min=1; max=1000; weight='x'; start=1", 3000),
+    ("model='ising'; size=[9,7]; beta=0.4; h=0.1; boundary='free'; start='random'", 2000),
+    ("model='ising'; size=[40,30,20]; beta=0.2; lazy=true", 3000),
+    ("model='ising'; size=[16,6]; beta=0.44; scan='checkerboard'; start='random'", 50),
+    (
+        "model='ising'; size=[128,101]; beta=0.4; scan='checkerboard'; boundary='plus'; rule='barker'",
+        3,
+    ),
+    ("model='grid'; dim=2; delta=0.1; radius=1; log_density='-x1^2'; start=0", 500),
+    ("model='grid'; dim=11; delta=0.5; box=[-2,2]; log_density='-r2'; start=2", 500),
+    ("model='interval'; a=4; mesh=5", 300),
+    ("model='independence'; min=0; max=30; weight='0.9^x'; start='proposal'", 20),
+];
+
+pub fn states(
+    model: &Model,
+    chains: std::ops::Range<u64>,
+    steps: Steps,
+    engine: &Engine,
+) -> ArrayD<f64> {
+    let options = SampleOptions {
+        first_chain: chains.start,
+        chains: chains.end - chains.start,
+        steps,
+        seed: 5,
+    };
+    match mixtime::sample(model, &options, engine).unwrap() {
+        States::Spins(states) => states.mapv(f64::from),
+        States::Integers(states) => states.mapv(|state| state as f64),
+        States::Reals(states) => states,
+    }
+}
+
+fn cpu_with(threads: usize, simd: &str) -> Engine {
+    Engine::new(&EngineOptions {
+        backend: Backend::Cpu,
+        threads: Some(threads),
+        simd: Some(simd.into()),
+        device: None,
+    })
+    .unwrap()
+}
+
+#[test]
+fn states_are_identical_on_every_back_end_and_for_any_range_of_chains() {
+    let levels = (1..).zip(Engine::simd_levels()).map(|(threads, simd)| cpu_with(threads, simd));
+    let engines: Vec<_> = levels.chain(gpu()).collect();
+    for (keys, steps) in TABULATED {
+        let model = model(keys);
+        let all = states(&model, 0..1000, Steps::Until(steps), &cpu());
+        for engine in &engines {
+            for chains in [0..1, 0..33, 0..1000, 301..370] {
+                let expected = all
+                    .slice_axis(Axis(0), Slice::from(chains.start as usize..chains.end as usize));
+                assert!(
+                    states(&model, chains.clone(), Steps::Until(steps), engine) == expected,
+                    "{keys}: {chains:?}"
+                );
+            }
+        }
+        let halting = states(
+            &model,
+            0..1000,
+            Steps::At(vec![1, steps / 2 + 1, steps]),
+            &engines[engines.len() - 1],
+        );
+        assert!(halting.index_axis(Axis(1), 2) == all, "{keys}: checkpoints changed the path");
+        assert!(halting.index_axis(Axis(1), 0) != all, "{keys}: nothing moved");
+    }
+}
+
+/// Debian 12's lavapipe ends loops silently after 65,535 passes.
+#[test]
+fn two_hundred_thousand_steps_in_one_go() {
+    let Some(gpu) = gpu() else { return };
+    for keys in [
+        TABULATED[0].0,
+        TABULATED[1].0,
+        "model='ising'; size=[4,4]; beta=0.3; scan='checkerboard'",
+        TABULATED[6].0,
+    ] {
+        let [ours, theirs] =
+            [&cpu(), &gpu].map(|engine| states(&model(keys), 0..33, Steps::Until(200_000), engine));
+        assert!(ours == theirs, "{keys}");
+    }
+}
+
+#[test]
+fn verify_passes() {
+    let Some(gpu) = gpu() else { return };
+    let verification = mixtime::verify(&mixtime::verification_suite().unwrap(), 0, &gpu).unwrap();
+    let failed: Vec<_> = verification.checks.iter().filter(|check| !check.passed).collect();
+    assert!(
+        verification.passed && failed.is_empty() && verification.checks.len() > 40,
+        "{failed:?}"
+    );
+}
+
+#[test]
+fn curves_are_identical_on_every_back_end_and_for_any_threads() {
+    let models =
+        ["model='ising'; size=[12,12]; beta=0.3; h=0.05; statistic='energy'", TABULATED[6].0];
+    for keys in models {
+        let options = mixtime::TvOptions { chains: Some(600), effort: 0.02, ..Default::default() };
+        let curve = |engine: Engine| {
+            mixtime::tv(&model(keys), &options, &engine)
+                .map(|result| (result.curve, result.acceptance))
+                .unwrap()
+        };
+        let expected = curve(cpu_with(1, Engine::simd_levels()[0]));
+        assert!(expected.0.last().unwrap().upper.unwrap() <= 0.25, "{keys}");
+        assert!(
+            [cpu_with(3, Engine::simd_levels().last().unwrap())]
+                .into_iter()
+                .chain(gpu())
+                .all(|engine| curve(engine) == expected),
+            "{keys}"
+        );
+    }
+}
+
+/// Chains that shared any randomness would have correlated magnetizations.
+#[test]
+fn chains_in_one_word_are_uncorrelated() {
+    let words = 4000;
+    let sweeps = model(
+        "model='ising'; size=[6,6]; beta=0.3; scan='checkerboard'; rule='barker'; start='plus'",
+    );
+    let spins = states(&sweeps, 0..32 * words, Steps::Until(3), &cpu())
+        .into_shape_with_order((words as usize, 32, 36))
+        .unwrap();
+    for values in [spins.sum_axis(Axis(2)), spins.index_axis(Axis(2), 7).to_owned()] {
+        let scores =
+            (&values - &values.mean_axis(Axis(0)).unwrap()) / values.std_axis(Axis(0), 0.0);
+        let correlations = scores.t().dot(&scores) / (words as f64).sqrt();
+        let pairs: Vec<_> =
+            correlations.indexed_iter().filter(|((a, b), _)| a < b).map(|(_, &z)| z).collect();
+        let mean_square = pairs.iter().map(|z| z * z).sum::<f64>() / pairs.len() as f64;
+        assert!(
+            pairs.iter().all(|z| z.abs() < 4.5) && (mean_square - 1.0).abs() < 0.25,
+            "{mean_square}"
+        );
+    }
+}
+
+/// The chance of a flip is under 2^-12, so every flip comes from the bits that break a tie.
+#[test]
+fn ties_are_broken_with_the_right_odds() {
+    let beta = 1.15;
+    let keys =
+        format!("model='ising'; size=[32,32]; beta={beta}; scan='checkerboard'; start='plus'");
+    let acceptance =
+        mixtime::tv(&model(&keys), &at(&[1], 100_000), &cpu()).unwrap().acceptance.unwrap();
+    // Odd sites next to a flipped even one flip more readily.
+    let (lone, next) = (f64::exp(-8.0 * beta), f64::exp(-4.0 * beta));
+    let expected = lone + 2.0 * lone * next;
+    assert!((acceptance / expected - 1.0).abs() < 0.04, "{acceptance} is not {expected}");
+}
+
+/// These states are part of the format: a change to them breaks users' reproducibility.
+#[test]
+fn sampled_states_are_pinned() {
+    let digest = |&(keys, steps): &(&str, u64)| {
+        let states = states(&model(keys), 0..40, Steps::Until(steps), &cpu());
+        states.iter().fold(0u32, |digest, state| {
+            digest.wrapping_mul(31).wrapping_add((state * 10.0).round() as i32 as u32)
+        })
+    };
+    assert_eq!(TABULATED.each_ref().map(digest), [0; 9]);
+}
