@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::kernel::{GROUP, Kernel, Pairing};
 
 /// Opening a GPU and compiling for it take about this long, in the units of a kernel's cost.
-const GPU_START_COST: f64 = 6e8;
+const GPU_START_COST: f64 = 3e8;
 /// The same for one more shader on an open GPU.
 const GPU_COMPILE_COST: f64 = 1e8;
 /// A GPU invocation is slower than a core, by about this factor.

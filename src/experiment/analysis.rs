@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::plan::{Plan, Reference};
+use super::plan::{Ends, Plan, Reference};
 use super::result::UpperMethod;
 use super::setup::Setup;
 use crate::estimate::{
@@ -90,8 +90,8 @@ impl<'a> Analysis<'a> {
         let coupled = pairs.map(unmet).zip(self.plan.coupling).map(|((unmet, pairs), coupling)| {
             let bound =
                 coupling_bound(unmet, pairs, self.shares.coupling, self.plan.checkpoints.len());
-            match (coupling.partner, target) {
-                (None, _) => (bound, UpperMethod::Extremes),
+            match (coupling.ends, target) {
+                (Ends::Extremes, _) => (bound, UpperMethod::Extremes),
                 (_, Some(Target::Drawn { slack, .. })) => {
                     ((bound + slack).min(1.0), UpperMethod::Partner)
                 }

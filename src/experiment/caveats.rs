@@ -1,9 +1,9 @@
 //! The warnings that a finished run calls for.
 
 use super::Tv;
-use super::plan::Plan;
+use super::plan::{Plan, groups_can_agree};
 use super::setup::Setup;
-use crate::estimate::{Verdict, disagreement_margin};
+use crate::estimate::Verdict;
 use crate::warning::{Warning, WarningCode};
 
 /// A share of moving proposals under which the chain is nearly frozen.
@@ -24,10 +24,10 @@ pub fn warnings(result: &Tv, setup: &Setup, plan: &Plan, interrupted: bool) -> V
     if is_mixed || has_obstacle || interrupted {
         return warnings;
     }
-    let groups = plan.group_chains();
-    let too_few = disagreement_margin(groups, groups, 1.0 - plan.confidence) > 0.7 * plan.epsilon;
+    let too_few =
+        !plan.certifies && !groups_can_agree(plan.group_chains(), plan.epsilon, plan.confidence);
     if too_few {
-        let enough = (256.0 / plan.epsilon.powi(2) / 4.0).ceil();
+        let enough = (64.0 / plan.epsilon.powi(2)).ceil();
         warn(
             WarningCode::TooFewChains,
             format!(

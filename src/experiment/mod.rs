@@ -13,6 +13,7 @@ mod measurement;
 mod parts;
 mod pilot;
 mod plan;
+mod planner;
 mod precision;
 mod result;
 mod roles;

@@ -48,7 +48,7 @@ impl Plan {
             (Role::Pairs, _) => {
                 let coupling = self.coupling?;
                 Some((
-                    coupling.job(setup, self.reference, key.child(usage::PAIRS))?,
+                    coupling.ends.job(setup, self.reference, key.child(usage::PAIRS))?,
                     counting(&[], true),
                     coupling.pairs,
                 ))

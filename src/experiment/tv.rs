@@ -96,7 +96,7 @@ pub(super) fn prepare(
     let setup = Setup::new(model, &start)?;
     // Parts must make the same plan, and a kernel that rounds floats does so differently on a GPU.
     let planner = if shard.is_some() && !setup.shape.tabulated { &engine.on_cpu() } else { engine };
-    let make_plan = || Plan::new(&setup, options, planner);
+    let make_plan = || super::planner::plan(&setup, options, planner);
     let state = options
         .state
         .as_ref()

@@ -114,7 +114,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn cost(&self) -> f64 {
-        if self.sites.count <= 1 << 15 { 2.5 } else { 5.0 }
+        if self.sites.count <= 1 << 15 { 3.5 } else { 6.0 }
     }
 
     fn bytes(&self) -> usize {

@@ -19,6 +19,7 @@ pub mod permutation;
 pub mod product;
 pub mod proposal;
 pub mod random;
+mod slices;
 pub mod source;
 pub mod spins;
 pub mod sweep;
