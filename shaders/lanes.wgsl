@@ -27,8 +27,7 @@ fn seed_stream(chain: u32) -> vec4<u32> {
     return hash(0u, add_wide(job.first_chain, chain), vec2(0u));
 }
 
-fn make_step() -> u32 {
-    let drawn = draw();
+fn make_move(drawn: Move) -> u32 {
     if BOUNDING {
         return u32(bound(drawn));
     }
@@ -58,8 +57,18 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
     }
     var moves = 0u;
     var done = 0u;
+    // Draws do not wait for the state, so a burst of them fills the time that its loads take.
+    for (; BURST > 1u && done + BURST <= job.count; done += BURST) {
+        var drawn: array<Move, BURST>;
+        for (var index = 0u; index < BURST; index++) { // unrolled
+            drawn[index] = draw();
+        }
+        for (var index = 0u; index < BURST; index++) { // unrolled
+            moves += make_move(drawn[index]);
+        }
+    }
     for (; done < job.count; done++) {
-        moves += make_step();
+        moves += make_move(draw());
     }
     for (var copy = 0u; copy < COPIES; copy++) { // unrolled
         end(copy);

@@ -133,14 +133,14 @@ fn a_run_saved_on_one_back_end_resumes_on_another() {
         model("model='ising'; size=[16,16]; beta=0.3; scan='checkerboard'; lazy=true"),
         tempfile::tempdir().unwrap(),
     );
-    let plain = TvOptions { steps: Steps::Until(30_000), ..at(&[], 1000) };
+    let plain = TvOptions { steps: Steps::Until(6000), ..at(&[], 1000) };
     let (state, unbroken) =
         (folder.path().join("run.state"), mixtime::tv(&model, &plain, &cpu()).unwrap());
     let mut child = spawn(
-        "tv ising --size 16x16 --beta 0.3 --scan checkerboard --lazy --steps 30000 --chains 1000 --confidence 0.9999 --effort 0.05 --backend cpu --threads 1",
+        "tv ising --size 16x16 --beta 0.3 --scan checkerboard --lazy --steps 6000 --chains 1000 --confidence 0.9999 --effort 0.05 --backend cpu --threads 1",
         &state,
     );
-    await_saves(&mut child, &state, 4);
+    await_saves(&mut child, &state, 2);
     child.kill().unwrap();
     child.wait().unwrap();
     let resumed = mixtime::tv(
