@@ -5,12 +5,12 @@ alias Point = array<f32, DIM>;
 // Where generated formulas are evaluated.
 var<private> point: Point;
 
-fn is_at(other: Point) -> f32 {
+fn is_at(other: Point) -> u32 {
     var same = true;
     for (var axis = 0u; axis < DIM; axis++) { // unrolled
         same &= point[axis] == other[axis];
     }
-    return f32(same);
+    return u32(same);
 }
 
 fn observe(which: u32) -> u32 {
@@ -25,5 +25,5 @@ fn observe(which: u32) -> u32 {
     if which == DIM {
         return bitcast<u32>(sum);
     }
-    return bitcast<u32>(gauge(which - DIM - 1u));
+    return gauge(which - DIM - 1u);
 }

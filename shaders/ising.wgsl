@@ -19,8 +19,8 @@ fn draw() -> Move {
 }
 
 // A site's spin plus one. Reading the outside is harmless, since the totals follow the spins.
-fn cell(copy: u32, site: u32, inside: bool) -> u32 {
-    let spin = 2u * ((load(copy, site / 32u) >> (site % 32u)) & 1u);
+fn cell(copy: u32, site: u32, place: u32, inside: bool) -> u32 {
+    let spin = 2u * ((load(copy, site / 32u) >> (place % 32u)) & 1u);
     return select(OUTSIDE, spin, inside || site != SITES);
 }
 
@@ -30,7 +30,10 @@ fn apply(copy: u32, drawn: Move) -> bool {
     var around = 0u;
     for (var axis = 0u; axis < DIM; axis++) { // unrolled
         let near = neighbours(site, at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
-        around += cell(copy, near.x, WRAPS[axis]) + cell(copy, near.y, WRAPS[axis]);
+        // Neighbours a whole number of words away have the site's own place in theirs.
+        let places = select(near, vec2(site), STRIDES[axis] % 32u == 0u);
+        around += cell(copy, near.x, places.x, WRAPS[axis]);
+        around += cell(copy, near.y, places.y, WRAPS[axis]);
     }
     let spins = load(copy, site / 32u);
     let own = (spins >> (site % 32u)) & 1u;

@@ -12,6 +12,10 @@ fn coordinates(site: u32) -> vec3<u32> {
 // The sites before and after `site` on an axis, along which it has coordinate `at`.
 fn neighbours(site: u32, at: u32, side: u32, stride: u32, wraps: bool) -> vec2<u32> {
     let span = (side - 1u) * stride;
+    if wraps && ((side * stride) & (side * stride - 1u)) == 0u {
+        // The coordinate is a field of bits, and wraps by itself.
+        return vec2(site & ~span) | (vec2(site - stride, site + stride) & vec2(span));
+    }
     return vec2(
         select(site - stride, select(SITES, site + span, wraps), at == 0u),
         select(site + stride, select(SITES, site - span, wraps), at == side - 1u),

@@ -14,7 +14,7 @@ use crate::warning::{Warning, WarningCode};
 /// Multiply-adds to spend on looking for the mixing time: a minute or two. With steps given it is
 /// sought beyond them only briefly.
 const WORK: u64 = 1 << 37;
-const WORK_BEYOND: u64 = 1 << 34;
+const WORK_BEYOND: u64 = 1 << 32;
 /// Multiply-adds to spend on trying every state, when that is asked for: a quarter of an hour.
 const ALL_STARTS_WORK: u64 = 1 << 41;
 /// How far the curve of a chain that never mixes is shown by default.

@@ -199,6 +199,13 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
             .constant("STATISTIC", &STATISTIC)
             .code(include_str!("../../shaders/chain.wgsl"));
         let tables = [&twin.tables[..], &self.start].concat();
-        Some(LaneShader { source, tables, derived: 0, indexed: true, passes: twin.passes })
+        Some(LaneShader {
+            burst: 1,
+            source,
+            tables,
+            derived: 0,
+            indexed: true,
+            passes: twin.passes,
+        })
     }
 }

@@ -336,6 +336,13 @@ impl LaneKernel<N> for DeckKernel {
             .constant("RELATIVE_TYPE", &RELATIVE_TYPE)
             .code(include_str!("../../shaders/deck.wgsl"));
         // The reading of a cycle type takes the most passes.
-        Some(LaneShader { source, tables, derived: 0, indexed: true, passes: 3 * items as u32 })
+        Some(LaneShader {
+            burst: 4,
+            source,
+            tables,
+            derived: 0,
+            indexed: true,
+            passes: 3 * items as u32,
+        })
     }
 }

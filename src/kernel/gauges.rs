@@ -10,7 +10,7 @@ use super::States;
 use super::source::Source;
 use crate::formula::{self, LANES, Lanes, Program};
 
-/// A float reading of a point.
+/// A reading of a point: a float, but for [`Gauge::At`].
 pub enum Gauge {
     Formula(Program),
     /// The sum of one table entry for each axis, which has the same bits on every device.
@@ -18,7 +18,7 @@ pub enum Gauge {
         lowest: Vec<f32>,
         tables: Vec<Vec<f32>>,
     },
-    /// 1 at this point, and 0 elsewhere.
+    /// The integer 1 at this point, and 0 elsewhere.
     At(Vec<f32>),
 }
 
@@ -115,7 +115,7 @@ impl Gauges {
                 Some(Gauge::At(point)) => {
                     let is_there =
                         |lane: usize| axes.iter().zip(point).all(|(axis, &u)| axis[lane] == u);
-                    values = std::array::from_fn(|lane| f32::from(u8::from(is_there(lane))));
+                    values = std::array::from_fn(|lane| f32::from_bits(is_there(lane).into()));
                 }
             }
             visit(bytemuck::cast_slice(&values));
@@ -132,7 +132,7 @@ impl Gauges {
                     let name = format!("gauge_{index}");
                     source = source.code(&program_of_point(program, &name, tables));
                     passes = passes.max(program.loop_passes());
-                    format!("{name}()")
+                    format!("bitcast<u32>({name}())")
                 }
                 Gauge::Tables { lowest, tables: terms } => {
                     let mut sum = String::from("var sum = 0.0;");
@@ -146,7 +146,7 @@ impl Gauges {
                     }
                     source =
                         source.code(&format!("fn gauge_{index}() -> f32 {{ {sum} return sum; }}"));
-                    format!("gauge_{index}()")
+                    format!("bitcast<u32>(gauge_{index}())")
                 }
                 Gauge::At(point) => {
                     source = source.constant(&format!("GAUGE_{index}"), &point[..]);
@@ -156,7 +156,7 @@ impl Gauges {
             cases += &format!("case {index}u: {{ return {value}; }} ");
         }
         let gauge = format!(
-            "fn gauge(index: u32) -> f32 {{ switch index {{ {cases}default: {{ return 0.0; }} }} }}"
+            "fn gauge(index: u32) -> u32 {{ switch index {{ {cases}default: {{ return 0u; }} }} }}"
         );
         (source.code(&gauge).code(include_str!("../../shaders/gauges.wgsl")), passes)
     }

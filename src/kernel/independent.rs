@@ -110,6 +110,6 @@ impl LaneKernel<N> for IndependentKernel {
             .code(formula::WGSL)
             .acceptance(&self.rule)
             .code(include_str!("../../shaders/independent.wgsl"));
-        Some(LaneShader { source, tables, derived: 0, indexed: false, passes: 0 })
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
     }
 }

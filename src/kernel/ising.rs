@@ -232,7 +232,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
         let (source, tables) = self.spins.shader();
         let source = (source.code(include_str!("../../shaders/spin_move.wgsl")))
             .code(include_str!("../../shaders/ising.wgsl"));
-        Some(LaneShader { source, tables, derived: 3, indexed: true, passes: 2 })
+        Some(LaneShader { burst: 8, source, tables, derived: 3, indexed: true, passes: 2 })
     }
 
     fn derived(&self, state: &[u32]) -> Vec<u32> {

@@ -81,6 +81,8 @@ pub struct LaneShader {
     pub indexed: bool,
     /// Loop iterations in a move.
     pub passes: u32,
+    /// Moves to draw before making any. More hide more latency, and take more registers and code.
+    pub burst: usize,
 }
 
 /// One value for each lane, aligned for the widest vectors.
@@ -156,18 +158,19 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let own = self.0.shader()?;
         let words = self.0.words() + own.derived;
         let held = words * pairing.copies();
-        let fitting =
-            [128, 64, 32].into_iter().find(|lanes| 4 * held * lanes <= limits.workgroup_bytes);
-        let (memory, workgroup) = match (own.indexed, fitting) {
+        // Small workgroups pack best into a multiprocessor's memory when states are large.
+        let lanes = if held > 24 { 32 } else { 64 };
+        let (memory, workgroup) = match (own.indexed, 4 * held * lanes <= limits.workgroup_bytes) {
             (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
-            (true, Some(lanes)) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
-            (true, None) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
+            (true, true) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
+            (true, false) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
         };
         let source = (own.source)
             .count("STATE_WORDS", self.0.words())
             .count("WORDS", words)
             .count("HELD", held)
             .count("WORKGROUP", workgroup)
+            .count("BURST", if pairing == Pairing::Single { own.burst } else { 1 })
             .constant("TAILORED", &(pairing == Pairing::Tailored))
             .constant("BOUNDING", &(K::BOUNDS && pairing == Pairing::Bounding))
             .code(if K::BOUNDS { "" } else { "fn bound(drawn: Move) -> bool { return false; }" })

@@ -244,7 +244,14 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
         let source = (self.tallies.shader(source, &mut tables))
             .code(include_str!("../../shaders/spin_move.wgsl"))
             .code(include_str!("../../shaders/network.wgsl"));
-        Some(LaneShader { source, tables, derived: 4, indexed: true, passes: 4 + 2 * quads })
+        Some(LaneShader {
+            burst: 1,
+            source,
+            tables,
+            derived: 4,
+            indexed: true,
+            passes: 4 + 2 * quads,
+        })
     }
 
     fn derived(&self, state: &[u32]) -> Vec<u32> {

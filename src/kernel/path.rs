@@ -92,6 +92,6 @@ impl LaneKernel<N> for PathKernel {
             .lookups
             .shader(Source::default(), &mut tables)
             .code(include_str!("../../shaders/path.wgsl"));
-        Some(LaneShader { source, tables, derived: 0, indexed: false, passes: 0 })
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
     }
 }

@@ -136,6 +136,13 @@ impl LaneKernel<N> for ProductKernel {
         let (source, observing) = self.gauges.shader(&mut tables);
         let source =
             source.constant("SIDE", &self.side).code(include_str!("../../shaders/product.wgsl"));
-        Some(LaneShader { source, tables, derived: 0, indexed: true, passes: 1 + observing })
+        Some(LaneShader {
+            burst: 4,
+            source,
+            tables,
+            derived: 0,
+            indexed: true,
+            passes: 1 + observing,
+        })
     }
 }

@@ -102,7 +102,7 @@ impl LaneKernel<N> for TableKernel {
             .count("SLOTS_AT", self.rows.len());
         let source =
             self.lookups.shader(source, &mut tables).code(include_str!("../../shaders/table.wgsl"));
-        Some(LaneShader { source, tables, derived: 0, indexed: false, passes: 1 })
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
     }
 }
 

@@ -191,7 +191,7 @@ impl LaneKernel<N> for WalkKernel {
             .code(include_str!("../../shaders/walk.wgsl"));
         let facets = (self.walls.facets.len() / (self.words() + 1)) as u32;
         let passes = 2 + facets + self.density.program.loop_passes().max(observing);
-        Some(LaneShader { source, tables, derived: 1, indexed: false, passes })
+        Some(LaneShader { burst: 1, source, tables, derived: 1, indexed: false, passes })
     }
 
     /// The level is kept between dispatches, so that their length cannot change a rounding.

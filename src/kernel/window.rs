@@ -101,6 +101,6 @@ impl LaneKernel<N> for WindowKernel {
             .constant("RADIUS", &self.radius)
             .constant("THRESHOLD", &self.threshold)
             .code(include_str!("../../shaders/window.wgsl"));
-        Some(LaneShader { source, tables, derived: 0, indexed: false, passes: 1 })
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
     }
 }

@@ -175,5 +175,11 @@ fn sampled_states_are_pinned() {
             digest.wrapping_mul(31).wrapping_add((state * 10.0).round() as i32 as u32)
         })
     };
-    assert_eq!(TABULATED.each_ref().map(digest), [0; 9]);
+    assert_eq!(
+        TABULATED.each_ref().map(digest),
+        [
+            1756499450, 1997055392, 3269503272, 3991334976, 2097837220, 658048880, 2342644789,
+            2026618800, 1416181560
+        ]
+    );
 }

@@ -19,9 +19,13 @@ enum Truth {
 fn coverage(Way(keys, truth, steps, reference, method): &Way, effort: f64) {
     let (chain, steps) = (model(keys), Steps::Until(*steps));
     let exact = |model| {
-        mixtime::exact(model, &ExactOptions { steps: steps.clone(), ..Default::default() }, &cpu())
-            .unwrap()
-            .curve
+        mixtime::exact(
+            model,
+            &ExactOptions { steps: steps.clone(), epsilon: 0.999, ..Default::default() },
+            &cpu(),
+        )
+        .unwrap()
+        .curve
     };
     let listed = match truth {
         Truth::Same => exact(&chain),
@@ -31,13 +35,15 @@ fn coverage(Way(keys, truth, steps, reference, method): &Way, effort: f64) {
     let truth = |index: usize, point: &Point| {
         if let Truth::Formula(formula) = truth { formula(point.step) } else { listed[index].exact }
     };
-    for (chains, seeds) in [(3, 40), (500, 40), (65_536, 5)] {
+    for (chains, seeds) in [(3, 40), (500, 40), (65_536, 10)] {
         let (mut held, mut held_narrowed) = (0, 0);
         for seed in 0..seeds {
             let options = TvOptions {
                 chains: Some(chains),
                 steps: steps.clone(),
                 confidence: CONFIDENCE,
+                // So loose an ε makes counting good enough by itself, and leaves the bounds as they are.
+                epsilon: if *method == Some(UpperMethod::Counting) { 0.7 } else { 0.25 },
                 seed,
                 effort,
                 ..Default::default()
@@ -77,7 +83,7 @@ fn counting_against_the_exact_law() {
 
 #[test]
 fn extremes_against_squeezed_draws() {
-    let sweeps = "model='ising'; size=[4,5]; beta=0.1; h=4; boundary='free'; scan='checkerboard'; lazy=true; start='minus'";
+    let sweeps = "model='ising'; size=[4,5]; beta=0.1; h=20; boundary='free'; scan='checkerboard'; lazy=true; start='minus'";
     coverage(
         &Way(sweeps, Truth::Same, 14, ReferenceKind::Certified, Some(UpperMethod::Extremes)),
         1.0,

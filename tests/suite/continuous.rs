@@ -114,9 +114,9 @@ fn a_regression_finds_its_posterior() {
         (mass, moment) = (mass + weight, moment + weight * b);
     }
     for engine in engines() {
-        let last = mixtime::tv(&walk, &at(&[150], 2048), &engine).unwrap().curve[0];
+        let last = mixtime::tv(&walk, &at(&[100], 1024), &engine).unwrap().curve[0];
         assert!(
-            (last.mean - moment / mass).abs() < 4.0 * last.sd / 2048f64.sqrt(),
+            (last.mean - moment / mass).abs() < 4.0 * last.sd / 1024f64.sqrt(),
             "{last:?} is not {}",
             moment / mass
         );

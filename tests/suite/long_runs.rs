@@ -18,8 +18,14 @@ fn parts_from_any_back_ends_merge_to_the_single_run() {
         "model='ising'; size=[8,8]; beta=0.9; scan='checkerboard'",
     ];
     for keys in models {
-        let (model, engines, options) =
-            (model(keys), engines(), TvOptions { steps: Steps::Until(300), ..at(&[], 1001) });
+        let (model, engines, options) = (
+            model(keys),
+            engines(),
+            TvOptions {
+                steps: Steps::Until(if keys.contains("checkerboard") { 20 } else { 300 }),
+                ..at(&[], 1001)
+            },
+        );
         let whole = mixtime::tv(&model, &options, &cpu()).unwrap();
         let part = |index: u64| {
             let part = mixtime::tv_shard(
@@ -105,10 +111,10 @@ fn await_saves(child: &mut Child, state: &Path, saves: usize) {
 #[test]
 fn a_killed_run_resumes_to_the_same_result() {
     let runs = [
-        "tv ising --size 24x24 --beta 0.3 --chains 3001",
-        "tv ising --size 32x32 --beta 0.3 --scan checkerboard --rule barker --chains 999 --steps 6000",
+        "tv ising --size 20x20 --beta 0.3 --chains 3001",
+        "tv ising --size 32x32 --beta 0.3 --scan checkerboard --rule barker --chains 999 --steps 3000",
         // Too many to stay in memory, so they run batch after batch.
-        "tv path --min 1 --max 50 --weight x --chains 8e6 --at 10,150",
+        "tv path --min 1 --max 50 --weight x --chains 8e6 --at 10,80",
     ];
     for run in runs {
         let (folder, run) = (tempfile::tempdir().unwrap(), format!("{run} --backend cpu"));

@@ -95,6 +95,10 @@ fn slow_chains_never_pass() {
             "model='ball'; dim=2; proposal='gaussian'; step=0.3; log_density='-(x1^2 - 16)^2 - x2^2'; statistic='r2'; start=[4,0]",
             None,
         ),
+        (
+            "model='ball'; dim=3; proposal='gaussian'; step=1; log_density='max(-r2, -sum(i, (x[i] - 30)^2))'; start=0",
+            None,
+        ),
         ("model='ising'; size=[16,16]; beta=0", Some(Verdict::NotMixed)),
         ("model='hypercube'; n=100; theta=1", Some(Verdict::NotMixed)),
         ("model='ising'; size=[256]; beta=0.5; scan='checkerboard'", Some(Verdict::NotMixed)),

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 pub use tempering::Tempering;
 
-use super::family::{Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values};
+use super::family::{
+    Cap, Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
+};
 use super::landscape::{
     self, Landscape, Placed, draws, encode, outside_body, point_value, weightless_start,
 };
@@ -164,13 +166,7 @@ fn find_mode(landscape: &Landscape, given: Option<Vec<f64>>, unit: f64) -> Resul
             "it is -inf wherever it was tried; give a `start` of positive density",
         )
     })?;
-    let scaled = |x: &[f64], by: f64| x.iter().map(|x| x * by).collect::<Vec<_>>();
-    Ok(scaled(
-        &landscape.climb(scaled(&from, 1.0 / unit), unit, 1.0 / 4096.0, |u| {
-            body.contains(&scaled(u, unit))
-        }),
-        unit,
-    ))
+    Ok(landscape.summit(&from, unit))
 }
 
 impl Ball {
@@ -250,13 +246,17 @@ impl Ball {
 
 impl Family for Ball {
     fn extremes(&self) -> Vec<Start> {
-        let (Landscape { body, log_density, .. }, mode) = (&self.landscape, &self.frame.origin);
-        // A walk can be stuck for ever in the very tip of a polytope, so it starts 2% of the way in.
-        let skipped = if body.facets.is_empty() && self.kind != Kind::HitAndRun { 0 } else { 57 };
+        let (body, mode) = (&self.landscape.body, &self.frame.origin);
+        // A walk can be stuck for ever in the very tip of a polytope, so it starts some way in.
+        let inset = if body.facets.is_empty() && self.kind != Kind::HitAndRun { 0.0 } else { 0.1 };
         let usable = |far: Vec<f64>| {
-            let far = Landscape::inward(&far, body.centre()).nth(skipped)?;
-            Landscape::inward(&far, mode)
-                .find(|x| log_density.eval(x).is_finite() && self.is_within_reach(x))
+            let far: Vec<_> = far
+                .iter()
+                .zip(body.centre())
+                .map(|(far, centre)| far + inset * (centre - far))
+                .collect();
+            let near = Landscape::inward(&far, mode).find(|x| self.is_within_reach(x))?;
+            self.landscape.weighty_towards(&near, mode)
         };
         let mut points: Vec<_> = body.far_points().into_iter().filter_map(usable).collect();
         let distance = |x: &[f64]| self.coordinates(x).map(|u| u * u).sum::<f64>();
@@ -270,28 +270,23 @@ impl Family for Ball {
         let (mut gauges, mut statistics) = self.placed().gauges(start, |_| None)?;
         let unmoved =
             gauges.add(Gauge::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
-        statistics.push(Statistic {
-            bins: 4,
-            ..Statistic::new("still at the start", unmoved, Range::Real)
-        });
+        statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));
         Ok(Lowered { kernel: self.kernel(gauges, start)?, statistics })
     }
 
-    fn theory(self: Arc<Self>, start: &Start, _: &Lowered) -> Result<Theory> {
+    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
         let (mode, mut dispersed) = (&self.frame.origin, self.extremes());
         dispersed.truncate(3);
-        if self.landscape.body.is_everywhere() {
-            let from = self.placed().point(start.state().unwrap_or_default());
-            dispersed.extend(
-                self.landscape
-                    .scatter(mode, &from, self.frame.scale)
-                    .iter()
-                    .take(3)
-                    .map(|x| self.start_at(x)),
-            );
-        } else {
-            dispersed.push(self.start_at(mode));
-        }
+        let from = self.placed().point(start.state().unwrap_or_default());
+        let others = self.landscape.dispersed(mode, &from, self.frame.scale);
+        dispersed
+            .extend(others.iter().filter(|x| self.is_within_reach(x)).map(|x| self.start_at(x)));
+        // A density gives no mass to the start, which is the last thing watched.
+        let caps = Vec::from_iter(lowered.statistics.last().map(|unmoved| Cap {
+            reading: unmoved.reading,
+            cell: 1,
+            mass: 0.0,
+        }));
         let (pairings, advice) = match self.kind {
             Kind::HitAndRun => (
                 Vec::new(),
@@ -308,7 +303,7 @@ impl Family for Ball {
                 state.copy_from_slice(&encode(self.coordinates(&x)));
             }))
         });
-        Ok(Theory { sampler, pairings, advice: Some(advice), dispersed, ..Theory::default() })
+        Ok(Theory { sampler, pairings, caps, advice: Some(advice), dispersed, ..Theory::default() })
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

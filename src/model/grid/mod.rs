@@ -338,22 +338,19 @@ impl Family for Grid {
         });
         let mut dispersed = self.extremes();
         dispersed.truncate(4);
-        if self.landscape.body.is_everywhere() {
-            let from = self.multiples(start.state().unwrap_or_default());
-            let scattered = self.landscape.scatter(
-                &self.mesh.point(&self.origin),
-                &self.mesh.point(&from),
-                self.mesh.delta,
-            );
-            dispersed.extend(
-                scattered
-                    .iter()
-                    .filter_map(|x| self.weighty_near(x))
-                    .map(|multiples| self.start_at(&multiples)),
-            );
-        } else {
-            dispersed.push(self.start_at(&self.origin));
-        }
+        let from = self.mesh.point(&self.multiples(start.state().unwrap_or_default()));
+        let others =
+            self.landscape.dispersed(&self.mesh.point(&self.origin), &from, self.mesh.delta);
+        let is_near = |multiples: &Vec<f64>| {
+            multiples.iter().zip(&self.origin).all(|(a, b)| (a - b).abs() < MAX_SIDE)
+        };
+        dispersed.extend(
+            others
+                .iter()
+                .filter_map(|x| self.weighty_near(x))
+                .filter(is_near)
+                .map(|multiples| self.start_at(&multiples)),
+        );
         let tailored = matches!(self.tables, Tables::Axes(_)).then_some(Pairing::Tailored);
         Ok(Theory {
             sampler: self

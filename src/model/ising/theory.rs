@@ -34,7 +34,7 @@ impl Ising {
                 "where bonds favour unequal spins a certificate needs bounding chains, which meet only at high temperature, so a cold glass or antiferromagnet cannot be certified",
             )
         } else {
-            (!is_monotone).then_some("the same chain with `lazy` or with rule = \"barker\" is monotone, and can be certified")
+            (!is_monotone).then_some("the same chain with `lazy` or with rule = \"barker\" is monotone, and can be certified unless it is too cold to mix")
         };
         Ok(Theory {
             sampler: self

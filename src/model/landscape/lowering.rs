@@ -8,7 +8,6 @@ use std::sync::Arc;
 use fearless_simd::Level;
 
 use super::Landscape;
-use super::climb::climb;
 use crate::error::Result;
 use crate::formula::{Formula, Frame, LANES, Program};
 use crate::kernel::gauges::{Gauge, Gauges, Points};
@@ -35,72 +34,6 @@ pub struct Placed<'a> {
 pub fn encode(coordinates: impl IntoIterator<Item = f64>) -> Arc<[u32]> {
     // Adding zero turns −0 into +0, so that equal points have equal words.
     coordinates.into_iter().map(|u| (u as f32 + 0.0).to_bits()).collect()
-}
-
-impl Landscape {
-    /// A local mode, in multiples of `unit`, from a point of positive weight.
-    pub fn climb(
-        &self,
-        from: Vec<f64>,
-        unit: f64,
-        finest: f64,
-        is_inside: impl Fn(&[f64]) -> bool,
-    ) -> Vec<f64> {
-        if self.log_density.as_constant().is_some() {
-            return from;
-        }
-        let level = |u: &[f64]| {
-            let level = || self.log_density.eval(&u.iter().map(|u| u * unit).collect::<Vec<_>>());
-            Some(u)
-                .filter(|u| is_inside(u))
-                .map(|_| level())
-                .filter(|level| level.is_finite())
-                .unwrap_or(f64::NEG_INFINITY)
-        };
-        climb(level, from, finest, self.cost())
-    }
-
-    /// Arithmetic operations in testing a point and finding its density.
-    pub fn cost(&self) -> usize {
-        let frame = Frame { origin: self.body.centre().to_vec(), scale: 1.0 };
-        Program::compile(&self.log_density, &frame).cost() + self.body.facets.len() * self.dim
-    }
-
-    /// How far from the mode the log-density has fallen by `fall` both ways along an axis.
-    pub fn spread(&self, mode: &[f64], axis: usize, unit: f64, fall: f64) -> f64 {
-        let floor = self.log_density.eval(mode) - fall;
-        let is_high = |offset: f64| {
-            let mut x = mode.to_vec();
-            x[axis] += offset;
-            self.log_density.eval(&x) >= floor
-        };
-        let distances = (-30..14).map(|power| unit * libm::exp2(power.into()));
-        distances
-            .into_iter()
-            .find(|&distance| !is_high(distance) && !is_high(-distance))
-            .unwrap_or(16_384.0 * unit)
-    }
-
-    /// Where there is no body to give far points: some around the mode, as far off as the start is
-    /// and as the density needs to fall by about 4 on each axis.
-    pub fn scatter(&self, mode: &[f64], start: &[f64], unit: f64) -> Vec<Vec<f64>> {
-        let reach =
-            |axis: usize| self.spread(mode, axis, unit, 4.0).max((start[axis] - mode[axis]).abs());
-        let reaches: Vec<_> = (0..self.dim).map(reach).collect();
-        let corner = |signs: [f64; 2]| {
-            (0..self.dim)
-                .map(|axis| mode[axis] + signs[axis % 2] * reaches[axis])
-                .collect::<Vec<_>>()
-        };
-        let weighty =
-            |x: Vec<f64>| Self::inward(&x, mode).find(|x| self.log_density.eval(x).is_finite());
-        [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]]
-            .into_iter()
-            .take(2 * self.dim)
-            .map(corner)
-            .filter_map(weighty)
-            .collect()
-    }
 }
 
 impl Placed<'_> {

@@ -3,6 +3,7 @@
 mod climb;
 pub mod draws;
 mod lowering;
+mod modes;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
