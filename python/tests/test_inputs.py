@@ -31,6 +31,13 @@ def test_a_sparse_matrix_stands_for_an_array_too():
     assert gaps[0] == gaps[1]
 
 
+def test_a_sparse_graph_is_an_adjacency_matrix_even_with_three_columns():
+    adjacency = scipy.sparse.csr_array(np.eye(3, k=1) + np.eye(3, k=-1))
+    edges = np.array([[0, 1], [1, 2]])
+    gaps = [mixtime.spectrum("ising", graph=it, beta=0.4).gap for it in (adjacency, edges)]
+    assert gaps[0] == gaps[1]
+
+
 def test_keywords_override_a_file(tmp_path):
     file = tmp_path / "model.toml"
     file.write_text(

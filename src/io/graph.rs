@@ -49,7 +49,7 @@ impl Graph {
     }
 
     /// With positive weights for the edges that favour equal spins.
-    fn signed(mut self, format: GraphFormat) -> Graph {
+    pub fn signed(mut self, format: GraphFormat) -> Graph {
         if format == GraphFormat::Gset {
             self.edges.iter_mut().for_each(|edge| edge.2 = -edge.2);
         }

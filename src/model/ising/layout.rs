@@ -263,6 +263,10 @@ fn read_graph(settings: &mut Settings) -> Result<(Vec<usize>, Form)> {
     let format = settings.choice("graph_format", &FORMATS)?;
     let graph = match settings.file("graph") {
         Some(path) => io::read_graph(&path, format)?,
+        None if matches!(settings.value("graph"), Some(Value::Table(_))) => {
+            let matrix = settings.matrix("graph")?.expect("the key is given");
+            Graph::from_matrix("graph", &matrix)?.signed(format)
+        }
         None => Graph::from_rows("graph", &settings.rows("graph")?.unwrap_or_default(), format)?,
     };
     if graph.edges.len() > MAX_NETWORK_BONDS {
