@@ -4,13 +4,18 @@
 use std::sync::Arc;
 
 use super::cycle_types::{self, CycleTypes};
-use super::family::{Family, Lowered, Range, Space, Start, Statistic, Theory, Values, asked_first};
+use super::family::{
+    Family, Lowered, Range, Space, Start, Statistic, Theory, Values, asked_first, listable,
+    point_mass,
+};
 use super::mallows::{THETA, read_theta};
 use super::rule::Rule;
 use super::settings::Settings;
-use super::{Definition, Key, Model, own};
+use super::weights::tabulate;
+use super::{Definition, Key, Model, Value, own};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
+use crate::exact::{Operator, Transitions};
 use crate::kernel::chain::{self, Chain, Reading};
 use crate::kernel::permutation::{MAX_ITEMS, Partitions};
 use crate::kernel::random::Stream;
@@ -74,13 +79,17 @@ fn each_cycle(partners: &[u32], mut visit: impl FnMut(u32)) {
     }
 }
 
+/// Puts the base pair that begins at `point` between an earlier point and its partner.
+fn splice(partners: &mut [u32], point: u32, earlier: u32) {
+    join(partners, partners[earlier as usize], point + 1);
+    join(partners, earlier, point);
+}
+
 /// Each base pair in turn makes a cycle of its own, or with weight θ is spliced in beside any earlier point.
 fn draw(theta: f64, stream: &mut Stream, partners: &mut [u32]) {
     for point in (0..partners.len() as u32).step_by(2) {
         if stream.fraction() * (1.0 + theta * f64::from(point)) > 1.0 {
-            let earlier = stream.below(point);
-            join(partners, partners[earlier as usize], point + 1);
-            join(partners, earlier, point);
+            splice(partners, point, stream.below(point));
         } else {
             join(partners, point, point + 1);
         }
@@ -188,12 +197,88 @@ impl Family for Matchings {
         }))
     }
 
+    fn all_states(self: Arc<Self>) -> Result<Arc<dyn Space>> {
+        listable((1..2 * self.pairs).step_by(2).map(|choices| choices as f64).product())?;
+        Ok(self)
+    }
+
     fn state_shape(&self) -> Vec<usize> {
         vec![2 * self.pairs]
     }
 
     fn decode(&self, states: &[u32]) -> Values {
         Values::Integers(states.iter().map(|&partner| i64::from(partner) + 1).collect())
+    }
+}
+
+impl Matchings {
+    fn numbered(&self, index: usize) -> Vec<u32> {
+        let mut partners = vec![0; 2 * self.pairs];
+        self.state(index, &mut partners);
+        partners
+    }
+}
+
+/// Undoes [`Space::state`], and spoils `partners`.
+fn number(partners: &mut [u32]) -> usize {
+    (0..partners.len()).step_by(2).rev().fold(0, |number, point| {
+        let (earlier, other) = (partners[point], partners[point + 1]);
+        join(partners, earlier, other);
+        number * (point + 1) + if other as usize == point { 0 } else { earlier as usize + 1 }
+    })
+}
+
+/// Every matching. The digits of its number, in bases 1, 3, 5, …, are the choices that [`draw`] makes.
+impl Space for Matchings {
+    fn len(&self) -> usize {
+        (1..2 * self.pairs).step_by(2).product()
+    }
+
+    fn moves(&self) -> usize {
+        self.pairs * (self.pairs - 1)
+    }
+
+    fn log_weights(&self) -> Vec<f64> {
+        tabulate(self.len(), |index| {
+            libm::log(self.theta) * f64::from(self.statistic(&self.numbered(index)))
+        })
+    }
+
+    fn state(&self, mut index: usize, partners: &mut [u32]) {
+        for point in (0..2 * self.pairs).step_by(2) {
+            match index % (point + 1) {
+                0 => join(partners, point as u32, point as u32 + 1),
+                digit => splice(partners, point as u32, digit as u32 - 1),
+            }
+            index /= point + 1;
+        }
+    }
+
+    fn operator(&self) -> Result<Operator> {
+        let (log_weights, points) = (self.log_weights(), 2 * self.pairs as u32);
+        let step = Transitions::from_moves(self.len(), |from, moves| {
+            let (partners, mut moved) = (self.numbered(from), Vec::new());
+            for (p, q) in (0..points).flat_map(|p| (0..p).map(move |q| (p, q))) {
+                if partners[p as usize] != q {
+                    moved.clone_from(&partners);
+                    join(&mut moved, p, partners[q as usize]);
+                    join(&mut moved, q, partners[p as usize]);
+                    let to = number(&mut moved);
+                    let accepted = self.rule.between(log_weights[from], log_weights[to]);
+                    moves.push((to as u32, 2.0 * accepted / f64::from(points * points)));
+                }
+            }
+        })?;
+        Ok(Operator::reversible(log_weights, step))
+    }
+
+    fn initial(&self, start: &Start) -> Vec<f64> {
+        point_mass(self.len(), number(&mut start.state().unwrap_or_default().to_vec()))
+    }
+
+    fn start_at(&self, index: usize) -> Option<Start> {
+        let partners = self.numbered(index);
+        Some(Start::at(partners.iter().map(|partner| partner + 1).collect::<Value>(), partners))
     }
 }
 

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use mixtime::report::Report;
 use mixtime::{
-    Bounds, BoundsOptions, DEFINITIONS, Distance, Engine, Error, Exact, ExactOptions, Keys, Model,
-    Quantity, Scalar, Scan, ScanMethod, ScanOptions, Side, Spec, Spectrum, SpectrumOptions, Steps,
-    TvOptions,
+    Bounds, BoundsOptions, Distance, Engine, Error, Exact, ExactOptions, Keys, Model, Quantity,
+    Scalar, Scan, ScanMethod, ScanOptions, Side, Spec, Spectrum, SpectrumOptions, Steps, TvOptions,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -70,8 +69,7 @@ fn spectrum_gives_every_reference_eigenvalue() {
     references
         .push(serde_json::from_str(include_str!("../reference/interval-spectrum.json")).unwrap());
     for Reference { model, eigenvalues } in references {
-        let is_known = DEFINITIONS.iter().any(|it| Some(it.name) == model["model"].as_text());
-        let Some(eigenvalues) = eigenvalues.filter(|_| is_known) else { continue };
+        let Some(eigenvalues) = eigenvalues else { continue };
         let model = Model::new(&Spec::from_iter(model)).unwrap();
         let found = spectrum(&model, eigenvalues.len(), &[]).eigenvalues;
         assert_eq!(found.len(), eigenvalues.len());
