@@ -2,11 +2,10 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::States;
 use super::lanes::{LaneKernel, LaneShader, Row};
-use super::lookups::look_up;
 use super::permutation::{self, Cycles, Metric, Partitions};
-use super::random::{Choices, Streams, scale};
+use super::random::{Choices, Streams};
+use super::{CERTAIN, States};
 
 const N: usize = 64;
 
@@ -144,16 +143,10 @@ impl DeckKernel {
     }
 }
 
-/// A bit for each lane's 0 or 1. Halves keep the vectors 32 bits wide.
+/// [`scale`](super::random::scale) for a count below 2^16, which keeps the vectors 32 bits wide.
 #[inline(always)]
-fn bits(flags: &[u32; N]) -> u64 {
-    let mut halves = [0; 2];
-    for (half, flags) in halves.iter_mut().zip(flags.as_chunks::<32>().0) {
-        for (place, flag) in flags.iter().enumerate() {
-            *half |= flag << place;
-        }
-    }
-    u64::from(halves[0]) | u64::from(halves[1]) << 32
+fn leading_digit(word: u32, count: u32) -> u32 {
+    ((word >> 16) * count + (((word & 0xffff) * count) >> 16)) >> 16
 }
 
 /// The pair itself changes order, and so does each with any item between them in place and in value.
@@ -240,8 +233,8 @@ impl LaneKernel<N> for DeckKernel {
         streams.unbiased(self.pairs, first);
         for lane in 0..N {
             // The positions are the word's two leading digits.
-            second[lane] = scale(first[lane].wrapping_mul(items), items);
-            first[lane] = scale(first[lane], items);
+            second[lane] = leading_digit(first[lane].wrapping_mul(items), items);
+            first[lane] = leading_digit(first[lane], items);
         }
         streams.uniforms(&mut drawn.uniform);
     }
@@ -272,23 +265,26 @@ impl LaneKernel<N> for DeckKernel {
             Metric::Spearman => summed_rises(Metric::Spearman, drawn, &swapped, &mut rises),
             Metric::Hamming => summed_rises(Metric::Hamming, drawn, &swapped, &mut rises),
         }
-        let (mut thresholds, reach) = (Row::<u32, N>::default(), self.reach());
+        let ([mut entries, mut uniforms], reach) = ([Row::<u32, N>::default(); 2], self.reach());
         for lane in 0..N {
-            thresholds[lane] = (rises[lane] + reach) as u32;
+            entries[lane] = (rises[lane] + reach) as u32;
+            // No threshold is above this, so a step in place is never counted as a move.
+            uniforms[lane] =
+                if first[lane] == second[lane] { CERTAIN } else { drawn.uniform[lane] };
         }
-        look_up(&self.thresholds, &mut thresholds);
-        let mut accepted = Row::<u32, N>::default();
-        for lane in 0..N {
-            let is_swap = first[lane] != second[lane];
-            accepted[lane] = u32::from(is_swap & (drawn.uniform[lane] < thresholds[lane]));
-            moved[lane] = moved[lane].wrapping_add(accepted[lane]);
+        // Stores are the dearest part of a step, so the decisions are kept as bits, and only
+        // accepted swaps are written.
+        let mut pending = 0u64;
+        for lane in (0..N).rev() {
+            let accepted = uniforms[lane] < self.thresholds[entries[lane] as usize];
+            pending = pending << 1 | u64::from(accepted);
         }
-        // Scattered stores are the dearest part of a step, so only accepted swaps make them.
-        let (cells, mut pending) = (state.rows.as_flattened_mut(), bits(&accepted));
+        let cells = state.rows.as_flattened_mut();
         while pending != 0 {
             let lane = pending.trailing_zeros() as usize % N;
             let (i, j, both) = (first[lane] as usize, second[lane] as usize, both[lane]);
             (cells[i], cells[j]) = ((both >> 16) as u16, both as u16);
+            moved[lane] = moved[lane].wrapping_add(1);
             pending &= pending - 1;
         }
     }
