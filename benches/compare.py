@@ -72,9 +72,13 @@ def exact_rows(program: str) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("workloads", nargs="*", default=[*peers.WORKLOADS, "exact"])
-    parser.add_argument("--gpu", action="store_true", help="the GPU against JAX, with 64 times the chains")
+    parser.add_argument(
+        "--gpu", action="store_true", help="the GPU against JAX, with 64 times the chains"
+    )
     parser.add_argument("--program", default=str(HERE.parent / "target" / "release" / "mixtime"))
     args = parser.parse_args()
     print("| workload | fastest peer | its proposals/s | mixtime, same job | mixtime, longer job |")

@@ -73,9 +73,15 @@ JOBS = {
         "exact path --min 1 --max 2000 --weight x --start 1 --at 800000",
         lambda: curve(path(2000), 800_000),
     ),
-    "curve, 201×201 grid, 20,000 steps": (f"exact {GRID} --at 20000", lambda: curve(grid(100), 20_000)),
+    "curve, 201×201 grid, 20,000 steps": (
+        f"exact {GRID} --at 20000",
+        lambda: curve(grid(100), 20_000),
+    ),
     "curve, 4×4 Ising, 2,000 steps": (f"exact {ISING} --at 2000", lambda: curve(ising(0.5), 2000)),
-    "10 eigenvalues, 201×201 grid": (f"spectrum {GRID} --count 10", lambda: spectrum(grid(100), 10)),
+    "10 eigenvalues, 201×201 grid": (
+        f"spectrum {GRID} --count 10",
+        lambda: spectrum(grid(100), 10),
+    ),
     "10 eigenvalues, 4×4 Ising": (f"spectrum {ISING} --count 10", lambda: spectrum(ising(0.5), 10)),
     "201 eigenvalues, interval of 3,201 states": (
         "spectrum interval --a 20 --mesh 80 --count 201",
