@@ -1,0 +1,64 @@
+"""Times the neighbours of each workload, and prints the table in docs/performance.md.
+
+    cargo build --release
+    python benches/neighbours.py [--backend gpu] [--simd avx2] [WORKLOAD ...]
+
+A neighbour is the workload's model file with some keys changed, timed by `mixtime bench`.
+"""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+LATTICES = [
+    "--size 8x8",
+    "--size 63x65 --boundary free",
+    "--size 16x16x16",
+    "--size 4096",
+    "--size 512x512",
+    "--boundary plus --h 0.1",
+    "--rule barker",
+    "--lazy --h 0.1",
+    "--couplings bimodal",
+]
+DENSITIES = ["--dim 2", "--dim 16", "--dim 100", "--rule barker", "--radius 10", "--log-density -r2/2"]
+NEIGHBOURS = {
+    "path": ["--max 10", "--max 4e6 --start 2e6", "--rule barker --lazy"],
+    "ising-random": LATTICES,
+    "ising-sweep": [*LATTICES, "--scan sequential"],
+    "grid": DENSITIES,
+    "ball": [*DENSITIES, "--proposal ball"],
+    "mallows": [
+        *(f"--metric {metric}" for metric in ("cayley", "spearman", "kendall", "hamming")),
+        "--n 8",
+        "--n 1024",
+    ],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("workloads", nargs="*", default=list(NEIGHBOURS))
+    parser.add_argument("--backend", default="cpu")
+    parser.add_argument("--simd")
+    parser.add_argument("--program", default=str(HERE.parent / "target" / "release" / "mixtime"))
+    args = parser.parse_args()
+    options = ["--json", "--backend", args.backend, *(["--simd", args.simd] if args.simd else [])]
+
+    def rate(workload: str, change: str) -> float:
+        model = str(HERE / "models" / f"{workload}.toml")
+        command = [args.program, "bench", model, *options, *change.split()]
+        return float(json.loads(subprocess.check_output(command))["results"][0]["per_second"])
+
+    print("| workload | proposals/s | neighbours, as shares of that |\n| --- | --- | --- |")
+    for workload in args.workloads:
+        base = rate(workload, "")
+        shares = [f"`{change}` {rate(workload, change) / base:.2f}" for change in NEIGHBOURS[workload]]
+        print(f"| {workload} | {base:.2e} | {', '.join(shares)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
