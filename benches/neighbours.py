@@ -24,7 +24,14 @@ LATTICES = [
     "--lazy --h 0.1",
     "--couplings bimodal",
 ]
-DENSITIES = ["--dim 2", "--dim 16", "--dim 100", "--rule barker", "--radius 10", "--log-density -r2/2"]
+DENSITIES = [
+    "--dim 2",
+    "--dim 16",
+    "--dim 100",
+    "--rule barker",
+    "--radius 10",
+    "--log-density -r2/2",
+]
 NEIGHBOURS = {
     "path": ["--max 10", "--max 4e6 --start 2e6", "--rule barker --lazy"],
     "ising-random": LATTICES,
@@ -40,7 +47,9 @@ NEIGHBOURS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("workloads", nargs="*", default=list(NEIGHBOURS))
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--simd")
@@ -56,7 +65,9 @@ def main() -> None:
     print("| workload | proposals/s | neighbours, as shares of that |\n| --- | --- | --- |")
     for workload in args.workloads:
         base = rate(workload, "")
-        shares = [f"`{change}` {rate(workload, change) / base:.2f}" for change in NEIGHBOURS[workload]]
+        shares = [
+            f"`{change}` {rate(workload, change) / base:.2f}" for change in NEIGHBOURS[workload]
+        ]
         print(f"| {workload} | {base:.2e} | {', '.join(shares)} |", flush=True)
 
 
