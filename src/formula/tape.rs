@@ -234,7 +234,12 @@ fn sum<S: Simd>(
             let shift = f32x16::splat(simd, f32::from_bits(factor.shift));
             let values =
                 operands.get(index)[part * SUM_LANES..][..SUM_LANES].as_chunks::<VECTOR>().0;
-            if factor.squared {
+            if factor.squared && factor.shift == 0 {
+                for (total, values) in totals.iter_mut().zip(values) {
+                    let values = f32x16::from_slice(simd, values);
+                    *total += coefficient * (values * values);
+                }
+            } else if factor.squared {
                 for (total, values) in totals.iter_mut().zip(values) {
                     let shifted = f32x16::from_slice(simd, values) + shift;
                     *total += coefficient * (shifted * shifted);

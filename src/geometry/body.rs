@@ -104,31 +104,6 @@ impl Body {
         self.inradius
     }
 
-    /// The least and greatest t with `x + t·direction` inside. They are crossed if the line misses.
-    pub fn chord(&self, x: &[f64], direction: &[f64]) -> (f64, f64) {
-        let mut chord = self.radius.map_or(WHOLE_LINE, |radius| ball_chord(radius, x, direction));
-        let mut cut = |slack: f64, rate: f64| {
-            if rate > 0.0 {
-                chord.1 = chord.1.min(slack / rate);
-            } else if rate < 0.0 {
-                chord.0 = chord.0.max(slack / rate);
-            } else if slack < 0.0 {
-                chord = MISS;
-            }
-        };
-        if let Some(sides) = self.sides {
-            for (&x, &rate) in x.iter().zip(direction) {
-                let [below, above] = side_slacks(sides, x);
-                cut(below, -rate);
-                cut(above, rate);
-            }
-        }
-        for facet in &self.facets {
-            cut(facet.slack(x), dot(&facet.normal, direction));
-        }
-        chord
-    }
-
     /// At most 8 well-separated extreme points, farthest from the centre first; none if the body is all
     /// of space. A box gives its highest and lowest corners, then the alternating ones.
     pub fn far_points(&self) -> Vec<Vec<f64>> {

@@ -162,7 +162,7 @@ proptest! {
     }
 
     #[test]
-    fn chords_bounds_and_centre_agree_with_membership(
+    fn far_points_bounds_and_centre_agree_with_membership(
         normals in prop::collection::vec(prop::array::uniform3(-1.0..1.0), 0..8),
         inside in prop::array::uniform3(-1.0..1.0),
         direction in prop::array::uniform3(-1.0..1.0),
@@ -173,14 +173,9 @@ proptest! {
         let body = Body::new(3, Some((-2.0, 3.0)), radius, &normals.iter().map(row).collect::<Vec<_>>()).unwrap();
         prop_assert!(body.inradius() > 0.25 - 1e-9);
         prop_assert!(body.contains(&advance(body.centre(), body.inradius() / norm(&direction), &direction)));
-        let (back, forth) = body.chord(&inside, &direction);
-        for t in [back, forth] {
-            let end = advance(&inside, t * (1.0 - 1e-9), &direction);
-            prop_assert!(body.contains(&end) && !body.contains(&advance(&inside, t * (1.0 + 1e-9), &direction)));
-            prop_assert!(end.iter().zip(body.bounds()).all(|(x, (lo, hi))| lo <= x && x <= hi));
-        }
         for point in body.far_points() {
             prop_assert!(body.contains(&point));
+            prop_assert!(point.iter().zip(body.bounds()).all(|(x, (lo, hi))| lo - 1e-9 <= *x && *x <= hi + 1e-9));
             prop_assert!(!body.contains(&advance(&point, 1e-6, &difference(&point, body.centre()))));
         }
     }

@@ -1,13 +1,16 @@
 //! Random swaps in a deck, accepted by the rise in its distance from the identity.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
-use super::lanes::{LaneKernel, LaneShader, Row};
+use super::States;
+use super::gather::look_up;
+use super::lanes::{LaneKernel, LaneShader, Row, Run, bursts, move_by_move};
 use super::permutation::{self, Cycles, Metric, Partitions};
-use super::random::{Choices, Streams};
-use super::{CERTAIN, States};
+use super::random::{Choices, Streams, scale_small};
 
 const N: usize = 64;
+/// Moves drawn at a time.
+const BURST: usize = 8;
 
 /// The distance from the identity.
 pub const DISTANCE: u32 = 0;
@@ -50,6 +53,17 @@ type Swapped = [Row<u32, N>; 2];
 impl DeckKernel {
     fn reach(&self) -> i32 {
         self.thresholds.len() as i32 / 2
+    }
+
+    /// The positions are the first word's two leading digits.
+    #[inline(always)]
+    fn aim(&self, [pairs, coins]: &[[u32; N]; 2], drawn: &mut Move) {
+        let ([first, second], items) = (&mut drawn.positions, self.homes.len() as u32);
+        for lane in 0..N {
+            first[lane] = scale_small(pairs[lane], items);
+            second[lane] = scale_small(pairs[lane].wrapping_mul(items), items);
+            drawn.uniform[lane] = coins[lane] >> 1;
+        }
     }
 
     /// A swap within a cycle splits it, and any other joins two. Only the chains whose uniform
@@ -143,12 +157,6 @@ impl DeckKernel {
     }
 }
 
-/// [`scale`](super::random::scale) for a count below 2^16, which keeps the vectors 32 bits wide.
-#[inline(always)]
-fn leading_digit(word: u32, count: u32) -> u32 {
-    ((word >> 16) * count + (((word & 0xffff) * count) >> 16)) >> 16
-}
-
 /// The pair itself changes order, and so does each with any item between them in place and in value.
 #[inline(always)]
 fn kendall_rises(state: &State, drawn: &Move, [a, b]: &Swapped, rises: &mut [i32; N]) {
@@ -229,32 +237,37 @@ impl LaneKernel<N> for DeckKernel {
 
     #[inline(always)]
     fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let ([first, second], items) = (&mut drawn.positions, self.words() as u32);
-        streams.unbiased(self.pairs, first);
-        for lane in 0..N {
-            // The positions are the word's two leading digits.
-            second[lane] = leading_digit(first[lane].wrapping_mul(items), items);
-            first[lane] = leading_digit(first[lane], items);
+        let mut words = [[0; N]; 2];
+        streams.unbiased(self.pairs, &mut words[0]);
+        for (lane, word) in words[1].iter_mut().enumerate() {
+            *word = streams.word(lane);
         }
-        streams.uniforms(&mut drawn.uniform);
+        self.aim(&words, drawn);
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, run: Run<S, State, N>) {
+        let [state] = run.copies else { return move_by_move(self, run) };
+        let (mut words, mut drawn) = (Row([[[0; N]; 2]; BURST]), Move::default());
+        for length in bursts(run.moves, BURST) {
+            run.streams.fill_moves(run.simd, self.pairs, &mut words[..length]);
+            for words in &words[..length] {
+                self.aim(words, &mut drawn);
+                self.apply(state, &drawn, run.moved);
+            }
+        }
     }
 
     #[inline(always)]
     fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let [mut first, mut second, mut both] = [Row::<u32, N>::default(); 3];
+        let [mut first, mut second] = [Row::<u32, N>::default(); 2];
         for lane in 0..N {
             first[lane] = drawn.positions[0][lane] * N as u32 + lane as u32;
             second[lane] = drawn.positions[1][lane] * N as u32 + lane as u32;
         }
-        let cells = state.rows.as_flattened();
-        for lane in 0..N {
-            let (a, b) = (cells[first[lane] as usize], cells[second[lane] as usize]);
-            both[lane] = u32::from(a) | u32::from(b) << 16;
-        }
-        let mut swapped = Swapped::default();
-        for lane in 0..N {
-            (swapped[0][lane], swapped[1][lane]) = (both[lane] & 0xffff, both[lane] >> 16);
-        }
+        let mut swapped = [first, second];
+        look_up(state.rows.as_flattened(), &mut swapped[0]);
+        look_up(state.rows.as_flattened(), &mut swapped[1]);
         let mut rises = Row::<i32, N>::default();
         // Each metric has its own call, and so a loop compiled for it alone.
         match self.metric {
@@ -265,26 +278,29 @@ impl LaneKernel<N> for DeckKernel {
             Metric::Spearman => summed_rises(Metric::Spearman, drawn, &swapped, &mut rises),
             Metric::Hamming => summed_rises(Metric::Hamming, drawn, &swapped, &mut rises),
         }
-        let ([mut entries, mut uniforms], reach) = ([Row::<u32, N>::default(); 2], self.reach());
+        let (mut thresholds, reach) = (Row::<u32, N>::default(), self.reach());
         for lane in 0..N {
-            entries[lane] = (rises[lane] + reach) as u32;
-            // No threshold is above this, so a step in place is never counted as a move.
-            uniforms[lane] =
-                if first[lane] == second[lane] { CERTAIN } else { drawn.uniform[lane] };
+            thresholds[lane] = (rises[lane] + reach) as u32;
         }
-        // Stores are the dearest part of a step, so the decisions are kept as bits, and only
-        // accepted swaps are written.
+        look_up(&self.thresholds, &mut thresholds);
+        // Stores are the dearest part of a step, so only accepted swaps are written.
+        let mut accepted = [0u8; N];
+        for lane in 0..N {
+            let moves = (drawn.uniform[lane] < thresholds[lane]) & (first[lane] != second[lane]);
+            moved[lane] = moved[lane].wrapping_add(moves.into());
+            accepted[lane] = moves.into();
+        }
+        // The product gathers the low bits of eight bytes into its top byte.
         let mut pending = 0u64;
-        for lane in (0..N).rev() {
-            let accepted = uniforms[lane] < self.thresholds[entries[lane] as usize];
-            pending = pending << 1 | u64::from(accepted);
+        for (index, eight) in accepted.as_chunks().0.iter().enumerate() {
+            pending |=
+                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * index);
         }
         let cells = state.rows.as_flattened_mut();
         while pending != 0 {
             let lane = pending.trailing_zeros() as usize % N;
-            let (i, j, both) = (first[lane] as usize, second[lane] as usize, both[lane]);
-            (cells[i], cells[j]) = ((both >> 16) as u16, both as u16);
-            moved[lane] = moved[lane].wrapping_add(1);
+            (cells[first[lane] as usize], cells[second[lane] as usize]) =
+                (swapped[1][lane] as u16, swapped[0][lane] as u16);
             pending &= pending - 1;
         }
     }

@@ -1,18 +1,21 @@
-//! Random-scan updates of a lattice. The CPU holds a byte a spin, draws sites and their neighbours
-//! in vectors, and updates one chain at a time. The shader holds a bit a spin.
+//! Random-scan updates of a lattice. The CPU draws sites in vectors and updates one chain at a time,
+//! in a [`Halo`]. The shader holds a bit a spin.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
-use super::lanes::{LaneKernel, LaneShader, Row, framed};
-use super::lattice::Line;
+use super::halo::Halo;
+use super::lanes::{LaneKernel, LaneShader, Row, Run, bursts, framed};
 use super::random::{Choices, Streams, scale};
-use super::spins::{Spins, Totals, bit, situation};
-use super::{Kernel, States};
+use super::spins::{Spins, Totals, situation};
+use super::{CERTAIN, Kernel, Pairing, States};
 
-/// Few, so that a block of 64×64 lattices stays near the first-level cache.
 const N: usize = 16;
+/// Moves drawn at a time. One chain then makes them all, with its lattice in the first-level cache.
+const BURST: usize = 128;
 
 pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
     match spins.lattice.dim {
@@ -25,199 +28,225 @@ pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
 struct IsingKernel<const DIM: usize> {
     spins: Spins,
     sites: Choices,
-    lines: [Line; DIM],
+    halo: Halo,
+    /// The situations in which a site flips if its uniform is above every level, as bits counted from 1.
+    flips_above: u32,
+    /// Each threshold, and the situations whose outcome changes below it.
+    levels: Vec<(u32, u32)>,
 }
 
 struct State {
     simd: Level,
-    /// For each chain, each site's spin plus one, and then the outside's.
+    /// One chain's cells after another's.
     cells: Vec<u8>,
 }
 
-#[derive(Clone, Copy)]
-struct Move<const DIM: usize> {
-    site: Row<u32, N>,
-    neighbours: [[Row<u32, N>; 2]; DIM],
-    uniform: Row<u32, N>,
+/// Each site's cell, counted from the first site's, and the situations in which its uniform flips it.
+type Move = [[u32; N]; 2];
+
+/// One chain's cells, seen from each neighbour. The views have one length, so one check of an index
+/// serves for all.
+struct Views<'a, const DIM: usize> {
+    cells: &'a [Cell<u8>],
+    sites: &'a [Cell<u8>],
+    before: [&'a [Cell<u8>]; DIM],
+    after: [&'a [Cell<u8>]; DIM],
+    faces: &'a [u8],
+    origin: usize,
 }
 
 impl<const DIM: usize> IsingKernel<DIM> {
     fn new(spins: Spins) -> Self {
-        Self {
-            sites: Choices::new(spins.lattice.sites()),
-            lines: std::array::from_fn(|axis| spins.lattice.line(axis)),
-            spins,
-        }
-    }
-
-    #[inline(always)]
-    fn stride(&self) -> usize {
-        self.sites.count as usize + 1
-    }
-
-    #[inline(always)]
-    fn spins_of<'a>(&self, state: &'a State, lane: usize) -> &'a [u8] {
-        &state.cells[lane * self.stride()..][..self.stride() - 1]
-    }
-
-    fn expand(&self, state: &[u32]) -> impl Iterator<Item = u8> {
-        (0..self.sites.count)
-            .map(|site| 2 * bit(state, site) as u8)
-            .chain([self.spins.lattice.outside()])
-    }
-
-    fn aim(&self, drawn: &mut Move<DIM>, lane: usize, site: u32) {
-        drawn.site[lane] = site;
-        for (([before, after], line), at) in
-            drawn.neighbours.iter_mut().zip(self.lines).zip(self.spins.lattice.coordinates(site))
-        {
-            [before[lane], after[lane]] = line.neighbours(site, at);
-        }
-    }
-
-    #[inline(always)]
-    fn totals(&self, spins: &[u8]) -> Totals {
-        let lattice = &self.spins.lattice;
-        let mut totals = Totals { ups: count(spins, 2), ..Totals::default() };
-        let mut stride = 1;
-        for (axis, &side) in lattice.sides[..DIM].iter().enumerate() {
-            for slab in spins.chunks_exact(stride * side as usize) {
-                let (first, last) = (&slab[..stride], &slab[slab.len() - stride..]);
-                totals.broken += differences(slab, &slab[stride..]);
-                if lattice.wraps(axis) {
-                    totals.broken += differences(first, last);
-                } else if lattice.outside() != 1 {
-                    totals.broken +=
-                        count(first, 2 - lattice.outside()) + count(last, 2 - lattice.outside());
+        // Only an absent neighbour makes the sum odd.
+        let is_whole =
+            spins.lattice.outside() != 1 || (0..DIM).all(|axis| spins.lattice.wraps(axis));
+        let (mut flips_above, mut levels) = (0, BTreeMap::new());
+        for around in (0..=4 * DIM as u32).step_by(if is_whole { 2 } else { 1 }) {
+            for own in [0, 2] {
+                let (threshold, bit) =
+                    (spins.thresholds[situation(own, around)], 2 << situation(own, around));
+                flips_above |= if (threshold == CERTAIN) == (own == 0) { bit } else { 0 };
+                if (1..CERTAIN).contains(&threshold) {
+                    *levels.entry(threshold).or_insert(0) |= bit;
                 }
             }
-            stride *= side as usize;
         }
-        totals.number = pack_word(spins);
-        if let Some(pattern) = &self.spins.pattern {
-            totals.off_pattern = spins
-                .chunks(32)
-                .zip(pattern)
-                .map(|(run, word)| (pack_word(run) ^ word).count_ones())
-                .sum();
+        let (sites, halo) = (Choices::new(spins.lattice.sites()), Halo::new(&spins));
+        Self { spins, sites, halo, flips_above, levels: levels.into_iter().collect() }
+    }
+
+    fn cells<'a>(&self, state: &'a State, lane: usize) -> &'a [u8] {
+        &state.cells[lane * self.halo.len()..][..self.halo.len()]
+    }
+
+    #[inline(always)]
+    fn views<'a>(&'a self, state: &'a mut State, lane: usize) -> Views<'a, DIM> {
+        let cells = Cell::from_mut(&mut state.cells[lane * self.halo.len()..][..self.halo.len()])
+            .as_slice_of_cells();
+        let strides = [1, self.halo.strides[1] as usize, self.halo.strides[2] as usize];
+        let origin: usize = strides[..DIM].iter().sum();
+        let len = cells.len() - 2 * origin;
+        let sites = &cells[origin..][..len];
+        let (mut before, mut after) = ([sites; DIM], [sites; DIM]);
+        for axis in 0..DIM {
+            (before[axis], after[axis]) =
+                (&cells[origin - strides[axis]..][..len], &cells[origin + strides[axis]..][..len]);
         }
-        totals
+        Views { cells, sites, before, after, faces: &self.halo.faces[origin..][..len], origin }
+    }
+
+    /// Updates one site, and returns 2 if it flipped.
+    #[inline(always)]
+    fn update(&self, views: &Views<DIM>, place: usize, flips_in: u32) -> u32 {
+        let (own, mut around) = (u32::from(views.sites[place].get()), 0u8);
+        for axis in 0..DIM {
+            around = around
+                .wrapping_add(views.before[axis][place].get())
+                .wrapping_add(views.after[axis][place].get());
+        }
+        let change = flips_in >> situation(own, around.into()) & 2;
+        views.sites[place].set((own ^ change) as u8);
+        // One test, since whether a spin flips cannot be predicted and this seldom holds.
+        if views.faces[place] & change as u8 != 0 {
+            self.halo.mirror(views.cells, views.origin + place);
+        }
+        change
+    }
+
+    #[inline(always)]
+    fn draw_burst<S: Simd>(&self, simd: S, streams: &mut Streams<N>, moves: &mut [Move]) {
+        streams.fill_moves(simd, self.sites, moves);
+        if self.sites.count.is_power_of_two() {
+            self.aim(
+                moves,
+                #[inline(always)]
+                |word, count| word >> 1 >> (31 - count.trailing_zeros()),
+            );
+        } else {
+            self.aim(moves, scale);
+        }
+    }
+
+    /// Turns random words into moves. A word's leading digits are the site's last coordinates, so
+    /// no division is needed. Each row and each plane before a site adds its halo to the site's number.
+    #[inline(always)]
+    fn aim(&self, moves: &mut [Move], scale: impl Fn(u32, u32) -> u32) {
+        let ([width, height, depth], sites) = (self.spins.lattice.sides, self.sites.count);
+        for [places, uniforms] in moves {
+            for place in places {
+                let site = scale(*place, sites);
+                let (row, plane) = (scale(*place, height * depth), scale(*place, depth));
+                *place = [site, site + 2 * row, site + 2 * row + 2 * (width + 2) * plane][DIM - 1];
+            }
+            let mut flips_in = [self.flips_above; N];
+            for &(threshold, situations) in &self.levels {
+                for lane in 0..N {
+                    flips_in[lane] ^= if ((uniforms[lane] >> 1) as i32) < threshold as i32 {
+                        situations
+                    } else {
+                        0
+                    };
+                }
+            }
+            *uniforms = flips_in;
+        }
+    }
+
+    #[inline(never)]
+    fn make(&self, state: &mut State, moves: &[Move], moved: &mut [u32; N]) {
+        for (lane, moved) in moved.iter_mut().enumerate() {
+            let (views, mut flips) = (self.views(state, lane), 0);
+            for [places, flips_in] in moves {
+                flips += self.update(&views, places[lane] as usize, flips_in[lane]);
+            }
+            *moved = moved.wrapping_add(flips / 2);
+        }
+    }
+
+    /// Where the copies disagree at the drawn site, the second updates the next such site in cyclic
+    /// order. That permutes the sites, so its own choice is still uniform.
+    fn make_coupled(&self, [first, second]: &mut [State; 2], moves: &[Move], moved: &mut [u32; N]) {
+        for (lane, moved) in moved.iter_mut().enumerate() {
+            let (ours, theirs) = (self.views(first, lane), self.views(second, lane));
+            for [places, flips_in] in moves {
+                let (place, mut other) = (places[lane] as usize, places[lane] as usize);
+                if ours.sites[place] != theirs.sites[place] {
+                    other =
+                        self.halo.difference_after(ours.cells, theirs.cells, ours.origin + place)
+                            - ours.origin;
+                }
+                *moved = moved.wrapping_add(self.update(&ours, place, flips_in[lane]) / 2);
+                self.update(&theirs, other, flips_in[lane]);
+            }
+        }
     }
 }
 
 impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     type State = State;
-    type Move = Move<DIM>;
+    type Move = Move;
 
     fn words(&self) -> usize {
         self.spins.lattice.words()
     }
 
     fn cost(&self) -> f64 {
-        if self.sites.count <= 1 << 15 { 3.5 } else { 6.0 }
+        if self.sites.count <= 1 << 15 { 3.0 } else { 6.0 }
     }
 
     fn bytes(&self) -> usize {
-        self.stride()
+        self.halo.len()
     }
 
     fn load(&self, simd: Level, states: States) -> State {
-        let mut cells = Vec::with_capacity(N * self.stride());
+        let mut cells = Vec::with_capacity(N * self.halo.len());
         for lane in 0..N {
             if lane > 0 && states.get(lane) == states.get(0) {
-                cells.extend_from_within(..self.stride());
+                cells.extend_from_within(..self.halo.len());
             } else {
-                cells.extend(self.expand(states.get(lane)));
+                cells.extend(self.halo.expand(states.get(lane)));
             }
         }
         State { simd, cells }
     }
 
     fn store(&self, state: &State, lane: usize, words: &mut [u32]) {
-        for (word, run) in words.iter_mut().zip(self.spins_of(state, lane).chunks(32)) {
-            *word = pack_word(run);
-        }
+        self.halo.pack(self.cells(state, lane), words);
+    }
+
+    fn blank_move(&self) -> Move {
+        [[0; N]; 2]
+    }
+
+    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
+        dispatch!(Level::baseline(), simd => self.draw_burst(simd, streams, std::slice::from_mut(drawn)));
+    }
+
+    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
+        self.make(state, std::slice::from_ref(drawn), moved);
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move<DIM> {
-        Move {
-            site: Row::default(),
-            neighbours: [[Row::default(); 2]; DIM],
-            uniform: Row::default(),
-        }
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move<DIM>) {
-        let mut words = Row::<u32, N>::default();
-        streams.unbiased(self.sites, &mut words);
-        streams.uniforms(&mut drawn.uniform);
-        for lane in 0..N {
-            drawn.site[lane] = scale(words[lane], self.sites.count);
-        }
-        // The coordinates are the leading digits of the word, so no division is needed.
-        for axis in (0..DIM).rev() {
-            let (side, line, [before, after]) =
-                (self.spins.lattice.sides[axis], self.lines[axis], &mut drawn.neighbours[axis]);
-            for lane in 0..N {
-                [before[lane], after[lane]] =
-                    line.neighbours(drawn.site[lane], scale(words[lane], side));
-                words[lane] = words[lane].wrapping_mul(side);
+    fn run<S: Simd>(&self, Run { simd, streams, copies, pairing, moves, moved }: Run<S, State, N>) {
+        let (mut drawn, mut uncounted) = (Row([self.blank_move(); BURST]), [0; N]);
+        for length in bursts(moves, BURST) {
+            let burst = &mut drawn[..length];
+            self.draw_burst(simd, streams, burst);
+            match copies.first_chunk_mut() {
+                Some(pair) if pairing == Pairing::Tailored => self.make_coupled(pair, burst, moved),
+                Some([first, second]) => {
+                    self.make(first, burst, moved);
+                    self.make(second, burst, &mut uncounted);
+                }
+                None => self.make(&mut copies[0], burst, moved),
             }
         }
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move<DIM>, moved: &mut [u32; N]) {
-        let (mut rest, stride, mut flips) =
-            (&mut state.cells[..], self.stride(), Row::<u32, N>::default());
-        for lane in 0..N {
-            let cells;
-            (cells, rest) = rest.split_at_mut(stride);
-            let cell = |sites: &Row<u32, N>| u32::from(cells[sites[lane] as usize]);
-            let around = drawn.neighbours.as_flattened().iter().map(cell).sum();
-            let own = cell(&drawn.site);
-            // The difference is negative, so its top bit is set, if the uniform is below.
-            let next = drawn.uniform[lane]
-                .wrapping_sub(self.spins.thresholds[situation(own, around)])
-                >> 30
-                & 2;
-            cells[drawn.site[lane] as usize] = next as u8;
-            flips[lane] = next ^ own;
-        }
-        for lane in 0..N {
-            moved[lane] = moved[lane].wrapping_add(flips[lane] >> 1);
-        }
-    }
-
-    /// Where the copies disagree at the drawn site, the second updates the next such site in cyclic
-    /// order. That permutes the sites, so its own choice is still uniform.
-    #[inline(always)]
-    fn couple(
-        &self,
-        [first, second]: &[State; 2],
-        drawn: &Move<DIM>,
-        adapted: &mut Move<DIM>,
-    ) -> bool {
-        *adapted = *drawn;
-        for lane in 0..N {
-            let (ours, theirs) = (self.spins_of(first, lane), self.spins_of(second, lane));
-            let site = drawn.site[lane] as usize;
-            if ours[site] != theirs[site] {
-                let later = first_difference(&ours[site + 1..], &theirs[site + 1..])
-                    .map(|gap| site + 1 + gap);
-                let next = later.or_else(|| first_difference(ours, theirs)).unwrap_or(site) as u32;
-                self.aim(adapted, lane, next);
-            }
-        }
-        true
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
         let mut totals = [Totals::default(); N];
         dispatch!(state.simd, _ => for (lane, totals) in totals.iter_mut().enumerate() {
-            *totals = self.totals(self.spins_of(state, lane));
+            *totals = self.halo.totals(self.cells(state, lane));
         });
         for &reading in wanted {
             visit(&totals.map(|totals| self.spins.readout().read(&totals, reading)));
@@ -225,7 +254,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn differs(&self, [first, second]: &[State; 2], lane: usize) -> bool {
-        self.spins_of(first, lane) != self.spins_of(second, lane)
+        self.halo.differ(self.cells(first, lane), self.cells(second, lane))
     }
 
     fn shader(&self) -> Option<LaneShader> {
@@ -236,50 +265,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn derived(&self, state: &[u32]) -> Vec<u32> {
-        let cells: Vec<_> = self.expand(state).collect();
-        let totals = self.totals(&cells[..cells.len() - 1]);
+        let totals = self.halo.totals(&self.halo.expand(state));
         vec![totals.ups, totals.broken, totals.off_pattern]
     }
-}
-
-/// Sums are kept in bytes for runs of this length, which vectorises four times as wide.
-const RUN: usize = 128;
-
-#[inline(always)]
-fn count(spins: &[u8], value: u8) -> u32 {
-    let mut total = 0;
-    for run in spins.chunks(RUN) {
-        total +=
-            u32::from(run.iter().fold(0u8, |sum, &spin| sum.wrapping_add(u8::from(spin == value))));
-    }
-    total
-}
-
-#[inline(always)]
-fn differences(ours: &[u8], theirs: &[u8]) -> u32 {
-    let mut total = 0;
-    for (ours, theirs) in ours.chunks(RUN).zip(theirs.chunks(RUN)) {
-        total += u32::from(
-            ours.iter().zip(theirs).fold(0u8, |sum, (a, b)| sum.wrapping_add(u8::from(a != b))),
-        );
-    }
-    total
-}
-
-#[inline(always)]
-fn first_difference(ours: &[u8], theirs: &[u8]) -> Option<usize> {
-    let (our_runs, their_runs) = (ours.as_chunks::<16>().0, theirs.as_chunks::<16>().0);
-    for (index, (a, b)) in our_runs.iter().zip(their_runs).enumerate() {
-        let apart = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b);
-        if apart != 0 {
-            return Some(16 * index + apart.trailing_zeros() as usize / 8);
-        }
-    }
-    (16 * our_runs.len()..ours.len()).find(|&site| ours[site] != theirs[site])
-}
-
-/// The first 32 spins as bits.
-#[inline(always)]
-fn pack_word(spins: &[u8]) -> u32 {
-    spins.iter().zip(0..32).fold(0, |word, (&spin, place)| word | u32::from(spin >> 1) << place)
 }

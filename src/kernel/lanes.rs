@@ -6,7 +6,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::random::Streams;
 use super::source::Source;
@@ -60,6 +60,15 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     #[inline(always)]
     fn bound(&self, _pair: &mut [Self::State; 2], _drawn: &Self::Move, _moved: &mut [u32; N]) {}
 
+    /// Makes so many moves of each copy. A kernel may have a faster way to the same states.
+    #[inline(always)]
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>)
+    where
+        Self: Sized,
+    {
+        move_by_move(self, run);
+    }
+
     /// Hands `visit` each of the `wanted` readings in turn.
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
     fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
@@ -69,6 +78,23 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     fn derived(&self, _state: &[u32]) -> Vec<u32> {
         Vec::new()
     }
+}
+
+/// Some moves to be made by a block of chains.
+pub struct Run<'a, S, State, const N: usize> {
+    pub simd: S,
+    pub streams: &'a mut Streams<N>,
+    pub copies: &'a mut [State],
+    pub pairing: Pairing,
+    pub moves: u64,
+    /// How often each chain's first copy has moved.
+    pub moved: &'a mut [u32; N],
+}
+
+/// The lengths of the bursts, of at most `longest`, that make up so many moves.
+#[inline(always)]
+pub fn bursts(moves: u64, longest: usize) -> impl Iterator<Item = usize> {
+    (0..moves).step_by(longest).map(move |made| (moves - made).min(longest as u64) as usize)
 }
 
 /// A lane kernel's own WGSL. `shaders/lanes.wgsl` lists the functions that it defines.
@@ -85,7 +111,7 @@ pub struct LaneShader {
     pub burst: usize,
 }
 
-/// One value for each lane, aligned for the widest vectors.
+/// Values side by side, aligned for the widest vectors.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Row<T, const N: usize>(pub [T; N]);
@@ -219,13 +245,8 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
     fn advance(&mut self, _: u64, steps: u32) -> u64 {
         let (kernel, streams) = (&self.kernel.0, &mut self.streams);
         let (mut moved, moves) = (Row::default(), u64::from(steps) * u64::from(kernel.proposals()));
-        if let Some(pair) = self.copies.first_chunk_mut() {
-            let pairing = self.seat.pairing;
-            dispatch!(self.simd, _ => advance_pair(kernel, streams, pair, pairing, moves, &mut moved));
-        } else {
-            let state = &mut self.copies[0];
-            dispatch!(self.simd, _ => advance(kernel, streams, state, moves, &mut moved));
-        }
+        let (copies, pairing) = (&mut self.copies[..], self.seat.pairing);
+        dispatch!(self.simd, simd => kernel.run(Run { simd, streams, copies, pairing, moves, moved: &mut moved }));
         moved[self.seat.live.clone()].iter().map(|&count| u64::from(count)).sum()
     }
 
@@ -254,18 +275,17 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
     }
 }
 
+/// Draws and applies one move after another.
 #[inline(always)]
-fn advance<K: LaneKernel<N>, const N: usize>(
-    kernel: &K,
-    streams: &mut Streams<N>,
-    state: &mut K::State,
-    moves: u64,
-    moved: &mut [u32; N],
-) {
+pub fn move_by_move<S, K: LaneKernel<N>, const N: usize>(kernel: &K, run: Run<S, K::State, N>) {
+    let Run { streams, copies, pairing, moves, moved, .. } = run;
+    if let Some(pair) = copies.first_chunk_mut() {
+        return advance_pair(kernel, streams, pair, pairing, moves, moved);
+    }
     let mut drawn = kernel.blank_move();
     for _ in 0..moves {
         kernel.draw(streams, &mut drawn);
-        kernel.apply(state, &drawn, moved);
+        kernel.apply(&mut copies[0], &drawn, moved);
     }
 }
 

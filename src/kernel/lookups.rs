@@ -1,5 +1,6 @@
 //! Readings of a state that is one number: the number itself, or an entry in a table of states.
 
+use super::gather::look_up;
 use super::source::Source;
 
 /// The reading that is the state's own number. Reading k > 0 comes from the kth table.
@@ -39,13 +40,5 @@ impl Lookups {
             .code(include_str!("../../shaders/lookups.wgsl"));
         tables.extend(self.tables.iter().flatten());
         source
-    }
-}
-
-/// Replaces each index by the table's entry there.
-#[inline(always)]
-pub fn look_up<const N: usize>(table: &[u32], indices: &mut [u32; N]) {
-    for index in indices {
-        *index = table[*index as usize];
     }
 }

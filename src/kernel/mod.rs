@@ -5,7 +5,9 @@
 
 pub mod chain;
 pub mod deck;
+mod gather;
 pub mod gauges;
+mod halo;
 pub mod independent;
 pub mod ising;
 pub mod lanes;

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use super::gather::look_up;
 use super::lanes::Row;
-use super::lookups::look_up;
 use super::source::Source;
 
 /// Chains that step together: the bits of a word.

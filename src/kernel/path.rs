@@ -1,20 +1,46 @@
 //! A walk on `0..n`. One word makes a step: its top bit is the direction, the rest a uniform.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::States;
-use super::lanes::{LaneKernel, LaneShader, Row};
-use super::lookups::{Lookups, look_up};
+use super::gather::look_up;
+use super::lanes::{LaneKernel, LaneShader, Row, Run, bursts, move_by_move};
+use super::lookups::Lookups;
 use super::random::Streams;
 use super::source::Source;
 
 const N: usize = 128;
+/// Moves drawn at a time.
+const BURST: usize = 16;
 const UP: u32 = 1 << 31;
 
 pub struct PathKernel {
     /// At 2x the threshold for stepping down from x, and at 2x + 1 for stepping up.
     pub thresholds: Vec<u32>,
     pub lookups: Lookups,
+}
+
+impl PathKernel {
+    #[inline(always)]
+    fn step(
+        &self,
+        state: &mut [u32; N],
+        drawn: &[u32; N],
+        thresholds: &mut Row<u32, N>,
+        moved: &mut [u32; N],
+    ) {
+        for lane in 0..N {
+            thresholds[lane] = 2 * state[lane] + (drawn[lane] >> 31);
+        }
+        look_up(&self.thresholds, thresholds);
+        for lane in 0..N {
+            // All ones if the uniform is below the threshold, and the other if the step is down.
+            let accepted = ((drawn[lane] & !UP).wrapping_sub(thresholds[lane]) as i32 >> 31) as u32;
+            let down = (!drawn[lane] as i32 >> 31) as u32;
+            state[lane] = state[lane].wrapping_add((down | 1) & accepted);
+            moved[lane] = moved[lane].wrapping_sub(accepted);
+        }
+    }
 }
 
 impl LaneKernel<N> for PathKernel {
@@ -51,16 +77,18 @@ impl LaneKernel<N> for PathKernel {
 
     #[inline(always)]
     fn apply(&self, state: &mut Self::State, drawn: &Self::Move, moved: &mut [u32; N]) {
-        let mut thresholds = Row::<u32, N>::default();
-        for lane in 0..N {
-            thresholds[lane] = 2 * state[lane] + (drawn[lane] >> 31);
-        }
-        look_up(&self.thresholds, &mut thresholds);
-        for lane in 0..N {
-            let accepted = u32::from(drawn[lane] & !UP < thresholds[lane]);
-            let step = (drawn[lane] >> 30 & 2).wrapping_sub(1);
-            state[lane] = state[lane].wrapping_add(step & accepted.wrapping_neg());
-            moved[lane] = moved[lane].wrapping_add(accepted);
+        self.step(state, drawn, &mut Row::default(), moved);
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        let [state] = run.copies else { return move_by_move(self, run) };
+        let (mut words, mut thresholds) = (Row([[0; N]; BURST]), Row::default());
+        for length in bursts(run.moves, BURST) {
+            run.streams.fill(run.simd, &mut words[..length]);
+            for drawn in &words[..length] {
+                self.step(state, drawn, &mut thresholds, run.moved);
+            }
         }
     }
 

@@ -3,9 +3,9 @@
 use fearless_simd::Level;
 
 use super::States;
+use super::gather::look_up;
 use super::gauges::{Gauges, Points};
 use super::lanes::{LaneKernel, LaneShader, Row};
-use super::lookups::look_up;
 use super::random::{Choices, Streams, scale};
 use crate::formula::LANES as N;
 

@@ -2,7 +2,7 @@
 
 use super::gauges::{Floats, Points};
 use super::lanes::Row;
-use super::random::{Choices, Streams, fraction, scale};
+use super::random::{Choices, Streams, fraction, scale_small};
 use super::source::Source;
 use super::walls::{dot, greater};
 use crate::formula::{LANES as N, Lanes, math};
@@ -30,6 +30,8 @@ pub struct Move {
     pub step: Points,
     /// 1, but for a coupled copy that is sent to the very point that the other proposes.
     pub keep: Floats,
+    /// On a grid the step is not written out: it is along this axis, by `spare`.
+    pub axis: Row<u32, N>,
     /// A uniform in (0, 1], for acceptance.
     pub uniform: Floats,
     /// Another: the place on the chord, or the coupling's coin.
@@ -42,6 +44,7 @@ impl Proposal {
         Move {
             step: Points::zeros(self.dim),
             keep: Floats([1.0; N]),
+            axis: Row::default(),
             uniform: Floats::ZERO,
             spare: Floats::ZERO,
         }
@@ -51,7 +54,15 @@ impl Proposal {
     pub fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
         let step = drawn.step.axes_mut();
         match self.kind {
-            Kind::Neighbour | Kind::HitAndRun => self.draw_direction(streams, step),
+            Kind::Neighbour => self.draw_direction(streams, &mut drawn.axis, &mut drawn.spare.0),
+            Kind::HitAndRun => {
+                self.draw_direction(streams, &mut drawn.axis, &mut drawn.spare.0);
+                for (axis, step) in (0..).zip(&mut *step) {
+                    for (lane, step) in step.iter_mut().enumerate() {
+                        *step = if drawn.axis[lane] == axis { drawn.spare.0[lane] } else { 0.0 };
+                    }
+                }
+            }
             Kind::Gaussian => draw_normals(streams, step),
             Kind::Ball => {
                 draw_normals(streams, step);
@@ -80,21 +91,13 @@ impl Proposal {
     }
 
     #[inline(always)]
-    fn draw_direction(&self, streams: &mut Streams<N>, step: &mut [Lanes]) {
+    fn draw_direction(&self, streams: &mut Streams<N>, axes: &mut [u32; N], signs: &mut Lanes) {
         let choices = Choices::new(2 * self.dim as u32);
-        let (mut axes, mut sign) = (Row::<u32, N>::default(), Floats::ZERO);
-        streams.unbiased(choices, &mut axes);
+        streams.unbiased(choices, axes);
         for lane in 0..N {
-            let direction = scale(axes[lane], choices.count);
-            (axes[lane], sign.0[lane]) =
+            let direction = scale_small(axes[lane], choices.count);
+            (axes[lane], signs[lane]) =
                 (direction >> 1, if direction & 1 == 1 { 1.0 } else { -1.0 });
-        }
-        for (axis, step) in (0..).zip(step) {
-            for lane in 0..N {
-                step[lane] = f32::from_bits(
-                    sign.0[lane].to_bits() & u32::from(axes[lane] == axis).wrapping_neg(),
-                );
-            }
         }
     }
 

@@ -3,7 +3,9 @@
 
 use std::convert::Infallible;
 
-use super::word::Word;
+use fearless_simd::Simd;
+
+use super::word::{Wide, Word};
 
 pub const WGSL: &str = include_str!("../../shaders/random.wgsl");
 
@@ -80,6 +82,12 @@ pub fn scale(word: u32, count: u32) -> u32 {
     ((u64::from(word) * u64::from(count)) >> 32) as u32
 }
 
+/// [`scale`] for a count under 2^16, in 32-bit products, which vectorise better.
+#[inline(always)]
+pub fn scale_small(word: u32, count: u32) -> u32 {
+    ((word >> 16) * count + (((word & 0xffff) * count) >> 16)) >> 16
+}
+
 /// A word as a uniform float in (0, 1].
 #[inline(always)]
 pub fn fraction(word: u32) -> f32 {
@@ -102,6 +110,15 @@ impl Choices {
     #[inline(always)]
     fn refuses(self, word: u32) -> bool {
         word.wrapping_mul(self.count) < self.refused
+    }
+
+    #[inline(always)]
+    fn refuses_any(self, words: &[u32]) -> bool {
+        let mut least = u32::MAX;
+        for word in words {
+            least = least.min(word.wrapping_mul(self.count));
+        }
+        least < self.refused
     }
 }
 
@@ -214,6 +231,49 @@ impl<const N: usize> Streams<N> {
         )
     }
 
+    /// The next words of every stream, a row at a time. Each vector of streams stays in registers
+    /// throughout, which halves the cost of a word.
+    #[inline(always)]
+    pub fn fill<S: Simd>(&mut self, simd: S, rows: &mut [[u32; N]]) {
+        let (zero, [a, b, c, d]) = (Wide::zero(simd), &mut self.0);
+        for index in 0..N / Wide::<S>::LANES {
+            let mut stream = [
+                zero.load(a, index),
+                zero.load(b, index),
+                zero.load(c, index),
+                zero.load(d, index),
+            ];
+            for row in &mut *rows {
+                next(&mut stream).store(row, index);
+            }
+            for (part, words) in stream.into_iter().zip([&mut *a, &mut *b, &mut *c, &mut *d]) {
+                part.store(words, index);
+            }
+        }
+    }
+
+    /// For each of some moves, what [`Streams::unbiased`] would give and then a word.
+    #[inline(always)]
+    pub fn fill_moves<S: Simd>(&mut self, simd: S, choices: Choices, moves: &mut [[[u32; N]; 2]]) {
+        self.fill(simd, moves.as_flattened_mut());
+        for first in 0..if choices.refused == 0 { 0 } else { moves.len() } {
+            if choices.refuses_any(&moves[first][0]) {
+                self.drop_refused(choices, moves[first..].as_flattened_mut());
+            }
+        }
+    }
+
+    /// Takes refused words out of the first row, and moves the later ones of their lanes up.
+    #[cold]
+    fn drop_refused(&mut self, choices: Choices, rows: &mut [[u32; N]]) {
+        for lane in 0..N {
+            while choices.refuses(rows[0][lane]) {
+                (1..rows.len()).for_each(|row| rows[row - 1][lane] = rows[row][lane]);
+                rows[rows.len() - 1][lane] = self.word(lane);
+            }
+        }
+    }
+
     /// A 31-bit uniform for each chain, to compare with a threshold.
     #[inline(always)]
     pub fn uniforms(&mut self, uniforms: &mut [u32; N]) {
@@ -225,22 +285,11 @@ impl<const N: usize> Streams<N> {
     /// A word for each chain that [`scale`] turns into an exactly uniform choice.
     #[inline(always)]
     pub fn unbiased(&mut self, choices: Choices, words: &mut [u32; N]) {
-        let mut least = u32::MAX;
         for (lane, word) in words.iter_mut().enumerate() {
             *word = self.word(lane);
-            least = least.min(word.wrapping_mul(choices.count));
         }
-        if least < choices.refused {
-            self.redraw(choices, words);
-        }
-    }
-
-    #[cold]
-    fn redraw(&mut self, choices: Choices, words: &mut [u32; N]) {
-        for (lane, word) in words.iter_mut().enumerate() {
-            while choices.refuses(*word) {
-                *word = self.word(lane);
-            }
+        if choices.refused != 0 && choices.refuses_any(words) {
+            self.drop_refused(choices, std::slice::from_mut(words));
         }
     }
 }
@@ -285,6 +334,12 @@ mod tests {
             assert_eq!(scale(words[5], count), alone.below(count));
             multiples += i32::from(scale(words[0], count).is_multiple_of(3));
         }
+        let mut moves = [[[0; 8]; 2]; 50];
+        fearless_simd::dispatch!(fearless_simd::Level::baseline(), simd => streams.fill_moves(simd, Choices::new(count), &mut moves));
+        assert!(
+            moves.iter().all(|[pick, word]| (scale(pick[5], count), word[5])
+                == (alone.below(count), alone.word()))
+        );
         assert!((multiples - 10_000).abs() < 400, "{multiples}");
     }
 }

@@ -11,8 +11,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use super::lattice::Line;
 use super::random::next;
 use super::slices::{gather_bits, slice_bits};
-use super::spins::{Spins, situation};
-use super::sweep_rule::{BITS, Rule};
+use super::spins::Spins;
+use super::sweep_rule::{self, BITS, Rule, flip_threshold};
 use super::word::{MAX_LANES, Wide, Word};
 use super::{
     Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States, UNMET, sweep_totals,
@@ -128,7 +128,7 @@ impl Kernel for SweepKernel {
         let dispatch_per_phase = self.strips > WORKGROUP;
         let held = !dispatch_per_phase && sharing * group_bytes <= limits.workgroup_bytes;
         let (source, tables) = self.spins.shader();
-        let source = (Rule::shader(&self.rules, source))
+        let source = (sweep_rule::shader(&self.spins, source))
             .constant("SEQUENTIAL", &(self.order == Order::Sequential))
             .constant("PHASES", &self.phases)
             .constant("SLOTS", &self.slots)
@@ -305,36 +305,36 @@ impl SweepKernel {
     ) -> W {
         let lattice = &self.spins.lattice;
         let zero = random[0].splat(0);
-        // The binary digits of the number of + neighbours. Absent ones count as − and + in turn.
-        let (mut ups, mut odd) = ([zero; 3], 0);
+        let own = zero.load(words, place.site as usize);
+        // The binary digits of the number of neighbours like it. Absent ones count as − and + in turn.
+        let (mut alike, mut odd) = ([zero; 3], 0);
         for (line, &at) in self.lines.iter().zip(&place.at) {
-            let mut near = [zero; 2];
-            for (spin, site) in near.iter_mut().zip(line.neighbours(place.site, at)) {
+            let mut near = [!own; 2];
+            for (same, site) in near.iter_mut().zip(line.neighbours(place.site, at)) {
                 if (site as usize + 1) * W::LANES <= words.len() {
-                    *spin = zero.load(words, site as usize);
+                    *same = *same ^ zero.load(words, site as usize);
                 } else {
                     let filled = u32::from(lattice.outside()) + odd;
-                    *spin = zero.splat((filled >> 1).wrapping_neg());
+                    *same = *same ^ zero.splat((filled >> 1).wrapping_neg());
                     odd = filled & 1;
                 }
             }
             let either = near[0] ^ near[1];
-            let carry = (near[0] & near[1]) | (either & ups[0]);
-            ups = [ups[0] ^ either, ups[1] ^ carry, ups[2] | (ups[1] & carry)];
+            let carry = (near[0] & near[1]) | (either & alike[0]);
+            alike = [alike[0] ^ either, alike[1] ^ carry, alike[2] | (alike[1] & carry)];
         }
-        let own = zero.load(words, place.site as usize);
-        let (mut plus, tied) = self.rules[odd as usize].compare(own, ups, random);
+        let (mut flips, tied) = self.rules[odd as usize].compare(own, alike, random);
         if tied.occupied() != 0 {
             let slices =
-                [tied.lanes(), own.lanes(), ups[0].lanes(), ups[1].lanes(), ups[2].lanes()];
-            plus =
-                plus | zero.load(&self.break_ties(seat, place, odd, tied.occupied(), &slices), 0);
+                [tied.lanes(), own.lanes(), alike[0].lanes(), alike[1].lanes(), alike[2].lanes()];
+            flips =
+                flips | zero.load(&self.break_ties(seat, place, odd, tied.occupied(), &slices), 0);
         }
-        plus.store(words, place.site as usize);
-        plus ^ own
+        (own ^ flips).store(words, place.site as usize);
+        flips
     }
 
-    /// Those of the tied chains that become +.
+    /// Those of the tied chains that flip.
     #[inline(never)]
     fn break_ties(
         &self,
@@ -344,18 +344,24 @@ impl SweepKernel {
         lanes: u32,
         [tied, own, ones, twos, fours]: &[[u32; MAX_LANES]; 5],
     ) -> [u32; MAX_LANES] {
-        let mut plus = [0; MAX_LANES];
+        let mut flips = [0; MAX_LANES];
         for lane in set_bits(lanes) {
             for bit in set_bits(tied[lane]) {
                 let of = |slice: &[u32; MAX_LANES]| slice[lane] >> bit & 1;
-                let around = 2 * (of(ones) + 2 * of(twos) + 4 * of(fours)) + odd;
-                let threshold = self.spins.thresholds[situation(2 * of(own), around)];
+                let threshold = flip_threshold(
+                    &self.spins,
+                    of(own),
+                    of(ones) + 2 * of(twos) + 4 * of(fours),
+                    odd,
+                );
                 let chain = seat.first_chain.wrapping_add((GROUP * lane + bit) as u64);
-                let rest = seat.key.hash(1 + place.site, chain, place.step)[0] >> (BITS + 1);
-                plus[lane] |= u32::from(rest < threshold & (u32::MAX >> (BITS + 1))) << bit;
+                let rest = (seat.key.hash(1 + place.site, chain, place.step)[0]
+                    ^ of(own).wrapping_neg())
+                    >> (BITS + 1);
+                flips[lane] |= u32::from(rest < threshold & (u32::MAX >> (BITS + 1))) << bit;
             }
         }
-        plus
+        flips
     }
 }
 

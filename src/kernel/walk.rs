@@ -1,7 +1,10 @@
 //! A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 //! It decides in `f32`, so back ends agree in law and not bit for bit.
 
-use fearless_simd::Level;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, u32x16};
 
 use super::States;
 use super::gauges::{Floats, Gauges, Points, program_of_point};
@@ -9,7 +12,7 @@ use super::lanes::{LaneKernel, LaneShader};
 use super::proposal::{Kind, Move, Proposal};
 use super::random::Streams;
 use super::walls::Walls;
-use crate::formula::{Formula, Frame, LANES as N, Program, Scratch, VOID};
+use crate::formula::{Formula, Frame, LANES as N, Lanes, Program, Scratch, VOID};
 
 pub struct WalkKernel {
     pub proposal: Proposal,
@@ -43,30 +46,109 @@ pub struct State {
     point: Points,
     /// The density program's value at the point.
     level: Floats,
+    /// The rest is room for a step: the proposal, 1 if it is in the body, and what follows from it.
     proposed: Points,
+    next: Points,
+    open: Floats,
+    next_level: Floats,
+    rise: Floats,
+    chance: Floats,
     density_scratch: Scratch,
     rule_scratch: Scratch,
 }
 
 impl WalkKernel {
     #[inline(always)]
-    fn propose(&self, state: &mut State, drawn: &Move, open: &mut Floats) {
-        let (point, step) = (state.point.axes(), drawn.step.axes());
-        let mut length = Floats([1.0; N]);
+    fn propose<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move) {
+        let open = &mut state.open;
+        open.0.fill(1.0);
+        let (point, step, proposed) =
+            (state.point.axes(), drawn.step.axes(), state.proposed.axes_mut());
         if self.proposal.kind == Kind::HitAndRun {
-            let [from, to] = self.walls.chord(point, step);
+            let ([from, to], mut length) = (self.walls.chord(point, step), Floats::ZERO);
             (0..N).for_each(|lane| {
                 length.0[lane] = from[lane] + (to[lane] - from[lane]) * drawn.spare.0[lane]
             });
+            for ((proposed, at), step) in proposed.iter_mut().zip(point).zip(step) {
+                (0..N).for_each(|lane| proposed[lane] = at[lane] + length.0[lane] * step[lane]);
+            }
+            return;
         }
-        for ((proposed, at), step) in state.proposed.axes_mut().iter_mut().zip(point).zip(step) {
+        if self.proposal.kind == Kind::Neighbour {
+            step_on_grid(simd, point, drawn, &self.walls.sides, proposed, &mut open.0);
+        } else {
+            for ((proposed, at), step) in proposed.iter_mut().zip(point).zip(step) {
+                (0..N).for_each(|lane| proposed[lane] = drawn.keep.0[lane] * at[lane] + step[lane]);
+            }
+            self.walls.close_outside_box(proposed, &mut open.0);
+        }
+        self.walls.close_outside_rest(proposed, &mut open.0);
+    }
+
+    /// Chooses its own SIMD level, so that it is compiled once for each and not for each caller too.
+    #[inline(never)]
+    fn step(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
+        dispatch!(state.simd, simd => {
+            self.propose(simd, state, drawn);
+            self.weigh(state);
+            self.accept(simd, state, drawn, moved);
+        });
+    }
+
+    /// Finds the proposals' levels and their chances.
+    #[inline(always)]
+    fn weigh(&self, state: &mut State) {
+        if self.density.needs_f64 {
+            state.rise.0 = std::array::from_fn(|lane| self.exact_rise(state, lane));
+            state.next_level = state.rise;
+        } else {
+            self.density.program.run(
+                state.simd,
+                state.proposed.axes(),
+                &mut state.density_scratch,
+                &mut state.next_level.0,
+            );
             for lane in 0..N {
-                proposed[lane] = drawn.keep.0[lane] * at[lane] + length.0[lane] * step[lane];
+                state.rise.0[lane] = state.next_level.0[lane] - state.level.0[lane];
             }
         }
-        if self.proposal.kind != Kind::HitAndRun {
-            self.walls.close_outside(state.proposed.axes(), &mut open.0);
+        self.rule.run(
+            state.simd,
+            std::slice::from_ref(&state.rise.0),
+            &mut state.rule_scratch,
+            &mut state.chance.0,
+        );
+    }
+
+    #[inline(always)]
+    fn accept<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
+        let offset = self.rule.offset() as f32;
+        let (zero, one) = (u32x16::splat(simd, 0), u32x16::splat(simd, 1));
+        for tile in TILES {
+            let next_level = load(simd, &state.next_level.0, tile);
+            let chance =
+                (load(simd, &state.chance.0, tile) + offset) * load(simd, &state.open.0, tile);
+            let accepted =
+                load(simd, &drawn.uniform.0, tile).simd_le(chance) & next_level.simd_gt(VOID);
+            let counts = &mut moved.as_chunks_mut::<TILE>().0[tile];
+            (u32x16::from_slice(simd, counts) + accepted.select(one, zero)).store_slice(counts);
+            store(
+                accepted.select(next_level, load(simd, &state.level.0, tile)),
+                &mut state.rise.0,
+                tile,
+            );
+            let both = state.point.axes().iter().zip(state.proposed.axes());
+            for (next, (at, proposed)) in state.next.axes_mut().iter_mut().zip(both) {
+                store(
+                    accepted.select(load(simd, proposed, tile), load(simd, at, tile)),
+                    next,
+                    tile,
+                );
+            }
         }
+        // Choosing in place would be compiled into masked stores, which are slow on some processors.
+        std::mem::swap(&mut state.point, &mut state.next);
+        state.level = state.rise;
     }
 
     /// The rise of the log-density in `f64`, or [`VOID`] at a point of no weight.
@@ -94,7 +176,7 @@ impl LaneKernel<N> for WalkKernel {
     }
 
     fn bytes(&self) -> usize {
-        8 * self.words() + 100
+        12 * self.words() + 100
     }
 
     fn load(&self, simd: Level, states: States) -> State {
@@ -104,8 +186,13 @@ impl LaneKernel<N> for WalkKernel {
         State {
             simd,
             proposed: point.clone(),
+            next: point.clone(),
             point,
             level,
+            open: level,
+            next_level: level,
+            rise: level,
+            chance: level,
             density_scratch,
             rule_scratch: self.rule.scratch(),
         }
@@ -127,42 +214,7 @@ impl LaneKernel<N> for WalkKernel {
 
     #[inline(always)]
     fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let mut open = Floats([1.0; N]);
-        self.propose(state, drawn, &mut open);
-
-        let (mut level, mut rise, mut chance) = (Floats::ZERO, Floats::ZERO, Floats::ZERO);
-        if self.density.needs_f64 {
-            rise.0 = std::array::from_fn(|lane| self.exact_rise(state, lane));
-            level = rise;
-        } else {
-            self.density.program.run(
-                state.simd,
-                state.proposed.axes(),
-                &mut state.density_scratch,
-                &mut level.0,
-            );
-            (0..N).for_each(|lane| rise.0[lane] = level.0[lane] - state.level.0[lane]);
-        }
-        self.rule.run(
-            state.simd,
-            std::slice::from_ref(&rise.0),
-            &mut state.rule_scratch,
-            &mut chance.0,
-        );
-
-        let (offset, mut accepted) = (self.rule.offset() as f32, [0u32; N]);
-        for lane in 0..N {
-            let passes = (drawn.uniform.0[lane] <= (chance.0[lane] + offset) * open.0[lane])
-                & (level.0[lane] > VOID);
-            accepted[lane] = u32::from(passes).wrapping_neg();
-            moved[lane] = moved[lane].wrapping_add(u32::from(passes));
-        }
-        // Seen to be all ones or zeros, the masks would be compiled into masked stores, which are slow.
-        let accepted = std::hint::black_box(&accepted);
-        take_where(accepted, &level.0, &mut state.level.0);
-        for (at, proposed) in state.point.axes_mut().iter_mut().zip(state.proposed.axes()) {
-            take_where(accepted, proposed, at);
-        }
+        self.step(state, drawn, moved);
     }
 
     #[inline(always)]
@@ -202,10 +254,41 @@ impl LaneKernel<N> for WalkKernel {
     }
 }
 
+/// Lanes are taken this many at a time, so that what is the same for every axis stays in registers.
+const TILE: usize = 16;
+const TILES: Range<usize> = 0..N / TILE;
+
 #[inline(always)]
-fn take_where(mask: &[u32; N], new: &[f32; N], old: &mut [f32; N]) {
-    for lane in 0..N {
-        let bits = old[lane].to_bits();
-        old[lane] = f32::from_bits(bits ^ ((bits ^ new[lane].to_bits()) & mask[lane]));
+fn load<S: Simd>(simd: S, lanes: &Lanes, tile: usize) -> f32x16<S> {
+    f32x16::from_slice(simd, &lanes.as_chunks::<TILE>().0[tile])
+}
+
+#[inline(always)]
+fn store<S: Simd>(values: f32x16<S>, lanes: &mut Lanes, tile: usize) {
+    values.store_slice(&mut lanes.as_chunks_mut::<TILE>().0[tile]);
+}
+
+/// Proposes a neighbour, and closes the lanes where that is outside the box, which a grid always has.
+#[inline(always)]
+fn step_on_grid<S: Simd>(
+    simd: S,
+    point: &[Lanes],
+    drawn: &Move,
+    sides: &[[f32; 2]],
+    proposed: &mut [Lanes],
+    open: &mut Lanes,
+) {
+    let zero = f32x16::splat(simd, 0.0);
+    for tile in TILES {
+        let (sign, mut gap) = (load(simd, &drawn.spare.0, tile), zero);
+        let axis = u32x16::from_slice(simd, &drawn.axis.as_chunks::<TILE>().0[tile]);
+        for (index, ((at, proposed), &[low, high])) in
+            (0u32..).zip(point.iter().zip(&mut *proposed).zip(sides))
+        {
+            let next = load(simd, at, tile) + axis.simd_eq(index).select(sign, zero);
+            store(next, proposed, tile);
+            gap = gap.min((next - low).min(f32x16::splat(simd, high) - next));
+        }
+        store(gap.simd_ge(0.0).select(zero + 1.0, zero), open, tile);
     }
 }

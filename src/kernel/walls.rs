@@ -24,15 +24,20 @@ pub struct Ball {
 }
 
 impl Walls {
-    /// Multiplies `open` by 0 where the point is outside.
+    /// Sets `open` to 0 where the point is outside the box.
     #[inline(always)]
-    pub fn close_outside(&self, point: &[Lanes], open: &mut Lanes) {
+    pub fn close_outside_box(&self, point: &[Lanes], open: &mut Lanes) {
         for (axis, &[low, high]) in point.iter().zip(&self.sides) {
             for lane in 0..N {
                 open[lane] =
                     if (axis[lane] >= low) & (axis[lane] <= high) { open[lane] } else { 0.0 };
             }
         }
+    }
+
+    /// The same for the ball and the facets.
+    #[inline(always)]
+    pub fn close_outside_rest(&self, point: &[Lanes], open: &mut Lanes) {
         if let Some(ball) = &self.ball {
             let mut squares = Floats::ZERO;
             for (axis, centre) in point.iter().zip(&ball.centre) {
@@ -79,7 +84,7 @@ impl Walls {
         chord
     }
 
-    /// Arithmetic operations in [`Walls::close_outside`].
+    /// Arithmetic operations in testing a point.
     pub fn cost(&self) -> usize {
         3 * self.sides.len()
             + self.ball.as_ref().map_or(0, |ball| 5 * ball.centre.len())

@@ -24,7 +24,7 @@ pub fn gpu() -> Option<Engine> {
         Err(error) => {
             assert!(std::env::var_os("CI").is_none(), "CI needs an adapter: {error}");
             let test = std::thread::current().name().unwrap_or_default().to_owned();
-            writeln!(std::io::stderr(), "SKIPPED the GPU part of {test}: {error}").unwrap();
+            writeln!(std::io::stderr().lock(), "SKIPPED the GPU part of {test}: {error}").unwrap();
             None
         }
     }

@@ -160,7 +160,8 @@ fn a_dispatch_cut_short_is_an_error() {
     let module = Arc::new(Module::new(
         &gpu.device,
         shader,
-        &text.replace("done < job.count", "done < min(job.count, 100u)"),
+        &(text.replace("done < job.count", "done < min(job.count, 100u)"))
+            .replace("<= job.count", "<= min(job.count, 100u)"),
     ));
     gpu.modules.lock().unwrap().push(Compiled {
         kernel: Arc::downgrade(&kernel),

@@ -11,6 +11,7 @@ use crate::kernel::proposal::{Kind, Proposal};
 use crate::kernel::random::Choices;
 use crate::kernel::table::{Slot, TableKernel};
 use crate::kernel::threshold;
+use crate::kernel::walls::FAR;
 use crate::model::family::{COUNTED_STATES, Lowered};
 use crate::model::path;
 use crate::model::weights::{Numbered, state_statistic, tabulate};
@@ -79,7 +80,8 @@ impl Grid {
                 tables.push(
                     values
                         .iter()
-                        .map(|value| ((value - at_mode) as f32).max(-1e30).min(1e30))
+                        .map(|value| (value - at_mode) as f32)
+                        .map(|it| if it.is_nan() { -FAR } else { it.clamp(-FAR, FAR) })
                         .collect(),
                 );
                 offset += at_mode;
@@ -101,15 +103,10 @@ impl Grid {
 
     pub(super) fn walk_kernel(&self, start: &[u32]) -> Result<Lowered> {
         let (placed, body) = (self.placed(), &self.landscape.body);
-        let side = |(range, origin): (&[f64; 2], &f64)| range.map(|end| (end - origin) as f32);
-        let sides = self
-            .mesh
-            .ranges
-            .iter()
-            .zip(&self.origin)
-            .filter(|_| body.sides.is_some())
-            .map(side)
-            .collect();
+        let side = |(range, origin): (&[f64; 2], &f64)| {
+            range.map(|end| ((end - origin) as f32).clamp(-FAR, FAR))
+        };
+        let sides = self.mesh.ranges.iter().zip(&self.origin).map(side).collect();
         let walls = placed.walls(
             sides,
             self.mesh.touched.or(body.radius),
