@@ -13,9 +13,15 @@ fn end(copy: u32) {
     store(copy, STATE_WORDS + 2u, running[copy].z);
 }
 
+// The move holds the situations in which its coin flips the site, so no look-up waits for the spins.
 fn draw() -> Move {
     let site = below(SITES);
-    return Move(site, uniform31());
+    let coin = uniform31();
+    var flips_in = FLIPS_ABOVE;
+    for (var level = 0u; level < LEVELS; level++) { // unrolled
+        flips_in ^= select(0u, LEVEL_SITUATIONS[level], coin < LEVEL_THRESHOLDS[level]);
+    }
+    return Move(site, flips_in);
 }
 
 // A site's spin plus one. Reading the outside is harmless, since the totals follow the spins.
@@ -37,16 +43,16 @@ fn apply(copy: u32, drawn: Move) -> bool {
     }
     let spins = load(copy, site / 32u);
     let own = (spins >> (site % 32u)) & 1u;
-    let next = u32(drawn.coin < spin_threshold(2u * own, around));
-    store(copy, site / 32u, spins ^ ((own ^ next) << (site % 32u)));
+    let flips = (drawn.coin >> (16u * own + 1u + around)) & 1u;
+    store(copy, site / 32u, spins ^ (flips << (site % 32u)));
 
-    let rise = next - own;
+    let rise = (own ^ flips) - own;
     var off_pattern = 0u;
     if HAS_PATTERN {
         off_pattern = rise * (1u - 2u * pattern_bit(site));
     }
     running[copy] += vec3(rise, rise * (2u * DIM - around), off_pattern);
-    return own != next;
+    return flips == 1u;
 }
 
 fn observe(which: u32) -> u32 {

@@ -142,6 +142,12 @@ fn spins_at(offset: u32, site: u32, inside: bool, odd: ptr<function, u32>) -> u3
     return 0u - (filled >> 1u);
 }
 
+// The threshold below which a site becomes +, from its own spin plus one and the sum over its
+// neighbours of their spin plus one.
+fn spin_threshold(own: u32, around: u32) -> u32 {
+    return tables[8u * own + around];
+}
+
 // Those of the tied chains that become +.
 fn break_ties(site: u32, tied: u32, own: u32, ups: vec3<u32>, odd: u32) -> u32 {
     var plus = 0u;

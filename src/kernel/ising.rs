@@ -259,7 +259,12 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
 
     fn shader(&self) -> Option<LaneShader> {
         let (source, tables) = self.spins.shader();
-        let source = (source.code(include_str!("../../shaders/spin_move.wgsl")))
+        let (thresholds, situations): (Vec<_>, Vec<_>) = self.levels.iter().copied().unzip();
+        let source = (source.constant("FLIPS_ABOVE", &self.flips_above))
+            .count("LEVELS", self.levels.len())
+            .constant("LEVEL_THRESHOLDS", &thresholds[..])
+            .constant("LEVEL_SITUATIONS", &situations[..])
+            .code(include_str!("../../shaders/spin_move.wgsl"))
             .code(include_str!("../../shaders/ising.wgsl"));
         Some(LaneShader { burst: 8, source, tables, derived: 3, indexed: true, passes: 2 })
     }
