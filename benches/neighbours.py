@@ -1,4 +1,4 @@
-"""Times the neighbours of each workload, and prints the table in docs/performance.md.
+"""Times the neighbours of each workload, and prints the figures in docs/performance.md.
 
     cargo build --release
     python benches/neighbours.py [--backend gpu] [--simd avx2] [WORKLOAD ...]
