@@ -35,9 +35,10 @@ impl Tv {
                 format!("Mixed: {name} is between {} and {} steps{}, {confidence}.", count(lower), count(upper), in_sweeps(&[lower, upper]))
             }
             (Verdict::LooksMixed, _, Some(estimate)) => format!(
-                "Looks mixed: {name} is {}about {} and chains from far-apart starts agree by step {}, but nothing certifies that, and an unvisited mode cannot be excluded.",
+                "Looks mixed: {name} is {}about {} and {} by step {}, but nothing certifies that, and an unvisited mode cannot be excluded.",
                 if self.resolves_state { "" } else { "at least " },
                 steps(estimate),
+                if self.is_from_draws() { "the draws agree with the reference" } else { "chains from far-apart starts agree" },
                 count(last)
             ),
             (Verdict::NotMixed, ..) => {
@@ -50,8 +51,15 @@ impl Tv {
         }
     }
 
+    fn is_from_draws(&self) -> bool {
+        self.model.get("model").is_some_and(|name| name == "draws")
+    }
+
     fn what_would_decide(&self) -> &'static str {
         match self.curve.last() {
+            _ if self.is_from_draws() && self.reference == ReferenceKind::LateRun => {
+                "draws from the target, as a reference, may show more"
+            }
             Some(last) if last.estimate < self.mixing_time.epsilon => {
                 "more chains or more steps may show that it has mixed"
             }
