@@ -52,7 +52,7 @@ impl Tv {
     }
 
     fn is_from_draws(&self) -> bool {
-        self.model.get("model").is_some_and(|name| name == "draws")
+        self.model.get("model") == Some(&"draws".into())
     }
 
     fn what_would_decide(&self) -> &'static str {
