@@ -106,7 +106,9 @@ impl<'a> Measurement<'a> {
                 self.compare_waiting(&late);
             }
             // Where a certificate is expected, looking mixed does not end the run.
-            let may_look = (is_last || !self.plan.certifies) && !self.has_obstacle;
+            let may_look = (is_last || !self.plan.certifies)
+                && !self.has_obstacle
+                && stop >= self.setup.theory.hidden_steps;
             self.verdict = estimate::verdict(&self.curve(), self.plan.epsilon, || {
                 let groups = if may_look { self.groups_at(stop)?.to_vec() } else { Vec::new() };
                 Ok::<_, Error>(self.analysis.agree(&groups))

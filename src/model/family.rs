@@ -155,6 +155,8 @@ pub struct Theory {
     pub caps: Vec<Cap>,
     /// Why the chain is known not to converge.
     pub obstacle: Option<Warning>,
+    /// For this many steps the chain keeps a memory that no statistic shows, so it cannot look mixed.
+    pub hidden_steps: u64,
     /// What to say if nothing certifies the chain: the nearest one that can be.
     pub advice: Option<&'static str>,
     /// Whether a chain that cannot reach every state is on a disconnected grid.

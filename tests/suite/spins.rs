@@ -263,6 +263,18 @@ fn a_cold_glass_does_not_look_mixed() {
 }
 
 #[test]
+fn a_swept_line_does_not_look_mixed_while_it_remembers_its_start() {
+    // Signs on a line can be gauged away, so what the plain line shows holds for both.
+    let line = "model='ising'; size=[1000]; boundary='free'; beta=0.3; scan='checkerboard'";
+    let verdict = |couplings: &str| {
+        let options = TvOptions { effort: 0.005, ..at(&[10, 20, 50, 100], 2048) };
+        mixtime::tv(&model(&format!("{line}{couplings}")), &options, &cpu()).unwrap().verdict
+    };
+    assert_eq!(verdict(""), Verdict::NotMixed);
+    assert_eq!(verdict("; couplings='bimodal'"), Verdict::Undecided);
+}
+
+#[test]
 fn a_gset_file_is_an_antiferromagnet_or_a_message() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("G0");

@@ -48,6 +48,7 @@ impl Ising {
             sandwich: own.map(|kernel| self.sandwich(kernel)),
             caps: halves.map(|(reading, cell)| Cap { reading, cell, mass: 0.5 }).collect(),
             obstacle: self.obstacle(),
+            hidden_steps: self.hidden_sweeps(),
             advice,
             dispersed: self.dispersed(start),
             ..Theory::default()
@@ -144,6 +145,19 @@ impl Ising {
                 .pieces()
                 .any(|piece| piece.iter().all(|&site| self.is_balanced(site, 2))),
         }
+    }
+
+    /// A Metropolis sweep carries broken bonds along a line of balanced sites without loss, so the
+    /// start is remembered for about three sweeps a site. Only a plain line has a statistic for that.
+    fn hidden_sweeps(&self) -> u64 {
+        if self.order.is_none() || !self.always_flips() || self.layout.plain().is_some() {
+            return 0;
+        }
+        let is_in_line = |&site: &u32| {
+            self.is_balanced(site, 2)
+                && self.system().bonds(site).iter().all(|bond| self.is_balanced(bond.site, 2))
+        };
+        4 * (0..self.sites()).filter(is_in_line).count() as u64
     }
 
     fn obstacle(&self) -> Option<Warning> {
