@@ -180,7 +180,8 @@ fn a_dispatch_cut_short_is_an_error() {
         })
         .unwrap();
     batch.advance(&[100], &Progress::default()).unwrap();
-    let error = batch.advance(&[201], &Progress::default()).unwrap_err();
+    // Dispatches start short and grow, so it takes many steps to be sure of one that is too long.
+    let error = batch.advance(&[1_000_000], &Progress::default()).unwrap_err();
     assert!(error.to_string().contains("cut a dispatch short"), "{error}");
 }
 
