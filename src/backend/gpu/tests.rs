@@ -29,8 +29,14 @@ fn open() -> Option<Gpu> {
     opened.ok()
 }
 
-fn batch(gpu: &Arc<Gpu>) -> Result<impl Batch + use<>> {
-    let (kernel, start) = lowered(&model("model='path'; min=1; max=50; weight='x'"));
+fn path() -> (Arc<dyn Kernel>, Vec<u32>) {
+    lowered(&model("model='path'; min=1; max=50; weight='x'"))
+}
+
+fn batch(
+    gpu: &Arc<Gpu>,
+    (kernel, start): (Arc<dyn Kernel>, Vec<u32>),
+) -> Result<impl Batch + use<>> {
     let (key, watch) = (Key { seed: 0, purpose: 0 }, &Watch::default());
     gpu.batch(&Order {
         kernel: &kernel,
@@ -143,19 +149,22 @@ fn batches_fit_the_portable_limits() {
 #[test]
 fn a_lost_device_is_an_error() {
     let Some(gpu) = open().map(Arc::new) else { return };
-    let mut running = batch(&gpu).unwrap();
+    let mut running = batch(&gpu, path()).unwrap();
     running.advance(&[10], &Progress::default()).unwrap();
     gpu.device.destroy();
     assert!(matches!(running.advance(&[20], &Progress::default()), Err(Error::Device(_))));
     assert!(matches!(running.states(0), Err(Error::Device(_))));
-    assert!(matches!(batch(&gpu).and_then(|mut batch| batch.states(0)), Err(Error::Device(_))));
+    assert!(matches!(
+        batch(&gpu, path()).and_then(|mut batch| batch.states(0)),
+        Err(Error::Device(_))
+    ));
 }
 
 /// A shader whose loop ends early stands in for a driver that ends it.
 #[test]
 fn a_dispatch_cut_short_is_an_error() {
     let Some(gpu) = open().map(Arc::new) else { return };
-    let (kernel, start) = lowered(&model("model='path'; min=1; max=50; weight='x'"));
+    let (kernel, start) = path();
     let (shader, text) = module::assemble(kernel.as_ref(), Pairing::Single, PORTABLE).unwrap();
     let module = Arc::new(Module::new(
         &gpu.device,
@@ -168,17 +177,7 @@ fn a_dispatch_cut_short_is_an_error() {
         pairing: Pairing::Single,
         module,
     });
-    let (key, watch) = (Key { seed: 0, purpose: 0 }, &Watch::default());
-    let mut batch = gpu
-        .batch(&Order {
-            kernel: &kernel,
-            pairing: Pairing::Single,
-            key,
-            watch,
-            chains: 0..32,
-            starts: vec![start],
-        })
-        .unwrap();
+    let mut batch = batch(&gpu, (kernel, start)).unwrap();
     batch.advance(&[100], &Progress::default()).unwrap();
     // Dispatches start short and grow, so it takes many steps to be sure of one that is too long.
     let error = batch.advance(&[1_000_000], &Progress::default()).unwrap_err();
@@ -189,7 +188,7 @@ fn a_dispatch_cut_short_is_an_error() {
 fn auto_never_takes_a_software_adapter() {
     let engine =
         Engine::new(&EngineOptions { backend: Backend::Auto, ..Default::default() }).unwrap();
-    let kernel = lowered(&model("model='path'; min=1; max=50; weight='x'")).0;
+    let kernel = path().0;
     assert!(engine.place(&kernel, Pairing::Single, 1000, 10).unwrap().is_none());
     assert!(
         engine
