@@ -16,6 +16,7 @@ pub use facet::Facet;
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 /// Over the shorter of the two. Separate sums let the compiler use vector instructions.
+#[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
@@ -26,6 +27,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a_rest.iter().zip(b_rest).map(|(a, b)| a * b).chain(sums).sum()
 }
 
+#[inline(always)]
 fn norm(x: &[f64]) -> f64 {
     dot(x, x).sqrt()
 }

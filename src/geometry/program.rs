@@ -3,9 +3,10 @@
 //! microlp finds a first point. The hundreds of searches from there use a dense simplex method, which on
 //! dense rows is many times quicker than a sparse solver.
 
+use fearless_simd::{Level, dispatch};
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
-use super::{Facet, advance, axis, dot, norm};
+use super::{Facet, axis, dot, norm};
 
 /// An edge is level, or parallel to a facet, when the cosine between them is below this.
 const LEVEL: f64 = 1e-11;
@@ -51,25 +52,48 @@ impl<'a> Program<'a> {
 
     /// A point that maximises `objective·x`.
     pub fn farthest(&self, objective: &[f64]) -> Result<Vec<f64>, Failure> {
-        // Nearly parallel facets magnify rounding on the way. A second, short climb starts free of it.
-        self.climb(self.climb(self.start.clone(), objective)?, objective)
+        let (point, edges) = self.climb(self.start.clone(), objective)?;
+        // Nearly parallel facets magnify rounding on the way. A second climb starts free of it.
+        if self.is_proved(&point, &edges, objective) {
+            Ok(point)
+        } else {
+            Ok(self.climb(point, objective)?.0)
+        }
     }
 
-    /// How far each nudged facet is from `point`, which is then inside, and how far it was nudged.
-    fn nudged_slacks(&self, point: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    /// Whether `point` is inside, and the normals of its facets, weighted by their edges' losses, add up
+    /// to the objective. By duality no point is then farther.
+    fn is_proved(&self, point: &[f64], edges: &[Edge], objective: &[f64]) -> bool {
+        let mut residue = objective.to_vec();
+        for (edge, facet) in self.left_by(edges) {
+            add_multiple(&mut residue, edge.gain, &facet.normal);
+        }
+        norm(&residue) <= LEVEL && self.facets.iter().all(|facet| facet.slack(point) >= 0.0)
+    }
+
+    /// Each edge that leaves a facet, with that facet.
+    fn left_by(&self, edges: &'a [Edge]) -> impl Iterator<Item = (&'a Edge, &'a Facet)> {
+        edges.iter().filter_map(|edge| Some((edge, &self.facets[edge.leaves?])))
+    }
+
+    /// How far each nudged facet is from `point`, which is then inside.
+    fn nudged_slacks(&self, point: &[f64]) -> Vec<f64> {
         let nudged = |(index, facet): (usize, &Facet)| {
             let slack = facet.offset - dot(&facet.normal, point);
             let uneven = 1.5 + libm::sin(index as f64) / 2.0;
-            let nudged = slack.max(0.0) + NUDGE * uneven * (slack.abs() + self.unit);
-            (nudged, nudged - slack)
+            slack.max(0.0) + NUDGE * uneven * (slack.abs() + self.unit)
         };
-        self.facets.iter().enumerate().map(nudged).unzip()
+        self.facets.iter().enumerate().map(nudged).collect()
     }
 
-    /// Takes the steepest edge until none rises.
-    fn climb(&self, mut point: Vec<f64>, objective: &[f64]) -> Result<Vec<f64>, Failure> {
-        let dim = objective.len();
-        let (mut slacks, nudges) = self.nudged_slacks(&point);
+    /// Takes the steepest edge until none rises. Gives the point, and the edges there.
+    fn climb(
+        &self,
+        mut point: Vec<f64>,
+        objective: &[f64],
+    ) -> Result<(Vec<f64>, Vec<Edge>), Failure> {
+        let (dim, simd) = (objective.len(), Level::new());
+        let mut slacks = self.nudged_slacks(&point);
         let mut edges: Vec<Edge> = (0..dim)
             .map(|i| Edge {
                 direction: axis(dim, i, 1.0),
@@ -82,17 +106,18 @@ impl<'a> Program<'a> {
             let steepest = (0..dim).max_by(|&i, &j| edges[i].slope().total_cmp(&edges[j].slope()));
             let Some(steepest) = steepest.filter(|&i| edges[i].slope() > LEVEL) else {
                 // Back from the nudged facets to the true ones. Adding zero turns −0 into 0.
-                for (edge, facet) in edges.iter().filter_map(|edge| Some((edge, edge.leaves?))) {
-                    point = advance(&point, nudges[facet], &edge.direction);
+                for (edge, facet) in self.left_by(&edges) {
+                    let excess = dot(&facet.normal, &point) - facet.offset;
+                    add_multiple(&mut point, excess, &edge.direction);
                 }
-                return Ok(point.iter().map(|x| x + 0.0).collect());
+                return Ok((point.iter().map(|x| x + 0.0).collect(), edges));
             };
             let mut taken = edges.swap_remove(steepest);
             taken.scale(taken.gain.signum() / taken.length);
             let mut rates = vec![0.0; slacks.len()];
-            for (column, &speed) in self.columns.iter().zip(&taken.direction) {
+            dispatch!(simd, _ => for (column, &speed) in self.columns.iter().zip(&taken.direction) {
                 add_multiple(&mut rates, speed, column);
-            }
+            });
             edges.iter().filter_map(|edge| edge.leaves).for_each(|kept| rates[kept] = 0.0);
             let ahead = (0..rates.len())
                 .filter(|&i| rates[i] > LEVEL)
@@ -103,7 +128,9 @@ impl<'a> Program<'a> {
             add_multiple(&mut slacks, -distance, &rates);
             taken.scale(-1.0 / rates[met]);
             taken.leaves = Some(met);
-            edges.iter_mut().for_each(|edge| edge.keep_to(&self.facets[met], &taken));
+            dispatch!(simd, _ => for edge in &mut edges {
+                edge.keep_to(&self.facets[met], &taken);
+            });
             edges.push(taken);
         }
         Err(Failure::Solver("the simplex method did not finish".into()))
@@ -122,6 +149,7 @@ impl Edge {
     }
 
     /// Tilts this edge to run along `facet`, using the edge that is `leaving` it.
+    #[inline(always)]
     fn keep_to(&mut self, facet: &Facet, leaving: &Edge) {
         let rate = dot(&facet.normal, &self.direction);
         if rate != 0.0 {
@@ -132,6 +160,7 @@ impl Edge {
     }
 }
 
+#[inline(always)]
 fn add_multiple(sum: &mut [f64], factor: f64, terms: &[f64]) {
     if factor != 0.0 {
         sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
