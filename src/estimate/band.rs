@@ -16,7 +16,6 @@ pub struct Point {
     /// The true distance, where it is cheap. Nothing else is computed from it.
     pub exact: Option<f64>,
     /// An estimate of an upper bound from lagged couplings, where nothing certifies one. It is evidence only.
-    #[serde(default)]
     pub lagged: Option<f64>,
     /// The mean of the reported statistic.
     pub mean: f64,

@@ -24,8 +24,8 @@ pub fn warnings(result: &Tv, setup: &Setup, plan: &Plan, interrupted: bool) -> V
     if is_mixed || has_obstacle || interrupted {
         return warnings;
     }
-    let too_few =
-        !plan.certifies && !groups_can_agree(plan.group_chains(), plan.epsilon, plan.confidence);
+    let too_few = !plan.certifies
+        && !groups_can_agree([plan.group_chains(); 2], plan.epsilon, plan.confidence);
     if too_few {
         let enough = (64.0 / plan.epsilon.powi(2)).ceil();
         warn(

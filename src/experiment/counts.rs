@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::simulation::Role;
+use super::roles::Role;
 use crate::kernel::tally::{Moments, Snapshot, Tally};
 
 /// One ensemble's counts at one checkpoint.

@@ -5,10 +5,11 @@ use std::path::Path;
 use ndarray::{ArrayD, ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3};
 use rayon::prelude::*;
 
+use super::plan::groups_can_agree;
 use super::{FORMAT, ReferenceKind, StartChoice, Tv, check_probability};
 use crate::backend::{BackendInfo, BackendKind};
 use crate::error::{Error, Result};
-use crate::estimate::{self, Gap, Law, Point, compare_one_way, disagreement, disagreement_margin};
+use crate::estimate::{self, Gap, Law, Point, compare_one_way, disagreement};
 use crate::io::read_array;
 use crate::warning::{Warning, WarningCode};
 
@@ -122,7 +123,7 @@ pub fn tv_from_draws(
             "without a `reference` the draws are compared with their own last step, which cannot show that they have mixed"
         },
     )];
-    if disagreement_margin(chains as u64, target.nrows() as u64, 1.0 - confidence) > 0.7 * epsilon {
+    if !groups_can_agree([chains as u64, target.nrows() as u64], epsilon, confidence) {
         warnings.push(Warning::new(WarningCode::TooFewChains, format!("{chains} chains and {} reference draws say little; run hundreds or more, however short", target.nrows())));
     }
     let watched: Vec<_> =

@@ -56,14 +56,7 @@ impl<'a> Pilot<'a> {
             self.setup.statistics.iter().map(|statistic| statistic.reading).collect();
         let readings = self.engine.cpu.readings(&self.setup.kernel, &ensemble.states()?, &wanted);
         let values = |(readings, statistic): (Vec<u32>, &Statistic)| {
-            let value = |reading| {
-                if statistic.range == Range::Real {
-                    f32::from_bits(reading).into()
-                } else {
-                    f64::from(reading as i32)
-                }
-            };
-            readings.into_iter().map(value).collect()
+            readings.into_iter().map(|word| statistic.unscaled(word)).collect()
         };
         Ok(Readings::sorted(readings.into_iter().zip(&self.setup.statistics).map(values).collect()))
     }

@@ -111,7 +111,7 @@ pub fn group_chains(chains: u64) -> u64 {
     chains.div_ceil(2).min((chains / 16).max(4096))
 }
 
-/// Whether groups of this size could be seen to be within ε of each other.
-pub fn groups_can_agree(chains: u64, epsilon: f64, confidence: f64) -> bool {
-    disagreement_margin(chains, chains, 1.0 - confidence) <= 0.7 * epsilon
+/// Whether two groups of these sizes could be seen to be within ε of each other.
+pub fn groups_can_agree([ours, theirs]: [u64; 2], epsilon: f64, confidence: f64) -> bool {
+    disagreement_margin(ours, theirs, 1.0 - confidence) <= 0.7 * epsilon
 }

@@ -7,7 +7,7 @@ use super::pilot::{self, Pilot, Race, Readings};
 use super::plan::{Coupling, Ends, LATE, Plan, Reference, group_chains, groups_can_agree};
 use super::setup::Setup;
 use super::steps::{geometric, ladder};
-use crate::backend::{Engine, RESIDENT_BYTES};
+use crate::backend::Engine;
 use crate::error::Result;
 use crate::estimate::{counting_margin, coupling_bound};
 use crate::kernel::tally::Watch;
@@ -256,7 +256,8 @@ impl<'a> Planner<'a> {
         let pairs_suffice = outlook.meets
             && coupling_bound(0, pairs, 0.2 * (1.0 - confidence), 1000) <= USABLE * epsilon;
         let certifies = (outlook.counted_chains.is_some() || pairs_suffice) && !self.is_stuck;
-        let is_hopeful = certifies || groups_can_agree(group_chains(chains), epsilon, confidence);
+        let is_hopeful =
+            certifies || groups_can_agree([group_chains(chains); 2], epsilon, confidence);
         let (checkpoints, stops) = self.timetable(outlook.horizon, chains, overhead, is_hopeful);
         let (axes, coupling) =
             (self.pilot.axes(sample), outlook.ends.map(|ends| Coupling { ends, pairs }));
@@ -295,10 +296,8 @@ impl<'a> Planner<'a> {
         });
         let checkpoints = geometric(last);
         // Chains that do not stay in memory start again at each stop, so they stop seldom.
-        let is_resident =
-            chains.saturating_mul(self.setup.shape.bytes as u64) <= RESIDENT_BYTES as u64;
         let (first, ratio) = match horizon {
-            Some(steps) if is_resident => (steps, 1.12),
+            Some(steps) if self.setup.is_resident(chains) => (steps, 1.12),
             Some(steps) => (steps + steps / 3, 2.0),
             None => (last / 8, 2.0),
         };

@@ -6,7 +6,7 @@ use crate::backend::Engine;
 use crate::error::Result;
 use crate::exact::{self, Operator};
 use crate::model::Model;
-use crate::model::family::{Range, Space, Start};
+use crate::model::family::{Space, Start};
 
 /// States read at once.
 const CHUNK: usize = 1 << 12;
@@ -115,23 +115,12 @@ fn tabulate(
 ) -> Result<(String, Vec<f64>)> {
     let lowered = model.family.lower(start)?;
     let (statistic, words) = (&lowered.statistics[0], lowered.kernel.shape().words);
-    let value = |&reading: &u32| {
-        let reading = if statistic.range == Range::Real {
-            f32::from_bits(reading).into()
-        } else {
-            f64::from(reading as i32)
-        };
-        statistic.offset + statistic.unit * reading
-    };
+    let value = |&word: &u32| statistic.offset + statistic.unit * statistic.unscaled(word);
     let mut values = Vec::with_capacity(space.len());
     for first in (0..space.len()).step_by(CHUNK) {
-        let count = CHUNK.min(space.len() - first);
-        let mut states = vec![0; count * words];
-        (first..)
-            .zip(states.chunks_mut(words))
-            .for_each(|(index, state)| space.state(index, state));
+        let states = space.states(first..space.len().min(first + CHUNK), words);
         values.extend(
-            engine.cpu.readings(&lowered.kernel, &states, &[statistic.reading])[0][..count]
+            engine.cpu.readings(&lowered.kernel, &states, &[statistic.reading])[0]
                 .iter()
                 .map(value),
         );

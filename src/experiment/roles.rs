@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::{LATE, Plan, Reference};
 use super::setup::{Setup, usage};
 use super::steps::geometric;
-use crate::backend::{Job, Origin, RESIDENT_BYTES};
+use crate::backend::{Job, Origin};
 use crate::error::{Error, Result};
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Axis, Watch};
@@ -103,10 +103,8 @@ impl Plan {
 
     /// How many of the chains' checkpoints to count in one call.
     pub fn stretch(&self, setup: &Setup) -> usize {
-        let resident =
-            self.chains.saturating_mul(setup.shape.bytes as u64) <= RESIDENT_BYTES as u64;
         (COUNTERS / (2 * self.watch(setup).bins()))
-            .clamp(1, if resident { STRETCH } else { usize::MAX })
+            .clamp(1, if setup.is_resident(self.chains) { STRETCH } else { usize::MAX })
     }
 
     /// The steps at which the dispersed groups may be wanted.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::TvOptions;
 use super::counts::Counts;
 use super::plan::Plan;
-use super::simulation::Role;
+use super::roles::Role;
 use crate::backend::Frozen;
 use crate::error::{Error, Result};
 use crate::io::OutputFile;

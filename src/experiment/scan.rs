@@ -167,12 +167,7 @@ pub fn scan(spec: &Spec, options: &ScanOptions, engine: &Engine) -> Result<Scan>
     for value in values {
         let model = model_at(value)?;
         let constants = constants(model.keys());
-        let size = if let Value::Number(number) = *value {
-            Some(number)
-        } else {
-            constants.get(key).copied()
-        };
-        scan.sizes.push(size);
+        scan.sizes.push(value.as_number().or(constants.get(key).copied()));
         scan.units
             .push(options.time_unit.as_ref().map_or(Ok(1.0), |formula| unit(formula, &constants))?);
         if matches!(options.method, ScanMethod::Exact(_)) {
@@ -233,11 +228,12 @@ impl Scan {
 fn constants(keys: &Keys) -> BTreeMap<String, f64> {
     let params =
         if let Some(Value::Table(params)) = keys.get("params") { Some(params) } else { None };
-    let number =
-        |value: &Value| if let Value::Number(number) = *value { Some(number) } else { None };
     let constant = |(name, value): (&String, &Value)| {
-        let number =
-            if name == "size" { value.items().iter().map(number).product() } else { number(value) };
+        let number = if name == "size" {
+            value.items().iter().map(Value::as_number).product()
+        } else {
+            value.as_number()
+        };
         Some((name.clone(), number?))
     };
     keys.iter().chain(params.into_iter().flatten()).filter_map(constant).collect()

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use crate::backend::{Engine, Job, Origin, Sandwich};
+use crate::backend::{Engine, Job, Origin, RESIDENT_BYTES, Sandwich};
 use crate::error::Result;
 use crate::exact::{MAX_STATES, Obstacle, Operator};
 use crate::kernel::random::Key;
@@ -83,6 +83,11 @@ impl Setup {
         Job::single(&self.kernel, origin, key)
     }
 
+    /// Whether so many chains stay in memory from one checkpoint to the next.
+    pub fn is_resident(&self, chains: u64) -> bool {
+        chains.saturating_mul(self.shape.bytes as u64) <= RESIDENT_BYTES as u64
+    }
+
     /// The transition operator, if it is cheap to build.
     pub fn operator(&self) -> Option<&Operator> {
         let space = self.space.as_ref().filter(|space| {
@@ -133,10 +138,7 @@ impl Setup {
         let (pi, words) = (normalised(&space.log_weights()), self.shape.words);
         let readings: Vec<_> = watch.axes.iter().map(|axis| axis.reading).collect();
         let read = |first: usize| {
-            let mut states = vec![0; CHUNK.min(pi.len() - first) * words];
-            (first..)
-                .zip(states.chunks_mut(words))
-                .for_each(|(index, state)| space.state(index, state));
+            let states = space.states(first..pi.len().min(first + CHUNK), words);
             (first, engine.cpu.readings(&self.kernel, &states, &readings))
         };
         let (mut law, firsts) =

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::plan::Plan;
-pub use super::roles::Role;
+use super::roles::Role;
 use super::saved::StateFile;
 use super::setup::Setup;
 use crate::backend::{BackendInfo, Engine, Ensemble};

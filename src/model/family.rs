@@ -132,6 +132,11 @@ impl Statistic {
     pub fn scaled(self, offset: f64, unit: f64) -> Self {
         Self { offset, unit, ..self }
     }
+
+    /// The number that a kernel's word stands for, before `offset` and `unit`.
+    pub fn unscaled(&self, word: u32) -> f64 {
+        if self.range == Range::Real { f32::from_bits(word).into() } else { f64::from(word as i32) }
+    }
 }
 
 /// The readings that the user asked for and then the model's own, each once.
@@ -191,6 +196,13 @@ pub trait Space: Send + Sync {
 
     /// Writes a state as the kernel holds it; for a class, any of its members.
     fn state(&self, index: usize, words: &mut [u32]);
+
+    /// Some consecutive states of so many `words`, one after another.
+    fn states(&self, indices: std::ops::Range<usize>, words: usize) -> Vec<u32> {
+        let mut states = vec![0; indices.len() * words];
+        indices.zip(states.chunks_mut(words)).for_each(|(index, state)| self.state(index, state));
+        states
+    }
 
     /// The transition operator, from the model's definition and not from the kernel's thresholds.
     fn operator(&self) -> Result<Operator>;

@@ -32,7 +32,7 @@ use std::sync::Arc;
 pub(crate) use ball::Tempering;
 use family::{Family, Start};
 pub use keys::{COMMON_KEYS, Key, KeyKind};
-use settings::{Settings, choose, named};
+use settings::{Settings, choose};
 pub use spec::Spec;
 pub use value::Value;
 
@@ -109,8 +109,7 @@ impl Model {
         family: F,
         read_start: impl FnOnce(&F, &mut Settings, &Value) -> Result<Start>,
     ) -> Result<Self> {
-        let given =
-            settings.value("start").filter(|value| named(value, &[("worst", ())]).is_none());
+        let given = settings.given_start();
         let start = given.map(|value| read_start(&family, settings, value)).transpose()?;
         let (mut keys, files) =
             (std::mem::take(&mut settings.filled), std::mem::take(&mut settings.files));

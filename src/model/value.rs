@@ -37,6 +37,11 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// The number, if that is what this is.
+    pub fn as_number(&self) -> Option<f64> {
+        if let Self::Number(number) = *self { Some(number) } else { None }
+    }
+
     /// A list's items. Text is cut at the commas outside brackets, and anything else is a list of one.
     pub(crate) fn items(&self) -> Arc<[Value]> {
         let text = match self {

@@ -1,6 +1,6 @@
 //! The reports of `tv` and `exact`.
 
-use super::text::{chain_line, columns, count, plot, rounded, spread};
+use super::text::{chain_line, columns, count, percent, plot, rounded, spread};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, page};
 use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
 use crate::exact::Distance;
@@ -16,7 +16,7 @@ impl Tv {
     pub fn sentence(&self) -> String {
         let MixingTime { epsilon, estimate, lower, upper } = self.mixing_time;
         let name = t_mix(epsilon);
-        let confidence = format!("with {}% confidence", (self.confidence * 1e10).round() / 1e8);
+        let confidence = format!("with {} confidence", percent(self.confidence));
         let in_sweeps = |steps: &[u64]| match self.steps_per_sweep {
             Some(1) => " (sweeps)".into(),
             Some(sweep) => {

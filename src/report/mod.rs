@@ -19,6 +19,7 @@ use serde::Serialize;
 pub use output::{Format, Output};
 pub use states::{write_states, write_states_csv};
 
+use crate::model::Value;
 use crate::warning::Warning;
 
 /// The formats of a result that has a figure.
@@ -57,6 +58,11 @@ fn cell(value: Option<impl Serialize>) -> String {
         .and_then(|value| serde_json::to_string(&value).ok())
         .filter(|text| text != "null")
         .unwrap_or_default()
+}
+
+/// A CSV cell for a key's value, whole, and with no quotes around text.
+fn value_cell(value: &Value) -> String {
+    value.as_text().map_or_else(|| cell(Some(value)), str::to_owned)
 }
 
 fn header(names: &[&str]) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use super::curves::t_mix;
 use super::text::{columns, count, model_line, plot, rounded};
-use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
+use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
 use crate::exact::Distance;
 use crate::experiment::{Run, Scan};
 use crate::model::{Keys, Value};
@@ -179,19 +179,11 @@ impl Report for Scan {
                     [&header(&["key", "value", "mixing_time", "time"])[..], &own[0]].concat(),
                 );
             }
-            let value = value.as_text().map_or_else(|| cell(Some(value)), str::to_owned);
-            rows.extend(run.line(unit).into_iter().zip(&own[1..]).map(|((time, _), row)| {
-                [
-                        &[
-                            self.key.clone(),
-                            value.clone(),
-                            cell(run.mixing_time()),
-                            cell(Some(time)),
-                        ][..],
-                        row,
-                    ]
-                    .concat()
-            }));
+            let (value, mixing_time) = (value_cell(value), cell(run.mixing_time()));
+            for ((time, _), row) in run.line(unit).into_iter().zip(&own[1..]) {
+                let first = header(&[&self.key, &value, &mixing_time, &cell(Some(time))]);
+                rows.push([&first[..], row].concat());
+            }
         }
         rows
     }

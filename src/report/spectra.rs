@@ -2,7 +2,7 @@
 
 use super::curves::t_mix;
 use super::text::{chain_line, columns, count, model_line, rounded};
-use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
+use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
 use crate::exact::{Bound, Quantity, Side};
 use crate::experiment::{Bounds, Scalar, Spectrum};
 use crate::warning::Warning;
@@ -76,8 +76,8 @@ impl Report for Spectrum {
         }
         for vector in &self.vectors {
             rows.extend(self.vector_states.iter().zip(&vector.function).map(|(state, &entry)| {
-                let state = state.as_text().map_or_else(|| cell(Some(state)), str::to_owned);
-                [&row(vector.index, vector.eigenvalue)[..], &[state], &parts(entry)].concat()
+                [&row(vector.index, vector.eigenvalue)[..], &[value_cell(state)], &parts(entry)]
+                    .concat()
             }));
         }
         rows

@@ -26,6 +26,11 @@ pub fn rounded(number: f64, digits: i32) -> String {
     }
 }
 
+/// A share as a percentage, without the rounding error of multiplying by 100.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e10).round() / 1e8)
+}
+
 /// The model and the keys that matter, in a line.
 pub fn model_line(keys: &Keys) -> String {
     let is_telling = |(name, value): &(&String, &Value)| {

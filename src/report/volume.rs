@@ -1,6 +1,6 @@
 //! The report of `volume`.
 
-use super::text::{count, model_line, rounded};
+use super::text::{count, model_line, percent, rounded};
 use super::{Report, cell, header};
 use crate::experiment::Volume;
 
@@ -12,9 +12,9 @@ impl Report for Volume {
                 + &if power == 0.0 { String::new() } else { format!("e{power}") }
         };
         let ([lower, estimate, upper], confidence) =
-            (self.log10.map(show), (self.confidence * 1e10).round() / 1e8);
+            (self.log10.map(show), percent(self.confidence));
         format!(
-            "{}\n{} chains on the {}\n\nThe volume is about {estimate}, with a {confidence}% interval from {lower} to {upper}.\n",
+            "{}\n{} chains on the {}\n\nThe volume is about {estimate}, with a {confidence} interval from {lower} to {upper}.\n",
             model_line(&self.model),
             count(self.chains),
             self.backend

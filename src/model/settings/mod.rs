@@ -121,6 +121,11 @@ impl<'a> Settings<'a> {
         self.spec.get(key).inspect(|&value| self.fill(key, value.clone()))
     }
 
+    /// The start as it was given, unless it is the worst.
+    pub fn given_start(&mut self) -> Option<&'a Value> {
+        self.value("start").filter(|value| named(value, &[("worst", ())]).is_none())
+    }
+
     pub fn missing(&self, key: &str, example: impl Display) -> Error {
         Error::input(key, format!("`{}` needs this key, such as {key} = {example}", self.model))
     }

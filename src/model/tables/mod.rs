@@ -10,7 +10,7 @@ use super::family::{
     COUNTED_STATES, Family, Lowered, Range, Space, Start, Statistic, Theory, Values, point_mass,
 };
 use super::rule::Rule;
-use super::settings::{Settings, named, nested, refuse_unknown_start, whole};
+use super::settings::{Settings, nested, refuse_unknown_start, whole};
 use super::weights::tabulate;
 use super::{Definition, Key, Model, own};
 use crate::error::{Error, Result};
@@ -80,8 +80,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
 
 /// The start's rows, unless it is the worst.
 fn read_table(settings: &mut Settings) -> Result<Option<Vec<Vec<f64>>>> {
-    let given = settings.value("start").filter(|value| named(value, &[("worst", ())]).is_none());
-    let Some(value) = given else { return Ok(None) };
+    let Some(value) = settings.given_start() else { return Ok(None) };
     refuse_unknown_start(settings, value, &[], "a table")?;
     let mut rows = settings.rows("start")?.filter(|rows| !rows.is_empty());
     for cell in rows.iter_mut().flatten().flatten() {
@@ -145,11 +144,11 @@ impl Tables {
         [[i * width + j, k * width + l], [i * width + l, k * width + j]]
     }
 
-    fn listed(&self, limit: usize) -> Option<Listed> {
-        Some(Listed { cells: self.margins.list(limit)?, tables: self.clone() })
+    fn listed(&self, limit: usize) -> Option<TableList> {
+        Some(TableList { cells: self.margins.list(limit)?, tables: self.clone() })
     }
 
-    fn counted(&self) -> Option<Listed> {
+    fn counted(&self) -> Option<TableList> {
         self.listed(COUNTED_STATES.min(COUNTED_CELLS / self.margins.cells()))
     }
 }
@@ -250,12 +249,12 @@ impl Family for Tables {
 }
 
 /// Every table, in lexicographic order.
-struct Listed {
+struct TableList {
     tables: Tables,
     cells: Vec<u32>,
 }
 
-impl Listed {
+impl TableList {
     fn table(&self, index: usize) -> &[u32] {
         let size = self.tables.margins.cells();
         &self.cells[index * size..][..size]
@@ -271,7 +270,7 @@ impl Listed {
     }
 }
 
-impl Space for Listed {
+impl Space for TableList {
     fn len(&self) -> usize {
         self.cells.len() / self.tables.margins.cells()
     }

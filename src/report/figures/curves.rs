@@ -8,7 +8,7 @@ use crate::report::plot::{
     Axis, AxisKind, BLUE, Colour, Figure, GREY, INK, Layer, Mark, Panel, Points, RED,
     ordered_colour,
 };
-use crate::report::text::{chain_line, count};
+use crate::report::text::{chain_line, count, percent};
 
 /// A curve of this many points or fewer shows each as a dot.
 const FEW: usize = 16;
@@ -55,7 +55,7 @@ pub fn tv(result: &Tv) -> Figure {
         Some(steps) => (steps as f64, format!("sweeps of {} steps", count(steps))),
         None => (1.0, "steps".into()),
     };
-    let confidence = (result.confidence * 1e10).round() / 1e8;
+    let confidence = percent(result.confidence);
     let bounds =
         if result.upper_method.is_some() { "between the bounds" } else { "above the lower bound" };
     let estimate =
@@ -66,7 +66,7 @@ pub fn tv(result: &Tv) -> Figure {
         column(result, unit, |point| point.upper.or(Some(1.0))),
     );
     let exact = column(result, unit, |point| point.exact);
-    let mut layers = vec![band.layer(BLUE, format!("{bounds} ({confidence}% confidence)"))];
+    let mut layers = vec![band.layer(BLUE, format!("{bounds} ({confidence} confidence)"))];
     layers.extend(curve(column(result, unit, |point| Some(point.estimate)), BLUE, estimate));
     layers.extend((!exact.is_empty()).then(|| Mark::Dashed(exact).layer(RED, "exact")));
     layers.push(epsilon_line(result.mixing_time.epsilon));

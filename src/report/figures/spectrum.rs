@@ -57,14 +57,10 @@ fn eigenvalues(values: &[Scalar]) -> Vec<Panel> {
     vec![by_index("magnitude", |(real, imaginary)| libm::hypot(real, imaginary)), plane]
 }
 
-fn number(value: &Value) -> Option<f64> {
-    if let Value::Number(number) = *value { Some(number) } else { None }
-}
-
 /// The states as points of a plane, and their spacing, if that is what they are.
 fn in_plane(states: &[Value]) -> Option<(Points, f64)> {
     let point = |state: &Value| match &state.items()[..] {
-        [x, y] => number(x).zip(number(y)),
+        [x, y] => x.as_number().zip(y.as_number()),
         _ => None,
     };
     let points: Points = Some(states)
@@ -101,7 +97,7 @@ fn eigenvector(vector: &Eigenvector, states: &[Value], plane: Option<&(Points, f
         )
         .titled(title);
     }
-    let on_line = |state: &Value| if let [x] = &state.items()[..] { number(x) } else { None };
+    let on_line = |state: &Value| if let [x] = &state.items()[..] { x.as_number() } else { None };
     let (x, places): (_, Vec<f64>) = match states.iter().map(on_line).collect() {
         Some(places) => ("x", places),
         None => ("state, in order", (0..states.len()).map(|index| index as f64).collect()),
