@@ -6,7 +6,7 @@ use super::pilot::Pilot;
 use super::setup::Setup;
 use super::{FORMAT, Steps, TvOptions, tv, worst};
 use crate::backend::{Backend, BackendInfo, Engine, Ensemble, Job};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::estimate::{Law, compare};
 use crate::kernel::Pairing;
 use crate::kernel::random::Key;
@@ -58,6 +58,7 @@ pub fn verification_suite() -> Result<Vec<(String, Model)>> {
 
 /// Checks each model's shader against its CPU kernel, and both against the exact curve where that is
 /// cheap. Unless the engine is for the CPU alone, any adapter is taken, and having none is an error.
+/// So is having nothing to check.
 pub fn verify(models: &[(String, Model)], seed: u64, engine: &Engine) -> Result<Verification> {
     let (cpu, gpu) =
         (engine.on_cpu(), (engine.backend() != Backend::Cpu).then(|| engine.on_gpu()).transpose()?);
@@ -91,6 +92,11 @@ pub fn verify(models: &[(String, Model)], seed: u64, engine: &Engine) -> Result<
                 note(format!("the {side}'s bounds hold the exact curve"), holds);
             }
         }
+    }
+    if checks.is_empty() {
+        let cause = if gpu.is_some() { "it has no shader" } else { "the CPU alone was asked for" };
+        let problem = format!("nothing could be checked: {cause}, and it has no cheap exact curve");
+        return Err(Error::input("model", problem));
     }
     let backend = gpu.as_ref().unwrap_or(&cpu).describe_chosen();
     Ok(Verification {
@@ -152,7 +158,7 @@ fn compare_backends(
                 ..job.clone()
             };
             let mut ensemble = Ensemble::new(engines[side], job, watch.clone(), range.clone(), 0)?;
-            Ok::<_, crate::error::Error>((ensemble.advance(&steps)?, ensemble.states()?))
+            Ok::<_, Error>((ensemble.advance(&steps)?, ensemble.states()?))
         };
         let (ours, theirs) = (run(0)?, run(1)?);
         if tabulated {

@@ -9,7 +9,6 @@ impl Report for Verification {
     fn text(&self) -> String {
         let failed = self.checks.iter().filter(|check| !check.passed).count();
         let summary = match (self.checks.len(), failed) {
-            (0, _) => "There was nothing to compare".into(),
             (all, 0) => format!("All {all} checks passed"),
             (all, failed) => format!("{failed} of {all} checks FAILED"),
         };

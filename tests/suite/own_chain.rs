@@ -96,6 +96,18 @@ fn verify_finds_a_twin_that_differs() {
 }
 
 #[test]
+fn verify_does_not_pass_what_it_cannot_check() {
+    for (engine, cause) in engines().into_iter().zip(["the CPU alone", "no shader"]) {
+        let models = [("cube".into(), built(Cube::default()))];
+        let message = mixtime::verify(&models, 0, &engine).unwrap_err().to_string();
+        assert!(
+            message.contains("nothing could be checked") && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
+#[test]
 fn mistakes_are_named() {
     for (cube, part) in [
         (twinned(&WGSL.replace("below", "under")), "wgsl:3:"),
