@@ -133,6 +133,11 @@ pub(super) fn resolve_start(
     engine: &Engine,
 ) -> Result<(Start, StartChoice)> {
     match (&model.start, options.all_starts) {
+        (_, true) if !model.family.takes_any_start() => {
+            let start = model.family.extremes().remove(0).value;
+            let problem = format!("this model always starts at `{start}`, so leave the option out");
+            Err(Error::input("all-starts", problem))
+        }
         (Some(start), false) => Ok((start.clone(), StartChoice::Given)),
         (Some(start), true) => Err(Error::input(
             "all-starts",

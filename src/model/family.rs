@@ -17,6 +17,11 @@ pub trait Family: Send + Sync + 'static {
     /// The starts that may be the slowest, the likeliest first. Never empty.
     fn extremes(&self) -> Vec<Start>;
 
+    /// Whether the chain may begin anywhere, and not only at its one extreme.
+    fn takes_any_start(&self) -> bool {
+        true
+    }
+
     /// The chain as a kernel, and what to watch.
     fn lower(&self, start: &Start) -> Result<Lowered>;
 

@@ -151,6 +151,10 @@ impl Family for Matchings {
         vec![self.base()]
     }
 
+    fn takes_any_start(&self) -> bool {
+        false
+    }
+
     fn lower(&self, _: &Start) -> Result<Lowered> {
         let statistic = |reading| match reading {
             SHARED_PAIRS => {

@@ -102,6 +102,16 @@ fn default_runs_certify() {
 }
 
 #[test]
+fn matchings_have_no_other_start_to_try() {
+    let options = ExactOptions { all_starts: true, ..Default::default() };
+    let [small, large] = [4, 100].map(|n| model(&format!("model='matchings'; n={n}; theta=0.5")));
+    for model in [small.clone(), small.at_worst_start(), large] {
+        let message = mixtime::exact(&model, &options, &cpu()).unwrap_err().to_string();
+        assert!(message.ends_with("always starts at `base`, so leave the option out"), "{message}");
+    }
+}
+
+#[test]
 fn matchings_stay_perfect() {
     for partners in rows(&model("model='matchings'; n=40; theta=0.8"), 20, 500, &cpu()) {
         let is_paired =
