@@ -32,6 +32,8 @@ const KEYS: &[Key] = &[Key::other(
 
 /// The most states for which every pair's move is tabulated.
 const TABULATED_STATES: usize = 1024;
+/// The most states for which a dense operator is built.
+const DENSE_STATES: usize = 1 << 14;
 
 pub struct Independence {
     target: Weights,
@@ -196,6 +198,11 @@ impl Listed for Independence {
                 &self.target.log_weights,
                 self.proposal.iter().map(|it| it * self.rule.pace()).collect(),
             )?
+        } else if self.levels.len() > DENSE_STATES {
+            let problem = format!(
+                "under any but Metropolis's the matrix is dense, and at most {DENSE_STATES} states can be listed; `tv` needs no list"
+            );
+            return Err(Error::input("rule", problem));
         } else {
             Transitions::from_moves(self.levels.len(), |from, moves| self.moves_from(from, moves))?
         };

@@ -258,6 +258,7 @@ fn mistakes_are_named() {
         ("spectrum hypercube --n 100 --theta 0.5", "can be listed"),
         ("bounds ising --size 2x2 --beta 0.1 --scan checkerboard", "not reversible"),
         ("exact path --weights 1,2 --start 0 --all-starts", "worst"),
+        ("exact independence --min 1 --max 20000 --weight x --rule barker", "at most 16384"),
     ] {
         let said = refusal(&mut program(arguments));
         assert!(said.contains(message), "{arguments}: {said}");
