@@ -91,6 +91,7 @@ pub fn tv_shard(
             "parts cannot agree on when to stop, so give `steps` or `at`",
         ));
     }
+    let files = model.checksums()?;
     engine.install(|| {
         let (setup, start_choice, plan, state) =
             prepare(model, options, Some([index, count]), engine)?;
@@ -110,8 +111,7 @@ pub fn tv_shard(
         }
         let backend = simulation.backend()?;
         simulation.finish()?;
-        let run =
-            Run { model: model.keys().clone(), files: model.checksums()?, start_choice, plan };
+        let run = Run { model: model.keys().clone(), files, start_choice, plan };
         Ok(Part { format: FORMAT, shard: [index, count], backend, run, counts })
     })
 }

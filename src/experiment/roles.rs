@@ -152,9 +152,13 @@ impl Plan {
         let fits = self.axes.iter().map(|axis| axis.reading).eq(readings)
             && self.axes.iter().all(|axis| (1..=1 << 24).contains(&axis.bins))
             && self.checkpoints.is_sorted_by(|a, b| a < b)
+            && self.stops.is_sorted_by(|a, b| a < b)
+            && self.stops.iter().all(|stop| self.checkpoints.binary_search(stop).is_ok())
             && self.stops.last().is_some_and(|last| Some(last) == self.checkpoints.last())
-            && (self.reference == Reference::Exact) == setup.space.is_some();
-        if fits && self.chains > 0 {
+            && (self.reference == Reference::Exact) == setup.space.is_some()
+            && [self.epsilon, self.confidence].iter().all(|&share| share > 0.0 && share < 1.0);
+        let has_chains = |role| self.ensemble(setup, role).ok().is_none_or(|(.., size)| size > 0);
+        if fits && [Role::Chains, Role::Pairs, Role::Reference].into_iter().all(has_chains) {
             Ok(())
         } else {
             Err(Error::input("plan", "it does not fit the model, so its file has been altered"))

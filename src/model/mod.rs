@@ -119,9 +119,14 @@ impl Model {
 
     /// The CRC-32 of the file that each key names.
     pub(crate) fn checksums(&self) -> Result<BTreeMap<String, u32>> {
-        let checksum = |(key, path): (&String, &PathBuf)| match std::fs::read(path) {
-            Ok(bytes) => Ok((key.clone(), crc32fast::hash(&bytes))),
-            Err(error) => Err(Error::input(path.display(), error)),
+        let checksum = |(key, path): (&String, &PathBuf)| {
+            if path.exists() && !path.is_file() {
+                let problem =
+                    "a pipe cannot be read again, as saved runs and parts need; give a file";
+                return Err(Error::input(key, problem));
+            }
+            let bytes = std::fs::read(path).map_err(|error| Error::input(path.display(), error))?;
+            Ok((key.clone(), crc32fast::hash(&bytes)))
         };
         self.files.iter().map(checksum).collect()
     }

@@ -44,6 +44,34 @@ fn parts_from_any_back_ends_merge_to_the_single_run() {
 }
 
 #[test]
+fn merge_refuses_an_altered_plan() {
+    let part = json(&mut program(
+        "tv ising --size 8x8 --beta 0.1 --lazy --at 500,2000 --chains 64 --effort 0.05 --shard 1/1",
+    ));
+    let merge = |part: &serde_json::Value| {
+        mixtime::merge(&[mixtime::Part::from_json(&part.to_string()).unwrap()], &cpu())
+    };
+    merge(&part).unwrap();
+    for (field, value) in [
+        ("/plan/coupling/pairs", 0.into()),
+        ("/plan/reference/Squeezed/draws", 0.into()),
+        ("/plan/stops", vec![2000, 1, 2000].into()),
+        ("/plan/confidence", 2.into()),
+    ] {
+        let mut altered = part.clone();
+        *altered.pointer_mut(field).expect(field) = value;
+        assert!(merge(&altered).unwrap_err().to_string().contains("altered"), "{field}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_part_cannot_come_from_a_pipe() {
+    let mut command = program("tv path --weights /dev/stdin --steps 9 --shard 1/2 --json");
+    assert!(refusal(command.write_stdin("1\n2\n")).contains("read again"));
+}
+
+#[test]
 fn merge_refuses_what_is_not_one_whole_run() {
     let folder = tempfile::tempdir().unwrap();
     let run = |arguments: &str| {
