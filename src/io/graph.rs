@@ -92,7 +92,15 @@ impl Graph {
 /// Reads an edge list, a Gset file, or an adjacency matrix in Matrix Market or `.npy`.
 pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
     let graph = match Contents::read(path)? {
-        Contents::Table(text) => from_listing(path, &listing(path, &text)?, format)?,
+        Contents::Table(text) => {
+            let listing = listing(path, &text)?;
+            if format == GraphFormat::Auto && starts_like_pandas(&text, &listing) {
+                let problem = "this line may be an edge or pandas' column numbers; \
+                               save with `header=False`, or set `graph_format = \"edges\"` if it is an edge";
+                return Err(at_line(path, 1, problem));
+            }
+            from_listing(path, &listing, format)?
+        }
         matrix => Graph::from_matrix(&path.display().to_string(), &Matrix::parse(path, matrix)?)?,
     };
     Ok(graph.signed(format))
@@ -134,6 +142,12 @@ fn listing(path: &Path, text: &str) -> Result<Vec<Listed>> {
         Ok(())
     })?;
     Ok(listing)
+}
+
+/// Many a list begins with the edge `0,1`, so that is suspect only if it comes again.
+fn starts_like_pandas(text: &str, listing: &[Listed]) -> bool {
+    text.starts_with("0,1,2\n")
+        || (text.starts_with("0,1\n") && listing.iter().skip(1).any(|edge| edge.ends == [0, 1]))
 }
 
 fn from_listing(path: &Path, listing: &[Listed], format: GraphFormat) -> Result<Graph> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::file::{Contents, in_file};
-use super::{array, market, npy};
+use super::{Readings, array, market, npy};
 use crate::error::Result;
 
 /// A matrix of finite numbers, without its zeros.
@@ -47,7 +47,10 @@ impl Matrix {
         let array = match contents {
             Contents::Market(text) => return market::parse(path, &text),
             Contents::Npy(bytes) => npy::parse(path, &bytes)?,
-            Contents::Table(text) => array::parse_table(path, &text)?,
+            Contents::Table(text) => {
+                let Readings { whole, below_header } = array::parse_table(path, &text)?;
+                below_header.filter(|rest| rest.shape[0] == rest.shape[1]).unwrap_or(whole)
+            }
         };
         match array.shape[..] {
             [rows, columns] => Ok(Matrix::from_dense(rows, columns, &array.values)),
@@ -58,7 +61,7 @@ impl Matrix {
     }
 }
 
-/// Reads Matrix Market, delimited text or `.npy`.
+/// Reads Matrix Market, delimited text or `.npy`. A first row 0, 1, … is a header if the rest is square.
 pub fn read_matrix(path: &Path) -> Result<Matrix> {
     Matrix::parse(path, Contents::read(path)?)
 }

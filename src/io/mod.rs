@@ -16,7 +16,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use array::{Array, read_array};
+pub use array::{Array, Readings, read_array, unclear_header};
 pub use columns::{Columns, read_columns};
 pub use file::read_text;
 pub use graph::{Graph, GraphFormat, read_graph};

@@ -109,6 +109,7 @@ fn flawed_and_ambiguous_tables_are_refused() {
         ("1.234;0,5\n6;7", "f:1: `1.234` may be thousands"),
         ("\"x\"\n0,5\n0,25\n", "f:1: one name stands over pairs"),
         ("0,1\n0.5,0.5\n0.25,0.75\n", "f:1: this row may be data"),
+        ("0,1\n3,4\n5,6\n", "f:1: this row may be data"),
         ("1 2\n# a \"b\n3 4\n", "f:2: a quote opens"),
         ("PK\x03\x04\0\0", "f: not a text file"),
     ];
@@ -209,12 +210,17 @@ fn graphs() {
     ] {
         assert_eq!(read(graph(GraphFormat::Auto), text).as_ref(), Ok(&expected), "{text}");
     }
+    for (format, text) in [(GraphFormat::Auto, "0,1\n1,2"), (GraphFormat::Edges, "0,1,2\n1,2,5")] {
+        assert_eq!(read(graph(format), text).unwrap().edges.len(), 2, "{text}");
+    }
     let gset = "3 2 \n1 2 -1\n2 3 2\n";
     assert_eq!(read(graph(GraphFormat::Gset), gset), Ok(expected));
     assert_eq!(read(graph(GraphFormat::Edges), "3 2\n1 2\n1 3").unwrap().edges.len(), 3);
     let cases = [
         (gset, "f:1: this looks like the counts of a Gset"),
         ("3 2\n1 2\n1 3", "f:1: this looks like the counts of a Gset"),
+        ("0,1,2\n1,2,5\n2,3,5", "f:1: this line may be an edge or pandas'"),
+        ("0,1\n0,1\n1,2", "f:1: this line may be an edge or pandas'"),
         ("0 1\n1 1", "f:2: vertex 1 is joined to itself"),
         ("0 1 1\n1 0 2", "f:2: the edge 0 1 is also on line 1"),
         ("0 1\n1 2.5", "f:2: a vertex is 2.5"),

@@ -37,6 +37,7 @@ pub use spec::Spec;
 pub use value::Value;
 
 use crate::error::{Error, Result};
+use crate::io::unclear_header;
 
 /// Every built-in model.
 pub const DEFINITIONS: &[Definition] = &[
@@ -70,6 +71,24 @@ impl Definition {
     pub fn keys(&self) -> impl Iterator<Item = &'static Key> + use<> {
         self.key_sets.iter().copied().flatten()
     }
+
+    /// Where a file's first row may be data or a header, the model is built both ways, and one must fail.
+    fn model(&self, spec: &Spec) -> Result<Model> {
+        let mut settings = Settings::new(spec, self)?;
+        let as_data = (self.build)(&mut settings);
+        let Some((key, path)) = settings.unclear.pop_first() else { return as_data };
+        let mut settings = Settings::new(spec, self)?;
+        settings.skips_headers = true;
+        // A start that does not suit a reading may itself be the mistake.
+        let rules_out = |error: &Error| {
+            key == "start" || !matches!(error, Error::Input { subject, .. } if subject == "start")
+        };
+        match (as_data, (self.build)(&mut settings)) {
+            (Ok(model), Err(error)) | (Err(error), Ok(model)) if rules_out(&error) => Ok(model),
+            (Err(error), Err(other)) if error.to_string() == other.to_string() => Err(error),
+            _ => Err(unclear_header(&path)),
+        }
+    }
 }
 
 /// A model's keys and their values, with the defaults filled in.
@@ -94,8 +113,7 @@ impl Model {
         let name = spec.get("model").ok_or_else(|| {
             Error::input("model", "this key is missing; add one such as model = \"ising\"")
         })?;
-        let definition = choose("model", name, &names)?.1;
-        (definition.build)(&mut Settings::new(spec, definition)?)
+        choose("model", name, &names)?.1.model(spec)
     }
 
     /// The keys as they were understood, defaults included.

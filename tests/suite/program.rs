@@ -93,6 +93,42 @@ fn a_chain_comes_from_any_kind_of_file() {
 }
 
 #[test]
+fn the_header_that_pandas_numbers_is_never_taken_for_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str, text: &str| {
+        std::fs::write(folder.path().join("f.csv"), text).unwrap();
+        let mut command = program(&format!("exact --at 0,3 {arguments} f.csv"));
+        command.current_dir(&folder);
+        command
+    };
+    for (arguments, header, rows) in [
+        ("path --min 1 --max 3 --weights", "0\n", "1\n2\n4\n"),
+        ("path --min 1 --max 3 --weights", "0\n", "0\n2\n4\n"),
+        ("finite --lazy --transition", "0,1\n", "0,1\n1,0\n"),
+        ("finite --transition", "0,1\n", "0.5,0.5\n0.25,0.75\n"),
+        ("mallows --n 3 --theta 0.5 --start", "0\n", "2\n3\n1\n"),
+        ("ising --size 2x2 --beta 0.3 --field", "0,1\n", "1,0\n2,-1\n"),
+        ("tables --rows 5,4 --columns 4,5 --start", "0,1\n", "3,2\n1,3\n"),
+    ] {
+        let clean = json(&mut run(arguments, rows));
+        assert_eq!(json(&mut run(arguments, &format!("{header}{rows}"))), clean, "{arguments}");
+    }
+    for text in ["0.0\n1\n2\n", "0\n1\n2.5\n", "w\n0\n1\n2\n"] {
+        assert_eq!(json(&mut run("path --weights", text))["states"], 3, "{text}");
+    }
+    for (arguments, text, cause) in [
+        ("path --weights", "0\n1\n2\n", "f.csv:1: this row may be data or pandas'"),
+        ("path --start 0 --weights", "0\n1\n2\n", "pandas'"),
+        ("tables --start", "0,1\n3,2\n1,3\n", "pandas'"),
+        ("ising --beta 0.3 --field", "0,1\n1,0\n2,-1\n", "pandas'"),
+        ("path --rule barkr --weights", "0\n1\n2\n", "did you mean `barker`"),
+    ] {
+        let message = refusal(&mut run(arguments, text));
+        assert!(message.contains(cause), "{arguments}: {message}");
+    }
+}
+
+#[test]
 fn mistakes_are_refused_with_their_cause() {
     let mistakes = [
         ("tv isng", "did you mean `ising`"),

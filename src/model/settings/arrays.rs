@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Settings, whole};
 use crate::error::{Error, Result};
-use crate::io::{self, Array, Matrix};
+use crate::io::{self, Array, Matrix, Readings};
 use crate::model::Value;
 
 impl Settings<'_> {
@@ -25,7 +25,9 @@ impl Settings<'_> {
     /// Numbers in nested lists, a sparse matrix or a file.
     pub fn array(&mut self, key: &str) -> Result<Option<Array>> {
         if let Some(path) = self.file(key) {
-            return io::read_array(&path).map(Some);
+            let Readings { whole, below_header } = Readings::read(&path)?;
+            self.unclear.extend(below_header.as_ref().map(|_| (key.into(), path)));
+            return Ok(Some(below_header.filter(|_| self.skips_headers).unwrap_or(whole)));
         }
         let Some(value) = self.value(key) else { return Ok(None) };
         if let Value::Table(_) = value {

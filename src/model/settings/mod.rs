@@ -25,6 +25,10 @@ pub struct Settings<'a> {
     pub filled: BTreeMap<String, Value>,
     /// The files that keys name.
     pub files: BTreeMap<String, PathBuf>,
+    /// Those whose first row may be data or pandas' column numbers.
+    pub unclear: BTreeMap<String, PathBuf>,
+    /// Whether such a row is left out.
+    pub skips_headers: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -72,6 +76,8 @@ impl<'a> Settings<'a> {
             data: None,
             filled,
             files: BTreeMap::new(),
+            unclear: BTreeMap::new(),
+            skips_headers: false,
         };
         settings.evaluate_constants(pending)?;
         if !params.is_empty() {
