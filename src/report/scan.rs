@@ -142,6 +142,10 @@ impl Report for Scan {
             if let Run::Simulated(result) = run {
                 row.push(("at least".into(), count(result.mixing_time.lower)));
                 row.push(("at most".into(), result.mixing_time.upper.map_or("-".into(), count)));
+                row.push((
+                    "acceptance".into(),
+                    result.acceptance.map_or("-".into(), |it| rounded(it, 3)),
+                ));
                 row.push(("verdict".into(), cell(Some(result.verdict)).replace('"', "")));
             }
             let (names, cells) = row.into_iter().unzip();

@@ -248,6 +248,18 @@ fn a_scan_of_lattices_counts_sites_and_rescales_time() {
 }
 
 #[test]
+fn a_simulated_scan_shows_each_acceptance_rate() {
+    // On a flat path only the proposals that leave it are refused.
+    let spec = Spec::new("path").with("min", 1).with("weight", 1);
+    let options = ScanMethod::Simulated(crate::common::at(&[4000], 1024));
+    let text = scan(spec, "max=2,4", options).text();
+    let table = text.lines().skip_while(|line| !line.contains("acceptance"));
+    let rates = table.skip(1).take(2).map(|row| row.split_whitespace().nth_back(1).unwrap());
+    let percents: Vec<_> = rates.map(|it| (100.0 * it.parse::<f64>().unwrap()).round()).collect();
+    assert_eq!(percents, [50.0, 75.0], "{text}");
+}
+
+#[test]
 fn mistakes_are_named() {
     for (arguments, message) in [
         ("scan ising --size 2x2 --beta 0.1 --vary bta=1,2", "did you mean `beta`"),
