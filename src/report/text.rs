@@ -37,12 +37,28 @@ pub fn model_line(keys: &Keys) -> String {
         !["model", "start", "statistic"].contains(&name.as_str()) && **value != Value::Bool(false)
     };
     let show = |(name, value): (&String, &Value)| {
-        if *value == Value::Bool(true) { name.clone() } else { format!("{name} = {value}") }
+        if *value == Value::Bool(true) {
+            name.clone()
+        } else {
+            format!("{name} = {}", briefly(value))
+        }
     };
     let name = keys.get("model").map(Value::to_string).unwrap_or_default();
     match keys.iter().filter(is_telling).map(show).collect::<Vec<_>>().join(", ") {
         shown if shown.is_empty() => name,
         shown => format!("{name} ({shown})"),
+    }
+}
+
+/// A value, or only the shape of a matrix that would fill the line.
+fn briefly(value: &Value) -> String {
+    let whole = value.to_string();
+    let Value::List(rows) = value else { return whole };
+    match rows.first() {
+        Some(Value::List(row)) if whole.len() > 80 => {
+            format!("{}×{} matrix", rows.len(), row.len())
+        }
+        _ => whole,
     }
 }
 

@@ -189,6 +189,13 @@ fn the_cpu_needs_no_driver_and_the_gpu_says_when_there_is_none() {
 }
 
 #[test]
+fn a_learnt_matrix_is_shown_by_its_shape() {
+    let output = program("tv examples/polytope.toml --steps 1 --chains 64").output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(text.starts_with("ball (covariance = 4×4 matrix, dim = 4"), "{text}");
+}
+
+#[test]
 fn every_example_is_a_model() {
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"))
         .unwrap()
