@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::MAX_STATES;
-use super::layout::{self, Banded, Independence, Rows, Sparse, Window};
+use super::layout::{self, Along, Banded, Independence, Rows, Sparse, Window};
 use crate::error::{Error, Result};
 
 /// The most moves that a matrix may store: 3 GiB of them.
@@ -48,13 +48,13 @@ impl Transitions {
     ) -> Result<Self> {
         check_states(states)?;
         if states * states > MAX_ENTRIES {
-            // A prime stride does not keep step with the digits of a product space.
-            let sample = build_rows(
-                (0..BLOCK_ROWS as u64).map(|i| (i * 2_654_435_761 % states as u64) as usize),
-                states,
-                &moves,
-            )?;
-            check_entries(sample.targets.len().saturating_mul(states / BLOCK_ROWS))?;
+            let mut sampled = 0;
+            for turn in 0..BLOCK_ROWS as u64 {
+                // A prime stride does not keep step with the digits of a product space.
+                let row = (turn * 2_654_435_761 % states as u64) as usize;
+                sampled += build_rows([row].into_iter(), states, &moves)?.targets.len();
+                check_entries(sampled.saturating_mul(states / BLOCK_ROWS))?;
+            }
         }
         let entries = AtomicUsize::new(0);
         let blocks: Vec<Result<Rows>> = (0..states.div_ceil(BLOCK_ROWS))
@@ -123,10 +123,17 @@ impl Transitions {
     /// Stores any square matrix.
     fn from_rows(blocks: Vec<Rows>, states: usize) -> Self {
         let entries = states + blocks.iter().map(|block| block.targets.len()).sum::<usize>();
-        let offsets = layout::offsets(&blocks, states);
-        let reach = offsets.iter().map(|offset| offset.unsigned_abs()).max().unwrap_or(0);
-        let layout = if offsets.len() as f64 * (states as f64) < 1.3 * entries as f64 {
-            Layout::Banded(Banded::new(blocks, states, offsets))
+        let differences = Along::Difference.offsets(&blocks, states);
+        let reach = differences.iter().map(|offset| offset.unsigned_abs()).max().unwrap_or(0);
+        let is_full =
+            |offsets: &[isize]| offsets.len() as f64 * (states as f64) < 1.3 * entries as f64;
+        let (along, offsets) = if is_full(&differences) {
+            (Along::Difference, differences)
+        } else {
+            (Along::Flips, Along::Flips.offsets(&blocks, states))
+        };
+        let layout = if is_full(&offsets) {
+            Layout::Banded(Banded::new(blocks, states, along, offsets))
         } else {
             Layout::Sparse(Sparse::new(blocks, states))
         };
@@ -222,7 +229,10 @@ impl Transitions {
 
     /// Whether [`bundled_product`](Self::bundled_product) is quicker than a product for each vector.
     pub(super) fn prefers_bundles(&self) -> bool {
-        matches!(self.layout, Layout::Sparse(_))
+        match &self.layout {
+            Layout::Banded(matrix) => matrix.is_heavy(),
+            layout => matches!(layout, Layout::Sparse(_)),
+        }
     }
 
     /// The product for `N` interleaved row vectors, which share the look-ups and vectorise.
@@ -242,13 +252,20 @@ impl Transitions {
     fn gather<const N: usize>(&self, input: &[[f64; N]], first: usize, output: &mut [[f64; N]]) {
         for (to, output) in (first..).zip(output) {
             let mut sums = [0.0; N];
-            self.arrivals(
-                to,
-                #[inline(always)]
-                |from, value| {
-                    sums.iter_mut().zip(input[from]).for_each(|(sum, entry)| *sum += value * entry);
-                },
-            );
+            match &self.layout {
+                Layout::Banded(matrix) if matrix.is_heavy() => {
+                    sums = matrix.bundled_entry(input, to)
+                }
+                _ => self.arrivals(
+                    to,
+                    #[inline(always)]
+                    |from, value| {
+                        sums.iter_mut()
+                            .zip(input[from])
+                            .for_each(|(sum, entry)| *sum += value * entry);
+                    },
+                ),
+            }
             output.iter_mut().zip(sums).for_each(|(output, sum)| *output = layout::flushed(sum));
         }
     }

@@ -7,7 +7,7 @@ mod independence;
 mod sparse;
 mod window;
 
-pub use banded::Banded;
+pub use banded::{Along, Banded};
 pub use independence::Independence;
 pub use sparse::Sparse;
 pub use window::Window;
@@ -44,25 +44,4 @@ fn drain_entries(blocks: Vec<Rows>, mut visit: impl FnMut(usize, usize, f64)) {
             from += 1;
         }
     }
-}
-
-/// The distinct values of `from - to` over the entries, zero included, in increasing order.
-pub fn offsets(blocks: &[Rows], states: usize) -> Vec<isize> {
-    let mut seen = vec![false; 2 * states];
-    seen[states] = true;
-    let mut from = 0;
-    for block in blocks {
-        let mut targets = block.targets.iter();
-        for &length in &block.lengths {
-            targets
-                .by_ref()
-                .take(length as usize)
-                .for_each(|&to| seen[states + from - to as usize] = true);
-            from += 1;
-        }
-    }
-    (0..2 * states)
-        .filter(|&index| seen[index])
-        .map(|index| index as isize - states as isize)
-        .collect()
 }

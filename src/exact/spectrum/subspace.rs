@@ -15,14 +15,12 @@ pub fn leading_pairs(
     wanted: &[usize],
     mut work: u64,
 ) -> Result<Pairs> {
-    // A symmetric matrix's eigenvalue is within the residual for certain, and in practice within its square.
-    let tolerance = if matrix.is_symmetric() && wanted.is_empty() { 1e-9 } else { 1e-12 };
     let states = matrix.states();
     let widest = (2 * MAX_BLOCK_ENTRIES / states).min(states / 2);
     let fitted = |width: usize| width.next_multiple_of(matrix.bundle_width()).min(widest);
     let mut block = Mat::from_fn(states, fitted(count + 6 + count / 4), noise);
     let mut filter = Filter { degree: 4, cut: 0.5 };
-    let (mut longest, mut last_residual) = (16, f64::INFINITY);
+    let (mut longest, mut last_residual) = (32, f64::INFINITY);
     loop {
         let width = block.ncols() as u64;
         let cost =
@@ -37,11 +35,18 @@ pub fn leading_pairs(
             return Err(Error::Interrupted);
         }
         let residual = ritz.worst_residual(count);
+        let (last_wanted, last_held) = (ritz.sizes[count - 1], ritz.sizes[block.ncols() - 1]);
+        // A symmetric matrix's eigenvalue is within the residual, and within its square over the gap to
+        // those that the block does not hold (Kato and Temple).
+        let tolerance = if matrix.is_symmetric() && wanted.is_empty() {
+            (1e-13 * (last_wanted - last_held)).sqrt().max(1e-9)
+        } else {
+            1e-12
+        };
         if residual <= tolerance {
             let vectors = wanted.iter().map(|&rank| ritz.vector(rank)).collect();
             return Ok(Pairs { values: ritz.values[..count].to_vec(), vectors });
         }
-        let (last_wanted, last_held) = (ritz.sizes[count - 1], ritz.sizes[block.ncols() - 1]);
         let stalled = residual > 0.5 * last_residual && filter.degree < longest / 2;
         if matrix.is_symmetric() {
             filter = Filter::chebyshev(last_wanted, last_held, residual / tolerance, longest);
