@@ -1,8 +1,9 @@
 //! The CPU back end: blocks of chains shared among threads, with the SIMD level chosen at run time.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
@@ -65,6 +66,38 @@ impl Cpu {
 
     pub fn threads(&self) -> usize {
         self.pool.current_num_threads()
+    }
+
+    /// Hands `visit` the result of `run` for each job in order, on this thread, while the pool is busy
+    /// with up to `ahead` later ones.
+    pub(super) fn in_order<J: Send, T: Send>(
+        &self,
+        mut jobs: impl Iterator<Item = J>,
+        ahead: usize,
+        run: impl Fn(J) -> T + Sync,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.pool.in_place_scope_fifo(|scope| {
+            let mut begin = || {
+                let (job, run, (sender, receiver)) = (jobs.next()?, &run, mpsc::channel());
+                scope.spawn_fifo(move |_| drop(sender.send(run(job))));
+                Some(receiver)
+            };
+            let mut pending: VecDeque<_> = std::iter::from_fn(&mut begin).take(ahead).collect();
+            while let Some(receiver) = pending.pop_front() {
+                // A thread of the pool's own has to work while it waits.
+                let result = loop {
+                    match receiver.try_recv() {
+                        Ok(result) => break result,
+                        Err(_) if self.pool.yield_now() == Some(rayon::Yield::Executed) => {}
+                        Err(_) => break receiver.recv().map_err(|_| Error::Interrupted)?,
+                    }
+                };
+                pending.extend(begin());
+                visit(result)?;
+            }
+            Ok(())
+        })
     }
 
     pub(super) fn batch(&self, order: &Order) -> CpuBatch {

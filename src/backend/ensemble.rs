@@ -16,6 +16,8 @@ use crate::kernel::tally::{Tally, Watch};
 /// Host memory for chains that are kept between calls, and for each batch of those that are not.
 pub const RESIDENT_BYTES: usize = 160 << 20;
 const PASSING_BYTES: usize = 32 << 20;
+/// The same for a batch whose states are handed on as soon as it is done.
+const STREAMED_BYTES: usize = 1 << 17;
 
 /// The uses of [`Key::child`] for drawing each copy's start.
 const START_USAGE: [u32; 2] = [62, 63];
@@ -221,21 +223,39 @@ impl Ensemble {
         steps: &[u64],
         mut visit: impl FnMut(&[Vec<u32>]) -> Result<()>,
     ) -> Result<()> {
-        let held = (RESIDENT_BYTES / (4 * self.job.kernel.shape().words * steps.len()))
-            .max(1)
-            .next_multiple_of(GROUP);
+        let (size, ahead) = self.streamed_batches(steps.len());
         let mut first = self.chains.start;
-        while first < self.chains.end {
-            let chains = self.batch_from(first, self.capacity.min(held as u64));
+        let batches = std::iter::from_fn(|| {
+            let chains = self.batch_from(first, size);
             first = chains.end;
+            (!chains.is_empty()).then_some(chains)
+        });
+        let run = |chains| {
             let mut batch = self.begin(chains)?;
             let states_at = |&step: &u64| {
                 batch.advance(&[step], self.engine.progress())?;
                 batch.states(0)
             };
-            visit(&steps.iter().map(states_at).collect::<Result<Vec<_>>>()?)?;
+            steps.iter().map(states_at).collect::<Result<Vec<_>>>()
+        };
+        self.engine.cpu.in_order(batches, ahead, run, |states| visit(&states?))
+    }
+
+    /// The chains in a batch of [`Ensemble::stream`], and how many batches may be under way. On the
+    /// CPU they are small, so that their memory is reused and they are written while others run.
+    fn streamed_batches(&self, stops: usize) -> (u64, usize) {
+        let (kernel, cpu) = (&self.job.kernel, &self.engine.cpu);
+        let kept = 4 * kernel.shape().words * stops;
+        let most = self.capacity.min((RESIDENT_BYTES / kept).max(1).next_multiple_of(GROUP) as u64);
+        let needs_run =
+            self.job.origins.iter().any(|origin| matches!(origin, Origin::After { .. }));
+        if self.gpu.is_some() || needs_run {
+            return (most, 1);
         }
-        Ok(())
+        let block = kernel.block_size(cpu.simd, usize::MAX).max(GROUP);
+        let size =
+            (STREAMED_BYTES / (kept + kernel.shape().bytes)).max(1).next_multiple_of(block) as u64;
+        (size.min(most), (most.div_ceil(size) as usize).min(2 * cpu.threads()))
     }
 
     pub fn freeze(&mut self) -> Result<Frozen> {

@@ -21,7 +21,7 @@ use crate::kernel::tally::{Tally, Watch};
 use crate::kernel::{GROUP, Kernel, Pairing, States};
 
 /// Chains that are in memory together.
-trait Batch: Send {
+trait Batch: Send + Sync {
     /// Runs on to each of the increasing `checkpoints` and counts there.
     fn advance(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally>;
 

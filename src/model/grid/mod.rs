@@ -228,12 +228,14 @@ impl Grid {
     fn multiples(&self, state: &[u32]) -> Vec<f64> {
         match &self.tables {
             Tables::Listed(listing) => listing.multiples(state[0] as usize),
-            _ => state
-                .iter()
-                .zip(&self.origin)
-                .map(|(&word, origin)| origin + f64::from(f32::from_bits(word)))
-                .collect(),
+            _ => self.unlisted_multiples(state),
         }
+    }
+
+    /// For any number of states that are coordinates.
+    fn unlisted_multiples(&self, states: &[u32]) -> Vec<f64> {
+        let multiple = |(&word, origin): (&u32, &f64)| origin + f64::from(f32::from_bits(word));
+        states.iter().zip(self.origin.iter().cycle()).map(multiple).collect()
     }
 
     fn start_at(&self, multiples: &[f64]) -> Start {
@@ -391,13 +393,11 @@ impl Family for Grid {
     }
 
     fn decode(&self, states: &[u32]) -> Values {
-        let words = if matches!(self.tables, Tables::Listed(_)) { 1 } else { self.landscape.dim };
-        Values::Reals(
-            states
-                .chunks(words)
-                .flat_map(|state| self.multiples(state))
-                .map(|it| self.mesh.coordinate(it))
-                .collect(),
-        )
+        let mut values: Vec<_> = match &self.tables {
+            Tables::Listed(_) => states.chunks(1).flat_map(|state| self.multiples(state)).collect(),
+            _ => self.unlisted_multiples(states),
+        };
+        self.mesh.place(&mut values);
+        Values::Reals(values)
     }
 }

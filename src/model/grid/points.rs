@@ -46,8 +46,18 @@ impl Mesh {
 
     /// A coordinate. Dividing by a whole 1/δ gives 0.3 where multiplying gives 0.30000000000000004.
     pub fn coordinate(&self, multiple: f64) -> f64 {
+        let mut value = [multiple];
+        self.place(&mut value);
+        value[0]
+    }
+
+    /// Turns multiples into coordinates.
+    pub fn place(&self, values: &mut [f64]) {
         let per_unit = 1.0 / self.delta;
-        if per_unit.fract() == 0.0 { multiple / per_unit } else { multiple * self.delta }
+        let divides = per_unit.fract() == 0.0;
+        for value in values {
+            *value = if divides { *value / per_unit } else { *value * self.delta };
+        }
     }
 
     pub fn point(&self, multiples: &[f64]) -> Vec<f64> {
