@@ -4,11 +4,15 @@ use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_
 use mixtime::{Backend, Engine, EngineOptions, Model, SampleOptions, Spec, Steps};
 
 /// The kernels that the standard workloads leave out.
-const OTHERS: [(&str, &str); 5] = [
+const OTHERS: [(&str, &str); 6] = [
     ("table", "model='grid'; dim=3; delta=0.1; radius=1; log_density='-r2'; start=0"),
     ("product", "model='grid'; dim=30; delta=0.5; box=[-4,4]; log_density='-r2/2'; start=4"),
     ("window", "model='interval'; a=20; mesh=40; start=0"),
     ("independent", "model='independence'; min=0; max=9999; weight='1+x'; start=0"),
+    (
+        "graph-sweep",
+        "model='ising'; size=[64,64]; beta=0.4; couplings='bimodal'; scan='checkerboard'; start='plus'",
+    ),
     (
         "graph",
         "model='ising'; size=[64,64]; beta=0.4; couplings='bimodal'; disorder_seed=1; start='plus'",
@@ -32,7 +36,7 @@ fn kernels(criterion: &mut Criterion) {
         group.sample_size(10).sampling_mode(SamplingMode::Flat);
         for (name, model) in &models {
             // A sweep is 4,096 proposals, and about twenty times as quick for each.
-            let (proposals, steps) = if name == "ising-sweep" {
+            let (proposals, steps) = if name.ends_with("sweep") {
                 (4096, proposals_each / 256)
             } else {
                 (1, proposals_each)

@@ -26,6 +26,8 @@ struct Job {
 @group(0) @binding(1) var<storage, read_write> states: array<u32>;
 @group(0) @binding(2) var<storage, read_write> streams: array<vec4<u32>>;
 @group(0) @binding(3) var<storage, read> tables: array<u32>;
+// The same buffer, four words at a time.
+@group(0) @binding(8) var<storage, read> table_fours: array<vec4<u32>>;
 @group(0) @binding(4) var<storage, read_write> ledger: array<atomic<u32>>;
 @group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>>;
 

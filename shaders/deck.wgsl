@@ -55,8 +55,10 @@ fn apply(copy: u32, drawn: Move) -> bool {
     let a = load(copy, drawn.first);
     let b = load(copy, drawn.second);
     let accepted = drawn.coin < tables[u32(rise(copy, drawn, a, b) + i32(REACH))];
-    store(copy, drawn.first, select(a, b, accepted));
-    store(copy, drawn.second, select(b, a, accepted));
+    if !IN_STORAGE || accepted {
+        store(copy, drawn.first, select(a, b, accepted));
+        store(copy, drawn.second, select(b, a, accepted));
+    }
     return accepted && a != b;
 }
 

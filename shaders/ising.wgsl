@@ -13,6 +13,15 @@ fn end(copy: u32) {
     store(copy, STATE_WORDS + 2u, running[copy].z);
 }
 
+struct Move {
+    site: u32,
+    coin: u32,
+}
+
+fn move_at(site: u32, coin: u32) -> Move {
+    return Move(site, coin);
+}
+
 // The move holds the situations in which its coin flips the site, so no look-up waits for the spins.
 fn draw() -> Move {
     let site = below(SITES);
@@ -43,8 +52,10 @@ fn apply(copy: u32, drawn: Move) -> bool {
     }
     let spins = load(copy, site / 32u);
     let own = (spins >> (site % 32u)) & 1u;
-    let flips = (drawn.coin >> (16u * own + 1u + around)) & 1u;
-    store(copy, site / 32u, spins ^ (flips << (site % 32u)));
+    let flips = (drawn.coin << (16u * own + around)) >> 31u;
+    if !IN_STORAGE || flips == 1u {
+        store(copy, site / 32u, spins ^ (flips << (site % 32u)));
+    }
 
     let rise = (own ^ flips) - own;
     var off_pattern = 0u;

@@ -2,6 +2,8 @@
 
 var<workgroup> held: array<u32, HELD * WORKGROUP>;
 
+const IN_STORAGE = false;
+
 fn load(copy: u32, index: u32) -> u32 {
     return held[(copy * WORDS + index) * WORKGROUP + seat];
 }

@@ -4,13 +4,33 @@
 // Where in the order a sweep's next move is.
 var<private> turn: u32;
 
+// The totals follow the spins, and are kept up as they flip.
+var<private> running: array<vec4<u32>, COPIES>;
+
 fn begin(copy: u32) {
     turn = job.phase;
-    load_totals(copy);
+    const AT = STATE_WORDS;
+    running[copy] = vec4(load(copy, AT), load(copy, AT + 1u), load(copy, AT + 2u), load(copy, AT + 3u));
 }
 
 fn end(copy: u32) {
-    store_totals(copy);
+    store(copy, STATE_WORDS, running[copy].x);
+    store(copy, STATE_WORDS + 1u, running[copy].y);
+    store(copy, STATE_WORDS + 2u, running[copy].z);
+    store(copy, STATE_WORDS + 3u, running[copy].w);
+}
+
+// It holds the site's first links, so that fetching them does not wait for the moves before it.
+struct Move {
+    site: u32,
+    coin: u32,
+    listed: Site,
+    quad: Quad,
+}
+
+fn move_at(site: u32, coin: u32) -> Move {
+    let listed = site_at(site);
+    return Move(site, coin, listed, quad_at(select(listed.first, site, ONE_QUAD)));
 }
 
 fn draw() -> Move {
@@ -21,49 +41,52 @@ fn draw() -> Move {
     } else {
         site = below(SITES);
     }
-    return Move(site, uniform31());
+    return move_at(site, uniform31());
 }
 
 fn spin(copy: u32, site: u32) -> u32 {
     return (load(copy, site / 32u) >> (site % 32u)) & 1u;
 }
 
-struct Around {
-    key: i32,
-    paired: u32,
+fn spins(copy: u32, sites: vec4<u32>) -> vec4<u32> {
+    return vec4(spin(copy, sites.x), spin(copy, sites.y), spin(copy, sites.z), spin(copy, sites.w));
 }
 
-// A site's key, with the neighbours that lower it read from copy `lowering`, and its pair gains.
-fn around(copy: u32, lowering: u32, index: u32) -> Around {
-    let site = site_at(index);
-    var sums = Around(site.base, 0u);
-    for (var quad = site.first; quad < site.end; quad++) {
-        for (var slot = 0u; slot < QUAD; slot++) { // unrolled
-            let link = link_at(QUAD * quad + slot);
-            let near = spin(copy, link.site);
-            var heeded = near;
-            if BOUNDING && link.stride < 0 {
-                heeded = spin(lowering, link.site);
-            }
-            sums.key += link.stride * i32(heeded);
-            sums.paired += near * pair_gain(QUAD * quad + slot);
-        }
+// What four links add to a key, with those that lower it read from copy `lowering`.
+fn pull(copy: u32, lowering: u32, quad: Quad) -> i32 {
+    var heeded = spins(copy, quad.sites);
+    if BOUNDING {
+        heeded = select(heeded, spins(lowering, quad.sites), quad.strides < vec4(0));
     }
-    return sums;
+    return dot(quad.strides, vec4<i32>(heeded));
 }
 
-fn set_spin(copy: u32, site: u32, own: u32, next: u32, paired: u32) {
-    if own != next {
-        store(copy, site / 32u, load(copy, site / 32u) ^ (1u << (site % 32u)));
-        add_gains(copy, site, next - own, paired);
+fn key(copy: u32, lowering: u32, drawn: Move) -> i32 {
+    let listed = drawn.listed;
+    var sum = listed.base + select(0, pull(copy, lowering, drawn.quad), listed.first < listed.end);
+    for (var quad = listed.first + 1u; !ONE_QUAD && quad < listed.end; quad++) {
+        sum += pull(copy, lowering, quad_at(quad));
     }
+    return sum;
+}
+
+fn set_spin(copy: u32, drawn: Move, own: u32, next: u32) {
+    if own == next {
+        return;
+    }
+    let listed = drawn.listed;
+    var paired = pair_gains(listed.first, spins(copy, drawn.quad.sites)) * u32(listed.first < listed.end);
+    for (var quad = listed.first + 1u; !ONE_QUAD && quad < listed.end; quad++) {
+        paired += pair_gains(quad, spins(copy, quad_at(quad).sites));
+    }
+    running[copy] += (next - own) * gains(drawn.site, paired);
+    store(copy, drawn.site / 32u, load(copy, drawn.site / 32u) ^ (1u << (drawn.site % 32u)));
 }
 
 fn apply(copy: u32, drawn: Move) -> bool {
     let own = spin(copy, drawn.site);
-    let sums = around(copy, copy, drawn.site);
-    let next = decide(sums.key, own, drawn.coin);
-    set_spin(copy, drawn.site, own, next, sums.paired);
+    let next = decide(key(copy, copy, drawn), own, drawn.coin);
+    set_spin(copy, drawn, own, next);
     return own != next;
 }
 
@@ -73,11 +96,16 @@ fn bound(drawn: Move) -> bool {
     let last = COPIES - 1u;
     let upper = spin(0u, drawn.site);
     let lower = spin(last, drawn.site);
-    let greatest = around(0u, last, drawn.site);
-    let least = around(last, 0u, drawn.site);
-    let could = decide(greatest.key, upper, drawn.coin) | decide(greatest.key, lower, drawn.coin);
-    let must = decide(least.key, upper, drawn.coin) & decide(least.key, lower, drawn.coin);
-    set_spin(0u, drawn.site, upper, could, greatest.paired);
-    set_spin(last, drawn.site, lower, must, least.paired);
+    let greatest = key(0u, last, drawn);
+    let least = key(last, 0u, drawn);
+    let could = decide(greatest, upper, drawn.coin) | decide(greatest, lower, drawn.coin);
+    let must = decide(least, upper, drawn.coin) & decide(least, lower, drawn.coin);
+    set_spin(0u, drawn, upper, could);
+    set_spin(last, drawn, lower, must);
     return upper != could;
+}
+
+fn observe(which: u32) -> u32 {
+    const AT = STATE_WORDS;
+    return read_network(vec4(stored(AT), stored(AT + 1u), stored(AT + 2u), stored(AT + 3u)), stored(0u), which);
 }

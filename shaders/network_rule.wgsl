@@ -6,18 +6,21 @@ struct Site {
     base: i32,
 }
 
-struct Link {
-    site: u32,
-    stride: i32,
+// Four links.
+struct Quad {
+    sites: vec4<u32>,
+    strides: vec4<i32>,
 }
 
 fn site_at(index: u32) -> Site {
-    let at = SITES_AT + 3u * index;
-    return Site(tables[at], tables[at + 1u], bitcast<i32>(tables[at + 2u]));
+    let words = table_fours[SITES_AT / 4u + index];
+    return Site(words.x, words.y, bitcast<i32>(words.z));
 }
 
-fn link_at(index: u32) -> Link {
-    return Link(tables[LINKS_AT + 2u * index], bitcast<i32>(tables[LINKS_AT + 2u * index + 1u]));
+fn quad_at(index: u32) -> Quad {
+    let first = table_fours[LINKS_AT / 4u + 2u * index];
+    let second = table_fours[LINKS_AT / 4u + 2u * index + 1u];
+    return Quad(vec4(first.xz, second.xz), bitcast<vec4<i32>>(vec4(first.yw, second.yw)));
 }
 
 // 1 if the site becomes +.

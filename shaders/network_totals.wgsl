@@ -1,37 +1,22 @@
-// The readings of a network's state. Its four totals follow the spins, and are kept up as they flip.
+// The readings of a network's state, from four integer totals.
 
-var<private> running: array<vec4<u32>, COPIES>;
-
-fn load_totals(copy: u32) {
-    let at = STATE_WORDS;
-    running[copy] = vec4(load(copy, at), load(copy, at + 1u), load(copy, at + 2u), load(copy, at + 3u));
+// The pair gains of those of a quad's neighbours for which `plus` is 1.
+fn pair_gains(quad: u32, plus: vec4<u32>) -> u32 {
+    return dot(table_fours[PAIR_GAINS_AT / 4u + quad], plus);
 }
 
-fn store_totals(copy: u32) {
-    store(copy, STATE_WORDS, running[copy].x);
-    store(copy, STATE_WORDS + 1u, running[copy].y);
-    store(copy, STATE_WORDS + 2u, running[copy].z);
-    store(copy, STATE_WORDS + 3u, running[copy].w);
+// What a + spin adds to the totals, given the pair gains of its + neighbours.
+fn gains(site: u32, paired: u32) -> vec4<u32> {
+    return table_fours[GAINS_AT / 4u + site] + vec4(0u, paired, 0u, 0u);
 }
 
-fn pair_gain(link: u32) -> u32 {
-    return tables[PAIR_GAINS_AT + link];
-}
-
-// `rise` is the change in the site's bit, and `paired` the pair gains of its + neighbours.
-fn add_gains(copy: u32, site: u32, rise: u32, paired: u32) {
-    let at = GAINS_AT + 4u * site;
-    running[copy] += rise * vec4(tables[at], tables[at + 1u] + paired, tables[at + 2u], tables[at + 3u]);
-}
-
-fn observe(which: u32) -> u32 {
-    let projection = stored(STATE_WORDS + 3u);
+// `number` is the state's first word.
+fn read_network(sums: vec4<u32>, number: u32, which: u32) -> u32 {
     if which == PROJECTION {
-        return projection;
+        return sums.w;
     }
     if which == PROJECTION_SIDE {
-        return u32(bitcast<i32>(projection) > 0);
+        return u32(bitcast<i32>(sums.w) > 0);
     }
-    let counted = Totals(stored(STATE_WORDS), stored(STATE_WORDS + 1u), stored(STATE_WORDS + 2u), 0u, stored(0u));
-    return read_totals(counted, which);
+    return read_totals(Totals(sums.x, sums.y, sums.z, 0u, number), which);
 }

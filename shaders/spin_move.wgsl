@@ -1,9 +1,4 @@
-// The update of one spin, and its coupling, for kernels that hold a bit a spin.
-
-struct Move {
-    site: u32,
-    coin: u32,
-}
+// The coupling of kernels that hold a bit a spin. They define `move_at(site, coin)`.
 
 fn disagreements(index: u32) -> u32 {
     return load(0u, index) ^ load(COPIES - 1u, index);
@@ -22,5 +17,5 @@ fn couple(drawn: Move) -> Move {
         index = select(index + 1u, 0u, index + 1u == STATE_WORDS);
         apart = disagreements(index);
     }
-    return Move(32u * index + firstTrailingBit(apart), drawn.coin);
+    return move_at(32u * index + firstTrailingBit(apart), drawn.coin);
 }

@@ -1,5 +1,20 @@
-// Bit-sliced sweeps of a lattice: a word holds one site of 32 chains, and an invocation is a strip.
-// The lattice stays in workgroup memory for the whole dispatch if it fits, and otherwise in storage.
+// Bit-sliced sweeps: a word holds one site of 32 chains, and an invocation is a strip. The spins stay
+// in workgroup memory for the whole dispatch if they fit, and otherwise in storage. The sites define
+//   Spot { site, .. }, spot_at(phase, slot) -> Spot   whose site is SITES in an empty slot
+//   surround(copy, Spot) -> Around
+//   observe, read_chain(chain, number, reading)        which fill `totals`, and read them
+
+// The binary digits of the number of links that favour +, and the kind of site.
+struct Around {
+    ups: vec3<u32>,
+    kind: u32,
+}
+
+fn add_links(ups: vec3<u32>, first: u32, second: u32) -> vec3<u32> {
+    let either = first ^ second;
+    let carry = (first & second) | (either & ups.x);
+    return vec3(ups.x ^ either, ups.y ^ carry, ups.z | (ups.y & carry));
+}
 
 const GROUP_SIZE = SITES * COPIES;
 
@@ -83,81 +98,68 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
 
 // Updates the site in a slot, if there is one, and returns the first copy's flips.
 fn visit(phase: u32, slot: u32) -> u32 {
-    var at: vec3<u32>;
-    if SEQUENTIAL {
-        at = coordinates(phase * SLOTS + slot);
-        if at.z >= SIDES[2] {
-            return 0u;
-        }
-    } else {
-        const ROW_SLOTS = (SIDES[0] + 1u) / 2u;
-        let row = slot / ROW_SLOTS;
-        let y = select(row % SIDES[1], row, DIM < 3u);
-        let z = select(row / SIDES[1], 0u, DIM < 3u);
-        at = vec3(2u * (slot % ROW_SLOTS) + ((y + z + phase) & 1u), y, z);
-        if SIDES[0] % 2u == 1u && at.x == SIDES[0] {
-            return 0u;
-        }
+    let spot = spot_at(phase, slot);
+    if HAS_EMPTY_SLOTS && spot.site == SITES {
+        return 0u;
     }
     var random: array<u32, BITS>;
     for (var bit = 0u; bit < BITS; bit++) { // unrolled
         random[bit] = word();
     }
+    // A bounding pair reads both copies, so neither is written until both have decided.
+    let own = load(spot.site);
+    let next = next_spins(0u, spot, own, random);
     if PAIRED {
-        update(SITES, at, random);
+        store(SITES + spot.site, next_spins(1u, spot, load(SITES + spot.site), random));
     }
-    return update(0u, at, random);
+    store(spot.site, next);
+    return own ^ next;
 }
 
-// Updates one site of every chain in the copy that begins at `offset`, and returns the flips.
-fn update(offset: u32, at: vec3<u32>, random: array<u32, BITS>) -> u32 {
-    let site = at.x + STRIDES[1] * at.y + STRIDES[2] * at.z;
-    // The binary digits of the number of + neighbours. Absent ones count as − and + in turn.
-    var ups = vec3(0u);
-    var odd = 0u;
-    for (var axis = 0u; axis < DIM; axis++) { // unrolled
-        let near = neighbours(site, at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
-        let before = spins_at(offset, near.x, WRAPS[axis], &odd);
-        let after = spins_at(offset, near.y, WRAPS[axis], &odd);
-        let either = before ^ after;
-        let carry = (before & after) | (either & ups.x);
-        ups = vec3(ups.x ^ either, ups.y ^ carry, ups.z | (ups.y & carry));
-    }
-    let own = load(offset + site);
-    let compared = compare(own, ups, odd, random);
+// The new spins of one site, in every chain of a copy.
+fn next_spins(copy: u32, spot: Spot, own: u32, random: array<u32, BITS>) -> u32 {
+    let around = surround(copy, spot);
+    let compared = compare(own, around.ups, around.kind, random);
     var plus = compared.x;
     if compared.y != 0u {
-        plus |= break_ties(site, compared.y, own, ups, odd);
+        plus |= break_ties(spot.site, compared.y, own, around);
     }
-    store(offset + site, plus);
-    return plus ^ own;
-}
-
-fn spins_at(offset: u32, site: u32, inside: bool, odd: ptr<function, u32>) -> u32 {
-    if inside || site != SITES {
-        return load(offset + site);
-    }
-    let filled = OUTSIDE + *odd;
-    *odd = filled & 1u;
-    return 0u - (filled >> 1u);
-}
-
-// The threshold below which a site becomes +, from its own spin plus one and the sum over its
-// neighbours of their spin plus one.
-fn spin_threshold(own: u32, around: u32) -> u32 {
-    return tables[8u * own + around];
+    return plus;
 }
 
 // Those of the tied chains that become +.
-fn break_ties(site: u32, tied: u32, own: u32, ups: vec3<u32>, odd: u32) -> u32 {
+fn break_ties(site: u32, tied: u32, own: u32, around: Around) -> u32 {
     var plus = 0u;
     for (var left = tied; left != 0u; left &= left - 1u) {
         let bit = firstTrailingBit(left);
-        let digits = (ups >> vec3(bit)) & vec3(1u);
-        let around = 2u * (digits.x + 2u * digits.y + 4u * digits.z) + odd;
-        let threshold = spin_threshold(2u * ((own >> bit) & 1u), around);
+        let digits = (around.ups >> vec3(bit)) & vec3(1u);
+        let threshold = spin_threshold(around.kind, (own >> bit) & 1u, digits.x + 2u * digits.y + 4u * digits.z);
         let rest = hash(1u + site, vec2(first_chain.x + bit, first_chain.y), sweep).x >> (BITS + 1u);
         plus |= u32(rest < (threshold & (~0u >> (BITS + 1u)))) << bit;
     }
     return plus;
+}
+
+// The last of a chain's totals is not 0 if its copies differ.
+const APART = COUNTERS - 1u;
+
+fn add_total(chain: u32, which: u32, count: u32) {
+    if count != 0u {
+        atomicAdd(&totals[chain * COUNTERS + which], count);
+    }
+}
+
+fn total(chain: u32, which: u32) -> u32 {
+    return atomicLoad(&totals[chain * COUNTERS + which]);
+}
+
+fn reading(chain: u32, which: u32) -> u32 {
+    if which == UNMET {
+        return min(total(chain, APART), 1u);
+    }
+    var number = 0u;
+    for (var site = 0u; SITES <= NUMBERED_SITES && site < SITES; site++) {
+        number |= ((states[(chain / 32u) * GROUP_SIZE + site] >> (chain % 32u)) & 1u) << site;
+    }
+    return read_chain(chain, number, which);
 }

@@ -1,8 +1,6 @@
 // Counts each chain's spins and broken bonds in a bit-sliced lattice, with bit-sliced counters.
 // An invocation counts one slice of one group's sites, and adds that to `totals`.
 
-const OBSERVERS = (SITES + SLICE - 1u) / SLICE;
-
 // A count for each bit of a word, held as one word for each binary digit.
 alias Counter = array<u32, DIGITS>;
 
@@ -21,16 +19,6 @@ fn count_of(counter: Counter, bit: u32) -> u32 {
         sum |= ((counter[place] >> bit) & 1u) << place;
     }
     return sum;
-}
-
-fn add_total(chain: u32, which: u32, count: u32) {
-    if count != 0u {
-        atomicAdd(&totals[chain * COUNTERS + which], count);
-    }
-}
-
-fn total(chain: u32, which: u32) -> u32 {
-    return atomicLoad(&totals[chain * COUNTERS + which]);
 }
 
 @compute @workgroup_size(SERVICE_WORKGROUP)
@@ -77,18 +65,11 @@ fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
         add_total(chain, 1u, count_of(broken, bit));
         add_total(chain, 2u, count_of(off_pattern, bit));
         add_total(chain, 3u, count_of(odd_broken, bit));
-        add_total(chain, 4u, (apart >> bit) & 1u);
+        add_total(chain, APART, (apart >> bit) & 1u);
     }
     finish(id.x, 1u, 0u);
 }
 
-fn reading(chain: u32, which: u32) -> u32 {
-    if which == UNMET {
-        return min(total(chain, 4u), 1u);
-    }
-    var number = 0u;
-    for (var site = 0u; SITES <= NUMBERED_SITES && site < SITES; site++) {
-        number |= ((states[(chain / 32u) * GROUP_SIZE + site] >> (chain % 32u)) & 1u) << site;
-    }
+fn read_chain(chain: u32, number: u32, which: u32) -> u32 {
     return read_totals(Totals(total(chain, 0u), total(chain, 1u), total(chain, 2u), total(chain, 3u), number), which);
 }

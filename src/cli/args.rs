@@ -135,6 +135,9 @@ pub enum Command {
     Bench {
         #[command(flatten)]
         model: ModelArgs<false>,
+        /// Time coupled pairs of chains, and count both copies' proposals
+        #[arg(long)]
+        pairs: bool,
     },
     /// The adapters found, and which `auto` would take
     Devices,

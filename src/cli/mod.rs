@@ -100,8 +100,9 @@ pub fn run() -> Result<ExitCode> {
                 return Ok(ExitCode::FAILURE);
             }
         }
-        Command::Bench { model } => {
-            session.report(|| mixtime::bench(&one_or(&model, mixtime::workloads)?, engine))?;
+        Command::Bench { model, pairs } => {
+            session
+                .report(|| mixtime::bench(&one_or(&model, mixtime::workloads)?, pairs, engine))?;
         }
         Command::Devices => {
             session.report(|| Ok(engine.devices()))?;

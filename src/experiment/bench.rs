@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::setup::Setup;
 use super::{FORMAT, worst};
 use crate::backend::{Backend, BackendInfo, Engine, Ensemble, Job};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::GROUP;
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
@@ -57,7 +58,8 @@ pub struct Timing {
 }
 
 /// Times each model on the engine's back end; under `auto`, on the CPU and on a hardware GPU if there is one.
-pub fn bench(models: &[(String, Model)], engine: &Engine) -> Result<Bench> {
+/// With `pairs` it times coupled pairs, as `tv` runs them for its upper bound, and counts both copies' proposals.
+pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result<Bench> {
     let engines = match engine.backend() {
         Backend::Auto if engine.devices().adapters.iter().any(|adapter| adapter.auto) => {
             vec![engine.on_cpu(), engine.on_gpu()?]
@@ -68,11 +70,14 @@ pub fn bench(models: &[(String, Model)], engine: &Engine) -> Result<Bench> {
     let mut results = Vec::new();
     for (name, model) in models {
         let (start, _) = worst::resolve(model, 0.25, engine)?;
-        let job = Job::single(
-            &model.family.lower(&start)?.kernel,
-            &start.origin,
-            Key { seed: 0, purpose: 0 },
-        );
+        let key = Key { seed: 0, purpose: 0 };
+        let job = if pairs {
+            let setup = Setup::new(model, &start)?;
+            let no_coupling = || Error::input("pairs", format!("{name} has no coupling"));
+            setup.coupled_jobs(key).pop().ok_or_else(no_coupling)?
+        } else {
+            Job::single(&model.family.lower(&start)?.kernel, &start.origin, key)
+        };
         engine.progress().begin("timing", 0.0);
         for each in engines.iter().filter(|each| engines.len() == 1 || each.can_run(&job.kernel)) {
             results.push(time(name, &job, each)?);
@@ -105,6 +110,7 @@ fn time(name: &str, job: &Job, engine: &Engine) -> Result<Timing> {
         seconds = seconds_for(steps)?;
     }
     let best = seconds.min(seconds_for(steps)?).min(seconds_for(steps)?);
-    let per_second = chains as f64 * steps as f64 * shape.proposals as f64 / best;
+    let proposals = shape.proposals as f64 * job.pairing.copies() as f64;
+    let per_second = chains as f64 * steps as f64 * proposals / best;
     Ok(Timing { workload: name.into(), backend: ensemble.backend(), chains, steps, per_second })
 }

@@ -79,6 +79,15 @@ impl Setup {
         })
     }
 
+    /// For each of the theory's couplings, pairs from the start and from the last dispersed start.
+    pub fn coupled_jobs(&self, key: Key) -> Vec<Job> {
+        let other = &self.theory.dispersed[self.theory.dispersed.len() - 1];
+        let origins = vec![self.start.origin.clone(), other.origin.clone()];
+        let job =
+            |&pairing| Job { kernel: self.kernel.clone(), pairing, origins: origins.clone(), key };
+        self.theory.pairings.iter().map(job).collect()
+    }
+
     pub fn job(&self, origin: &Origin, key: Key) -> Job {
         Job::single(&self.kernel, origin, key)
     }

@@ -134,16 +134,9 @@ fn compare_backends(
     );
 
     let mut jobs = vec![("chains", setup.job(&setup.start.origin, key))];
-    let other = &setup.theory.dispersed[setup.theory.dispersed.len() - 1].origin;
-    for &pairing in &setup.theory.pairings {
-        let job = Job {
-            kernel: setup.kernel.clone(),
-            pairing,
-            origins: vec![setup.start.origin.clone(), other.clone()],
-            key,
-        };
+    for job in setup.coupled_jobs(key) {
         jobs.push((
-            if pairing == Pairing::Shared { "shared-move pairs" } else { "coupled pairs" },
+            if job.pairing == Pairing::Shared { "shared-move pairs" } else { "coupled pairs" },
             job,
         ));
     }

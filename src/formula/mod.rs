@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use graph::{Graph, Id, Node};
-pub use program::{Frame, LANES, Lanes, Program, VOID};
+pub use program::{Frame, LANES, Lanes, Program, TILE, VOID, load, store};
 pub use tape::Scratch;
 pub use wgsl::WGSL;
 

@@ -1,8 +1,10 @@
 //! A formula compiled to `f32`, for the CPU and the GPU.
 
+use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::code::{Code, Op};
+use super::math::Reals;
 use super::tape::{Scratch, Tape};
 use super::{Formula, lower, wgsl};
 
@@ -10,8 +12,22 @@ use super::{Formula, lower, wgsl};
 pub const LANES: usize = 128;
 /// One number for each of those points.
 pub type Lanes = [f32; LANES];
+/// Lanes are taken this many at a time.
+pub const TILE: usize = 16;
 /// A program's value where the formula is −∞, NaN or less than this. Large values stop at `-VOID`.
 pub const VOID: f32 = -1e30;
+
+/// One tile of lanes.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, lanes: &Lanes, tile: usize) -> Reals<S> {
+    Reals::from_slice(simd, &lanes.as_chunks::<TILE>().0[tile])
+}
+
+/// The inverse of [`load`].
+#[inline(always)]
+pub fn store<S: Simd>(values: Reals<S>, lanes: &mut Lanes, tile: usize) {
+    values.store_slice(&mut lanes.as_chunks_mut::<TILE>().0[tile]);
+}
 
 /// How a program's inputs `u` stand for a point: `x = origin + scale · u`.
 #[derive(Clone, Debug)]

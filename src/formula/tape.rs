@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use fearless_simd::{Simd, SimdBase, f32x16};
+use fearless_simd::mask32x16;
+use fearless_simd::prelude::*;
 
 use super::code::{Code, Factor, Op, Uniform};
 use super::graph::{Binary, Id, Unary};
-use super::{LANES, Lanes, VOID, math};
+use super::math::{self, Fused, Reals, all};
+use super::{LANES, Lanes, TILE, VOID, load, store};
 
 /// Rows are added up in blocks of this many, so that rounding grows slowly.
 const ROW_BLOCK: usize = 32;
 /// Lanes of a sum that are held in machine registers across its terms.
 const SUM_LANES: usize = 64;
-const VECTOR: usize = 16;
 
 /// The registers of one program.
 #[derive(Clone, Debug)]
@@ -34,8 +35,18 @@ struct Instruction {
     id: Id,
     target: usize,
     operands: Vec<Place>,
+    /// A sum's terms, one for each operand, apart from its `squares`.
+    terms: Vec<(Uniform, Factor)>,
+    squares: Option<Squares>,
     /// What a sum over rows repeats; its last instruction gives the row's term.
     body: Vec<Instruction>,
+}
+
+/// A multiple of Σ (input + shift)², as in `r2`. It is most of many formulas, so it has a loop of its own.
+#[derive(Clone, Debug)]
+struct Squares {
+    coefficient: Uniform,
+    inputs: Vec<(usize, f32)>,
 }
 
 /// Code with registers assigned.
@@ -76,9 +87,13 @@ impl Allocator<'_> {
                 body = self.assign(&self.code.schedule_rows(term));
                 self.free.extend(body.last().map(|last| last.target));
             }
-            let operands =
-                self.code.ops[id].operands().iter().map(|operand| self.places[operand]).collect();
-            instructions.push(Instruction { id, target, operands, body });
+            let (terms, squares) = self.split_sum(id);
+            let operands = match self.code.ops[id] {
+                Op::Sum(..) => terms.iter().map(|(_, factor)| factor.value).collect(),
+                ref op => op.operands(),
+            };
+            let operands = operands.iter().map(|operand| self.places[operand]).collect();
+            instructions.push(Instruction { id, target, operands, terms, squares, body });
             for operand in self.code.needs(id) {
                 if let (true, Place::Register(register)) =
                     (last_user.get(&operand) == Some(&id), self.places[&operand])
@@ -89,6 +104,24 @@ impl Allocator<'_> {
             }
         }
         instructions
+    }
+
+    /// Takes out of a sum its first squared input, and the others with that coefficient.
+    fn split_sum(&self, id: Id) -> (Vec<(Uniform, Factor)>, Option<Squares>) {
+        let (mut rest, mut squares) = (Vec::new(), None::<Squares>);
+        let Op::Sum(_, terms) = &self.code.ops[id] else { return (rest, squares) };
+        for &(coefficient, factor) in terms {
+            let fits = squares.as_ref().is_none_or(|squares| squares.coefficient == coefficient);
+            match self.places[&factor.value] {
+                Place::Input(input) if factor.squared && fits => {
+                    let squares =
+                        squares.get_or_insert(Squares { coefficient, inputs: Vec::new() });
+                    squares.inputs.push((input, f32::from_bits(factor.shift)));
+                }
+                _ => rest.push((coefficient, factor)),
+            }
+        }
+        (rest, squares)
     }
 }
 
@@ -185,12 +218,12 @@ impl Operands<'_> {
     }
 }
 
-/// `out[lane] = value` for every lane, written out in place: a closure might not be inlined into the SIMD level.
+/// Stores `value` in every tile of `out`, written out in place: a closure might not be inlined into the SIMD level.
 macro_rules! lanewise {
-    ($out:ident, |$($operand:ident),+| $value:expr) => {
-        for lane in 0..LANES {
-            $(let $operand = $operand[lane];)+
-            $out[lane] = $value;
+    ($simd:ident, $out:ident, |$($operand:ident),+| $value:expr) => {
+        for tile in 0..LANES / TILE {
+            $(let $operand = load($simd, $operand, tile);)+
+            store($value, $out, tile);
         }
     };
 }
@@ -209,10 +242,10 @@ fn execute<S: Simd>(
     let out = &mut target[0].0;
     let operands = Operands { places: &instruction.operands, row, inputs, below, above };
     match code.ops[instruction.id] {
-        Op::Sum(constant, ref terms) => sum(simd, out, constant, terms, &operands),
-        Op::Unary(op, _) => unary(op, out, operands.get(0)),
-        Op::Binary(op, ..) => binary(op, out, operands.get(0), operands.get(1)),
-        Op::If(..) => choose(out, operands.get(0), operands.get(1), operands.get(2)),
+        Op::Sum(constant, _) => sum(simd, out, constant, instruction, &operands),
+        Op::Unary(op, _) => unary(simd, op, out, operands.get(0)),
+        Op::Binary(op, ..) => binary(simd, op, out, operands.get(0), operands.get(1)),
+        Op::If(..) => choose(simd, out, operands.get(0), operands.get(1), operands.get(2)),
         Op::Input(_) | Op::Rows(_) => {
             unreachable!("inputs are read in place, and loops do not nest")
         }
@@ -224,87 +257,97 @@ fn sum<S: Simd>(
     simd: S,
     out: &mut Lanes,
     constant: Uniform,
-    terms: &[(Uniform, Factor)],
+    Instruction { terms, squares, .. }: &Instruction,
     operands: &Operands,
 ) {
-    for (part, out) in out.chunks_exact_mut(SUM_LANES).enumerate() {
-        let mut totals = [f32x16::splat(simd, operands.uniform(constant)); SUM_LANES / VECTOR];
+    const TILES: usize = SUM_LANES / TILE;
+    for part in 0..LANES / SUM_LANES {
+        let mut totals = [Reals::splat(simd, operands.uniform(constant)); TILES];
+        if let Some(Squares { coefficient, inputs }) = squares {
+            let mut sums = [Reals::splat(simd, 0.0); TILES];
+            for &(input, shift) in inputs {
+                for (tile, sum) in sums.iter_mut().enumerate() {
+                    let value = load(simd, &operands.inputs[input], TILES * part + tile) + shift;
+                    *sum = value.fused(value, *sum);
+                }
+            }
+            for (total, sum) in totals.iter_mut().zip(sums) {
+                *total = sum.fused(operands.uniform(*coefficient), *total);
+            }
+        }
         for (index, &(coefficient, factor)) in terms.iter().enumerate() {
-            let coefficient = f32x16::splat(simd, operands.uniform(coefficient));
-            let shift = f32x16::splat(simd, f32::from_bits(factor.shift));
-            let values =
-                operands.get(index)[part * SUM_LANES..][..SUM_LANES].as_chunks::<VECTOR>().0;
-            if factor.squared && factor.shift == 0 {
-                for (total, values) in totals.iter_mut().zip(values) {
-                    let values = f32x16::from_slice(simd, values);
-                    *total += coefficient * (values * values);
-                }
-            } else if factor.squared {
-                for (total, values) in totals.iter_mut().zip(values) {
-                    let shifted = f32x16::from_slice(simd, values) + shift;
-                    *total += coefficient * (shifted * shifted);
-                }
-            } else if factor.shift != 0 {
-                for (total, values) in totals.iter_mut().zip(values) {
-                    *total += coefficient * (f32x16::from_slice(simd, values) + shift);
-                }
-            } else {
-                for (total, values) in totals.iter_mut().zip(values) {
-                    *total += coefficient * f32x16::from_slice(simd, values);
-                }
+            let (coefficient, shift) =
+                (operands.uniform(coefficient), f32::from_bits(factor.shift));
+            let mut values = totals;
+            for (tile, value) in values.iter_mut().enumerate() {
+                *value = load(simd, operands.get(index), TILES * part + tile);
+            }
+            if factor.shift != 0 {
+                values.iter_mut().for_each(
+                    #[inline(always)]
+                    |value| *value += shift,
+                );
+            }
+            if factor.squared {
+                values.iter_mut().for_each(
+                    #[inline(always)]
+                    |value| *value *= *value,
+                );
+            }
+            for (total, value) in totals.iter_mut().zip(values) {
+                *total = value.fused(coefficient, *total);
             }
         }
-        for (total, out) in totals.iter().zip(out.chunks_exact_mut(VECTOR)) {
-            total.store_slice(out);
+        for (tile, total) in totals.into_iter().enumerate() {
+            store(total, out, TILES * part + tile);
         }
     }
 }
 
 #[inline(always)]
-fn unary(op: Unary, out: &mut Lanes, a: &Lanes) {
+fn unary<S: Simd>(simd: S, op: Unary, out: &mut Lanes, a: &Lanes) {
     match op {
-        Unary::Exp => lanewise!(out, |a| math::exp(a)),
-        Unary::Log => lanewise!(out, |a| math::ln(a)),
-        Unary::Sqrt => lanewise!(out, |a| a.sqrt()),
-        Unary::Abs => lanewise!(out, |a| a.abs()),
-        Unary::Sin => lanewise!(out, |a| math::sin_cos(a).0),
-        Unary::Cos => lanewise!(out, |a| math::sin_cos(a).1),
-        Unary::Tanh => lanewise!(out, |a| math::tanh(a)),
-        Unary::Lgamma => lanewise!(out, |a| math::lgamma(a)),
+        Unary::Exp => lanewise!(simd, out, |a| math::exp(a)),
+        Unary::Log => lanewise!(simd, out, |a| math::ln(a)),
+        Unary::Sqrt => lanewise!(simd, out, |a| a.sqrt()),
+        Unary::Abs => lanewise!(simd, out, |a| a.abs()),
+        Unary::Sin => lanewise!(simd, out, |a| math::sin_cos(a).0),
+        Unary::Cos => lanewise!(simd, out, |a| math::sin_cos(a).1),
+        Unary::Tanh => lanewise!(simd, out, |a| math::tanh(a)),
+        Unary::Lgamma => lanewise!(simd, out, |a| math::lgamma(a)),
         Unary::Softplus => {
-            lanewise!(out, |a| math::decay(a));
-            for (out, &a) in out.iter_mut().zip(a) {
-                *out = math::softplus(a, *out);
+            lanewise!(simd, out, |a| math::decay(a));
+            for tile in 0..LANES / TILE {
+                store(math::softplus(load(simd, a, tile), load(simd, out, tile)), out, tile);
             }
         }
     }
 }
 
 #[inline(always)]
-fn binary(op: Binary, out: &mut Lanes, a: &Lanes, b: &Lanes) {
+fn binary<S: Simd>(simd: S, op: Binary, out: &mut Lanes, a: &Lanes, b: &Lanes) {
     match op {
-        Binary::Add => lanewise!(out, |a, b| a + b),
-        Binary::Sub => lanewise!(out, |a, b| a - b),
-        Binary::Mul => lanewise!(out, |a, b| a * b),
-        Binary::Div => lanewise!(out, |a, b| a / (b + 0.0)),
-        Binary::Pow => lanewise!(out, |a, b| math::pow(a + 0.0, b)),
-        Binary::Min => lanewise!(out, |a, b| if (a < b) | a.is_nan() { a } else { b }),
-        Binary::Max => lanewise!(out, |a, b| if (a > b) | a.is_nan() { a } else { b }),
-        Binary::Less => lanewise!(out, |a, b| truth(a < b, a, b)),
-        Binary::AtMost => lanewise!(out, |a, b| truth(a <= b, a, b)),
-        Binary::Equal => lanewise!(out, |a, b| truth(a == b, a, b)),
+        Binary::Add => lanewise!(simd, out, |a, b| a + b),
+        Binary::Sub => lanewise!(simd, out, |a, b| a - b),
+        Binary::Mul => lanewise!(simd, out, |a, b| a * b),
+        Binary::Div => lanewise!(simd, out, |a, b| a / (b + 0.0)),
+        Binary::Pow => lanewise!(simd, out, |a, b| math::pow(a + 0.0, b)),
+        Binary::Min => lanewise!(simd, out, |a, b| (a.simd_lt(b) | a.is_nan()).select(a, b)),
+        Binary::Max => lanewise!(simd, out, |a, b| (a.simd_gt(b) | a.is_nan()).select(a, b)),
+        Binary::Less => lanewise!(simd, out, |a, b| truth(a.simd_lt(b), a, b)),
+        Binary::AtMost => lanewise!(simd, out, |a, b| truth(a.simd_le(b), a, b)),
+        Binary::Equal => lanewise!(simd, out, |a, b| truth(a.simd_eq(b), a, b)),
     }
 }
 
 #[inline(always)]
-fn truth(holds: bool, a: f32, b: f32) -> f32 {
-    if a.is_nan() | b.is_nan() { f32::NAN } else { f32::from(holds) }
+fn truth<S: Simd>(holds: mask32x16<S>, a: Reals<S>, b: Reals<S>) -> Reals<S> {
+    (a.is_nan() | b.is_nan()).select(all(a, f32::NAN), holds.select(all(a, 1.0), all(a, 0.0)))
 }
 
 #[inline(always)]
-fn choose(out: &mut Lanes, condition: &Lanes, a: &Lanes, b: &Lanes) {
-    lanewise!(out, |condition, a, b| {
-        let chosen = std::hint::select_unpredictable(condition == 0.0, b, a);
-        if condition.is_nan() { condition } else { chosen }
+fn choose<S: Simd>(simd: S, out: &mut Lanes, condition: &Lanes, a: &Lanes, b: &Lanes) {
+    lanewise!(simd, out, |condition, a, b| {
+        condition.is_nan().select(condition, condition.simd_eq(0.0).select(b, a))
     });
 }

@@ -1,4 +1,5 @@
-use fearless_simd::Level;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -226,32 +227,47 @@ fn shaders_are_guarded_only_where_they_must_be() {
     );
 }
 
+/// A function of vectors at one point, which has the same bits at every SIMD level.
+macro_rules! lane {
+    (|$($name:ident),+| $value:expr) => {{
+        let [best, least] = [Level::new(), Level::baseline()].map(|level| {
+            dispatch!(level, simd => {
+                $(let $name = math::Reals::splat(simd, $name);)+
+                $value[0]
+            })
+        });
+        assert!(best == least || (best.is_nan() && least.is_nan()));
+        f64::from(best)
+    }};
+}
+
 #[test]
 fn lane_functions_match_libm() {
-    let relative = |found: f32, expected: f64| assert_close(f64::from(found) / expected, 1.0, 4e-7);
+    let relative = |found: f64, expected: f64| assert_close(found / expected, 1.0, 4e-7);
     for step in -8000..8000 {
         let x = step as f32 * 0.010_7 + 0.003;
-        let wide = f64::from(x);
-        relative(math::exp(x), libm::exp(wide));
-        relative(math::ln(math::exp(x)), libm::log(math::exp(x).into()));
-        relative(math::softplus(x, math::decay(x)), libm::log1p(libm::exp(wide)));
-        relative(math::tanh(x), libm::tanh(wide));
-        assert_close(math::sin_cos(x).0.into(), libm::sin(wide), 2e-7);
-        assert_close(
-            math::sin_cos_turns(x).1.into(),
-            libm::cos(std::f64::consts::TAU * wide),
-            2e-7,
-        );
-        assert_close(math::lgamma(x).into(), libm::lgamma(wide), 3e-6);
+        let (wide, y) = (f64::from(x), libm::expf(x));
+        relative(lane!(|x| math::exp(x)), libm::exp(wide));
+        relative(lane!(|y| math::ln(y)), libm::log(y.into()));
+        relative(lane!(|y| math::ln_positive(y)), libm::log(y.into()));
+        relative(lane!(|x| math::softplus(x, math::decay(x))), libm::log1p(libm::exp(wide)));
+        relative(lane!(|x| math::tanh(x)), libm::tanh(wide));
+        assert_close(lane!(|x| math::sin_cos(x).0), libm::sin(wide), 2e-7);
+        assert_close(lane!(|x| math::lgamma(x)), libm::lgamma(wide), 3e-6);
+        let word = (step as u32).wrapping_mul(268_435);
+        let (bits, angle) =
+            (f32::from_bits(word), std::f64::consts::TAU * f64::from(word) / 4_294_967_296.0);
+        assert_close(lane!(|bits| math::sin_cos_of_word(bits.to_bits()).0), libm::sin(angle), 3e-7);
+        assert_close(lane!(|bits| math::sin_cos_of_word(bits.to_bits()).1), libm::cos(angle), 3e-7);
     }
     let edges = [f32::NEG_INFINITY, -3.0, -1.0, -0.5, 0.0, 1.0, 2.0, f32::INFINITY, f32::NAN];
     for a in edges {
-        assert_close(math::exp(a).into(), libm::exp(a.into()), 1e-6);
-        assert_close(math::ln(a).into(), libm::log(a.into()), 1e-6);
-        assert_close(math::lgamma(a).into(), libm::lgamma(a.into()), 3e-6);
+        assert_close(lane!(|a| math::exp(a)), libm::exp(a.into()), 1e-6);
+        assert_close(lane!(|a| math::ln(a)), libm::log(a.into()), 1e-6);
+        assert_close(lane!(|a| math::lgamma(a)), libm::lgamma(a.into()), 3e-6);
         for b in edges {
             assert_close(
-                math::pow(a, b).into(),
+                lane!(|a, b| math::pow(a, b)),
                 graph::Binary::Pow.apply(a.into(), b.into()),
                 1e-6,
             );

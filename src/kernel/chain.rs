@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
-use super::lanes::{LaneKernel, LaneShader, Row, framed};
+use super::lanes::{LaneKernel, LaneShader, Row, Run, framed};
 use super::random::{Stream, Streams};
 use super::source::Source;
+use super::stepper::{Stepper, move_by_move};
 use super::{Kernel, States};
 
 const N: usize = 16;
@@ -136,9 +137,6 @@ impl<C: Chain, const EXACT: bool> ChainKernel<C, EXACT> {
 impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
     /// As `[lane][word]`.
     type State = Vec<u32>;
-    /// The seed of a stream for this step alone, so that the copies of a pair stay in step however
-    /// many words each of them takes.
-    type Move = [Row<u32, N>; 4];
     const TABULATED: bool = EXACT;
 
     fn words(&self) -> usize {
@@ -158,25 +156,8 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Self::Move {
-        Default::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Self::Move) {
-        for words in drawn {
-            for lane in 0..N {
-                words[lane] = streams.word(lane);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn apply(&self, states: &mut Vec<u32>, [a, b, c, d]: &Self::Move, moved: &mut [u32; N]) {
-        for (lane, state) in (0..N).zip(states.chunks_exact_mut(self.start.len())) {
-            let mut stream = Stream::seeded([a[lane], b[lane], c[lane], d[lane]]);
-            moved[lane] = moved[lane].wrapping_add(self.chain.step(state, &mut stream).into());
-        }
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, states: &mut Vec<u32>, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -207,5 +188,39 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
             indexed: true,
             passes: twin.passes,
         })
+    }
+}
+
+impl<C: Chain, const EXACT: bool> Stepper<N> for ChainKernel<C, EXACT> {
+    /// The seed of a stream for this step alone, so that the copies of a pair stay in step however
+    /// many words each of them takes.
+    type Move = [Row<u32, N>; 4];
+
+    #[inline(always)]
+    fn blank_move(&self) -> Self::Move {
+        Default::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Move) {
+        for words in drawn {
+            for lane in 0..N {
+                words[lane] = streams.word(lane);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(
+        &self,
+        _: S,
+        states: &mut Vec<u32>,
+        [a, b, c, d]: &Self::Move,
+        moved: &mut Row<u32, N>,
+    ) {
+        for (lane, state) in (0..N).zip(states.chunks_exact_mut(self.start.len())) {
+            let mut stream = Stream::seeded([a[lane], b[lane], c[lane], d[lane]]);
+            moved[lane] = moved[lane].wrapping_add(self.chain.step(state, &mut stream).into());
+        }
     }
 }

@@ -1,16 +1,16 @@
 //! Random swaps in a deck, accepted by the rise in its distance from the identity.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::States;
-use super::gather::look_up;
-use super::lanes::{LaneKernel, LaneShader, Row, Run, bursts, move_by_move};
+use super::deck_moves::{Move, N, Swapped, cayley_rises, kendall_rises, summed_rise};
+use super::gather::Indices;
+use super::lanes::{LaneKernel, LaneShader, Row, Run, tiles};
 use super::permutation::{self, Cycles, Metric, Partitions};
-use super::random::{Choices, Streams, scale_small};
-
-const N: usize = 64;
-/// Moves drawn at a time.
-const BURST: usize = 8;
+use super::random::{Choices, Streams};
+use super::stepper::{Stepper, move_by_move};
+use super::word::{load, store};
 
 /// The distance from the identity.
 pub const DISTANCE: u32 = 0;
@@ -42,53 +42,81 @@ pub struct State {
     rows: Vec<[u16; N]>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Move {
-    positions: [Row<u32, N>; 2],
-    uniform: Row<u32, N>,
+/// What a swap writes on its way. A run keeps one, since clearing it for each would show.
+struct Room {
+    swapped: Swapped,
+    /// Each chain's place among the thresholds.
+    entries: Indices<N>,
 }
 
-type Swapped = [Row<u32, N>; 2];
-
 impl DeckKernel {
+    #[inline(always)]
+    fn room(&self) -> Room {
+        Room { swapped: Swapped::default(), entries: Indices::new(self.thresholds.len()) }
+    }
+
     fn reach(&self) -> i32 {
         self.thresholds.len() as i32 / 2
     }
 
-    /// The positions are the first word's two leading digits.
+    /// Makes a move, and calls `meanwhile` once for each tile.
     #[inline(always)]
-    fn aim(&self, [pairs, coins]: &[[u32; N]; 2], drawn: &mut Move) {
-        let ([first, second], items) = (&mut drawn.positions, self.homes.len() as u32);
-        for lane in 0..N {
-            first[lane] = scale_small(pairs[lane], items);
-            second[lane] = scale_small(pairs[lane].wrapping_mul(items), items);
-            drawn.uniform[lane] = coins[lane] >> 1;
-        }
-    }
-
-    /// A swap within a cycle splits it, and any other joins two. Only the chains whose uniform
-    /// leaves that in doubt walk the cycle, a hop each in turn so that their loads overlap.
-    #[inline(always)]
-    fn cayley_rises(&self, state: &State, drawn: &Move, rises: &mut [i32; N]) {
-        let [first, second] = &drawn.positions;
-        let (mut walkers, mut count) = ([0; N], 0);
-        for lane in 0..N {
-            let uniform = drawn.uniform[lane];
-            walkers[count % N] = first[lane] as usize * N + lane;
-            count += usize::from((uniform >= self.thresholds[2]) & (uniform < self.thresholds[0]));
-        }
-        let mut reached = Row::<u32, N>([u32::MAX; N]);
-        while count > 0 {
-            for index in 0..std::mem::take(&mut count) {
-                let (position, lane) = (walkers[index % N] / N, walkers[index % N] % N);
-                let at = u32::from(state.rows[position][lane]);
-                reached[lane] = at;
-                walkers[count % N] = at as usize * N + lane;
-                count += usize::from((at != first[lane]) & (at != second[lane]));
+    fn swap<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut State,
+        drawn: &Move,
+        moved: &mut Row<u32, N>,
+        Room { swapped, entries }: &mut Room,
+        mut meanwhile: impl FnMut(usize),
+    ) {
+        let ([first, second], thresholds) = (&drawn.cells, &self.thresholds[..]);
+        let (cells, reach) = (state.rows.as_flattened(), self.reach());
+        for double in 0..N / S::u16s::LEN {
+            let (a, b): (S::u16s, S::u16s) =
+                (first.entries(simd, cells, double), second.entries(simd, cells, double));
+            store(a, &mut *swapped[0], double);
+            store(b, &mut *swapped[1], double);
+            let (a, b) = (a.widen(), b.widen());
+            for (tile, a, b) in [(2 * double, a.0, b.0), (2 * double + 1, a.1, b.1)] {
+                let (i, j) =
+                    (first.tile(simd, tile) >> N.ilog2(), second.tile(simd, tile) >> N.ilog2());
+                let rise = summed_rise::<S>(
+                    self.metric,
+                    [i.bitcast(), j.bitcast(), a.bitcast(), b.bitcast()],
+                );
+                entries.set::<S>(tile, (rise + reach).cast_unsigned());
             }
         }
-        for lane in 0..N {
-            rises[lane] = if reached[lane] == second[lane] { -1 } else { 1 };
+        if reach > 0 && matches!(self.metric, Metric::Cayley | Metric::Kendall) {
+            let mut rises = Row::<i32, N>::default();
+            match self.metric {
+                Metric::Cayley => cayley_rises(&state.rows, thresholds, drawn, &mut rises),
+                _ => kendall_rises(&state.rows, drawn, swapped, &mut rises),
+            }
+            for tile in tiles::<S, N>() {
+                entries.set::<S>(
+                    tile,
+                    (load::<S, S::i32s>(simd, &*rises, tile) + reach).cast_unsigned(),
+                );
+            }
+        }
+        // Stores are the dearest part of a step, so only accepted swaps are written.
+        let mut pending = 0;
+        for tile in tiles::<S, N>() {
+            let threshold: S::u32s = entries.entries(simd, thresholds, tile);
+            let accepted = (drawn.uniform.tile(simd, tile) - threshold).cast_signed().simd_lt(0)
+                & first.tile(simd, tile).simd_ne(second.tile(simd, tile));
+            moved.count(simd, tile, accepted);
+            pending |= accepted.to_bitmask() << (tile * S::u32s::LEN);
+            meanwhile(tile);
+        }
+        let cells = state.rows.as_flattened_mut();
+        while pending != 0 {
+            let lane = pending.trailing_zeros() as usize % N;
+            (cells[first[lane] as usize], cells[second[lane] as usize]) =
+                (swapped[1][lane], swapped[0][lane]);
+            pending &= pending - 1;
         }
     }
 
@@ -157,49 +185,8 @@ impl DeckKernel {
     }
 }
 
-/// The pair itself changes order, and so does each with any item between them in place and in value.
-#[inline(always)]
-fn kendall_rises(state: &State, drawn: &Move, [a, b]: &Swapped, rises: &mut [i32; N]) {
-    // Each open interval as its least member and its length, so that one comparison tests it.
-    #[inline(always)]
-    fn interval(a: &[u32; N], b: &[u32; N]) -> [Row<u16, N>; 2] {
-        let [mut least, mut length] = [Row::default(); 2];
-        for lane in 0..N {
-            least[lane] = a[lane].min(b[lane]) as u16 + 1;
-            length[lane] = (a[lane].abs_diff(b[lane]) as u16).saturating_sub(1);
-        }
-        [least, length]
-    }
-    let [first, second] = &drawn.positions;
-    let ([nearest, places], [least, values]) = (interval(first, second), interval(a, b));
-    let mut between = Row::<u16, N>::default();
-    for (position, row) in (0u16..).zip(&state.rows) {
-        for lane in 0..N {
-            let in_place = position.wrapping_sub(nearest[lane]) < places[lane];
-            let in_value = row[lane].wrapping_sub(least[lane]) < values[lane];
-            between[lane] += u16::from(in_place & in_value);
-        }
-    }
-    for lane in 0..N {
-        let size = 2 * i32::from(between[lane]) + 1;
-        let in_order = (a[lane] < b[lane]) == (first[lane] < second[lane]);
-        rises[lane] = if in_order { size } else { -size };
-    }
-}
-
-#[inline(always)]
-fn summed_rises(metric: Metric, drawn: &Move, [a, b]: &Swapped, rises: &mut [i32; N]) {
-    for lane in 0..N {
-        let (i, j) = (drawn.positions[0][lane], drawn.positions[1][lane]);
-        rises[lane] = metric.term(i, b[lane]) + metric.term(j, a[lane])
-            - metric.term(i, a[lane])
-            - metric.term(j, b[lane]);
-    }
-}
-
 impl LaneKernel<N> for DeckKernel {
     type State = State;
-    type Move = Move;
 
     fn words(&self) -> usize {
         self.homes.len()
@@ -230,99 +217,30 @@ impl LaneKernel<N> for DeckKernel {
         words.iter_mut().zip(&state.rows).for_each(|(word, row)| *word = row[lane].into());
     }
 
-    #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let mut words = [[0; N]; 2];
-        streams.unbiased(self.pairs, &mut words[0]);
-        for (lane, word) in words[1].iter_mut().enumerate() {
-            *word = streams.word(lane);
-        }
-        self.aim(&words, drawn);
-    }
-
+    /// The next move is drawn while this one's items are fetched, so that loads and arithmetic overlap.
     #[inline(always)]
     fn run<S: Simd>(&self, run: Run<S, State, N>) {
-        let [state] = run.copies else { return move_by_move(self, run) };
-        let (mut words, mut drawn) = (Row([[[0; N]; 2]; BURST]), Move::default());
-        for length in bursts(run.moves, BURST) {
-            run.streams.fill_moves(run.simd, self.pairs, &mut words[..length]);
-            for words in &words[..length] {
-                self.aim(words, &mut drawn);
-                self.apply(state, &drawn, run.moved);
-            }
+        let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
+        let (simd, mut drawn, mut next) =
+            (run.simd, &mut self.blank_move(), &mut self.blank_move());
+        let (items, pairs, mut room) = (self.words() as u32, self.pairs, self.room());
+        self.draw(simd, run.streams, drawn);
+        for left in (0..run.moves).rev() {
+            self.swap(
+                simd,
+                state,
+                drawn,
+                run.moved,
+                &mut room,
+                #[inline(always)]
+                |tile| {
+                    if left > 0 {
+                        next.draw(simd, run.streams, items, pairs, tile);
+                    }
+                },
+            );
+            (drawn, next) = (next, drawn);
         }
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let [mut first, mut second] = [Row::<u32, N>::default(); 2];
-        for lane in 0..N {
-            first[lane] = drawn.positions[0][lane] * N as u32 + lane as u32;
-            second[lane] = drawn.positions[1][lane] * N as u32 + lane as u32;
-        }
-        let mut swapped = [first, second];
-        look_up(state.rows.as_flattened(), &mut swapped[0]);
-        look_up(state.rows.as_flattened(), &mut swapped[1]);
-        let mut rises = Row::<i32, N>::default();
-        // Each metric has its own call, and so a loop compiled for it alone.
-        match self.metric {
-            _ if self.reach() == 0 => {}
-            Metric::Cayley => self.cayley_rises(state, drawn, &mut rises),
-            Metric::Kendall => kendall_rises(state, drawn, &swapped, &mut rises),
-            Metric::Footrule => summed_rises(Metric::Footrule, drawn, &swapped, &mut rises),
-            Metric::Spearman => summed_rises(Metric::Spearman, drawn, &swapped, &mut rises),
-            Metric::Hamming => summed_rises(Metric::Hamming, drawn, &swapped, &mut rises),
-        }
-        let (mut thresholds, reach) = (Row::<u32, N>::default(), self.reach());
-        for lane in 0..N {
-            thresholds[lane] = (rises[lane] + reach) as u32;
-        }
-        look_up(&self.thresholds, &mut thresholds);
-        // Stores are the dearest part of a step, so only accepted swaps are written.
-        let mut accepted = [0u8; N];
-        for lane in 0..N {
-            let moves = (drawn.uniform[lane] < thresholds[lane]) & (first[lane] != second[lane]);
-            moved[lane] = moved[lane].wrapping_add(moves.into());
-            accepted[lane] = moves.into();
-        }
-        // The product gathers the low bits of eight bytes into its top byte.
-        let mut pending = 0u64;
-        for (index, eight) in accepted.as_chunks().0.iter().enumerate() {
-            pending |=
-                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * index);
-        }
-        let cells = state.rows.as_flattened_mut();
-        while pending != 0 {
-            let lane = pending.trailing_zeros() as usize % N;
-            (cells[first[lane] as usize], cells[second[lane] as usize]) =
-                (swapped[1][lane] as u16, swapped[0][lane] as u16);
-            pending &= pending - 1;
-        }
-    }
-
-    /// The second copy proposes to move the same item to the same position. That permutes the
-    /// first of the two positions, so its own choice is still uniform.
-    #[inline(always)]
-    fn couple(&self, [ours, theirs]: &[State; 2], drawn: &Move, adapted: &mut Move) -> bool {
-        let [mut items, mut found] = [Row::<u16, N>::default(); 2];
-        for lane in 0..N {
-            items[lane] = ours.rows[drawn.positions[0][lane] as usize][lane];
-        }
-        for (position, row) in (0u16..).zip(&theirs.rows) {
-            for lane in 0..N {
-                found[lane] |= if row[lane] == items[lane] { position } else { 0 };
-            }
-        }
-        *adapted = *drawn;
-        for lane in 0..N {
-            adapted.positions[0][lane] = found[lane].into();
-        }
-        true
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -356,5 +274,53 @@ impl LaneKernel<N> for DeckKernel {
             indexed: true,
             passes: 3 * items as u32,
         })
+    }
+}
+
+impl Stepper<N> for DeckKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::blank(self.words())
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        for tile in tiles::<S, N>() {
+            drawn.draw(simd, streams, self.words() as u32, self.pairs, tile);
+        }
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+        self.swap(simd, state, drawn, moved, &mut self.room(), |_| {});
+    }
+
+    /// The second copy proposes to move the same item to the same position. That permutes the
+    /// first of the two positions, so its own choice is still uniform.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        simd: S,
+        [ours, theirs]: &[State; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        let [mut items, mut found] = [Row::<u16, N>::default(); 2];
+        for lane in 0..N {
+            items[lane] = ours.rows[drawn.position(0, lane) as usize][lane];
+        }
+        for (position, row) in (0u16..).zip(&theirs.rows) {
+            for lane in 0..N {
+                found[lane] |= if row[lane] == items[lane] { position } else { 0 };
+            }
+        }
+        adapted.clone_from(drawn);
+        for tile in tiles::<S, N>() {
+            let positions = S::u32s::from_fn(simd, |lane| found[tile * S::u32s::LEN + lane].into());
+            adapted.aim(simd, 0, tile, positions);
+        }
+        true
     }
 }

@@ -1,7 +1,15 @@
-//! Table look-ups for a row of lanes, with one bounds check for all of them.
+//! Table look-ups for a row of lanes, without a bounds check for each.
 //!
-//! A check for each lane costs the path and deck kernels a tenth of their time, which is the reason
-//! for the crate's only `unsafe`.
+//! Those checks cost the path, deck and ising kernels about a tenth of their time, which is the
+//! reason for the crate's only `unsafe`.
+
+use std::ops::Deref;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
+
+use super::lanes::Row;
+use super::word::{Vector, store};
 
 /// Replaces each index by the table's entry there. Panics if any is out of range.
 #[inline(always)]
@@ -15,5 +23,95 @@ pub fn look_up<T: Copy + Into<u32>, const N: usize>(table: &[T], indices: &mut [
     for index in indices {
         // SAFETY: no index is above `greatest`, and each is read before it is overwritten.
         *index = unsafe { *table.get_unchecked(*index as usize) }.into();
+    }
+}
+
+/// An index for each lane, none above `last`. Reading them singly from memory is quicker than taking
+/// a vector apart, so a kernel sets them in one pass over its tiles and uses them in the next.
+#[derive(Clone)]
+pub struct Indices<const N: usize> {
+    indices: Row<u32, N>,
+    last: u32,
+}
+
+impl<const N: usize> Indices<N> {
+    /// For a table of `len` entries.
+    #[inline(always)]
+    pub fn new(len: usize) -> Self {
+        Self { indices: Row::default(), last: len as u32 - 1 }
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, tile: usize, indices: impl Vector<S>) {
+        store(indices.min(self.last), &mut *self.indices, tile);
+    }
+
+    /// The table's entries at one tile's indices.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub fn entries<S: Simd, V: SimdBase<S>>(
+        &self,
+        simd: S,
+        table: &[V::Element],
+        tile: usize,
+    ) -> V {
+        let table = &table[..=self.last as usize];
+        let indices = &self.indices[tile * V::LEN..][..V::LEN];
+        V::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| {
+                // SAFETY: only `set` writes an index, and it writes none above `last`.
+                unsafe { *table.get_unchecked(indices[lane] as usize) }
+            },
+        )
+    }
+}
+
+impl Indices<8> {
+    /// For each offset, the four bytes that begin that far past each index.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub fn words<S: Simd, const K: usize>(
+        &self,
+        simd: S,
+        bytes: &[u8],
+        offsets: [usize; K],
+    ) -> [u32x8<S>; K] {
+        let farthest = offsets.into_iter().fold(0, usize::max);
+        assert!((self.last as usize) < bytes.len().saturating_sub(farthest).saturating_sub(3));
+        let mut words = [u32x8::splat(simd, 0); K];
+        for (words, offset) in words.iter_mut().zip(offsets) {
+            *words = u32x8::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| {
+                    // SAFETY: the assertion leaves four bytes past the greatest index and offset.
+                    u32::from_le_bytes(unsafe {
+                        bytes.as_ptr().add(offset).add(self[lane] as usize).cast::<[u8; 4]>().read()
+                    })
+                },
+            );
+        }
+        words
+    }
+
+    /// Writes each lane's low byte at its index.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub fn scatter<S: Simd>(&self, bytes: &mut [u8], values: u32x8<S>) {
+        let bytes = &mut bytes[..=self.last as usize];
+        for (lane, &index) in self.iter().enumerate() {
+            // SAFETY: no index is above `last`.
+            *unsafe { bytes.get_unchecked_mut(index as usize) } = values[lane] as u8;
+        }
+    }
+}
+
+impl<const N: usize> Deref for Indices<N> {
+    type Target = Row<u32, N>;
+    #[inline(always)]
+    fn deref(&self) -> &Row<u32, N> {
+        &self.indices
     }
 }

@@ -1,15 +1,16 @@
 //! A lattice as the CPU's random scan holds it: a byte a site, its spin plus one, inside a halo.
 //!
 //! The halo holds the frame, or 1 for no neighbour, or a copy of the opposite face. Every site then
-//! finds its neighbours at the same offsets.
-
-use std::cell::Cell;
+//! finds its neighbours at the same offsets. A site that has a copy is marked by its top bit.
 
 use super::lattice::Lattice;
 use super::spins::{Spins, Totals, bit};
 
 /// In [`Halo::kinds`], the bit of a site. Bit k marks a cell whose bond along axis k is counted.
 const SITE: u8 = 1 << 3;
+/// In a cell, the bit that a flip changes, and the mark of a site with a copy.
+pub const SPIN: u8 = 2;
+pub const MIRRORED: u8 = 1 << 7;
 /// Sums are kept in bytes for runs of this length, which vectorises four times as wide.
 const RUN: usize = 128;
 
@@ -19,8 +20,8 @@ pub struct Halo {
     pub strides: [u32; 3],
     /// From a site on the near (2k) or far (2k + 1) face of axis k to its copy.
     mirrors: [isize; 6],
-    /// For each cell, bit k + 2 for each of its `mirrors`, and bit 1, that of a spin, if it has any.
-    pub faces: Vec<u8>,
+    /// For each cell, bit k for each of its `mirrors`.
+    faces: Vec<u8>,
     kinds: Vec<u8>,
     pattern: Option<Vec<u8>>,
 }
@@ -52,9 +53,8 @@ impl Halo {
                 let [before, here] =
                     [place - stride, place].map(|place| halo.kinds[place] & SITE != 0);
                 halo.kinds[place - stride] |= u8::from(is_framed && here) << axis;
-                halo.faces[place] |= u8::from(wraps && here && !before) * (4 << (2 * axis) | 2);
-                halo.faces[place - stride] |=
-                    u8::from(wraps && before && !here) * (8 << (2 * axis) | 2);
+                halo.faces[place] |= u8::from(wraps && here && !before) << (2 * axis);
+                halo.faces[place - stride] |= u8::from(wraps && before && !here) << (2 * axis + 1);
             }
         }
         halo.pattern = spins.pattern.as_ref().map(|pattern| halo.expand(pattern));
@@ -68,7 +68,7 @@ impl Halo {
     }
 
     /// The cell of the first site.
-    fn origin(&self) -> u32 {
+    pub fn origin(&self) -> u32 {
         self.strides[..self.lattice.dim].iter().sum()
     }
 
@@ -83,11 +83,11 @@ impl Halo {
 
     /// Copies a site's new spin into the halo.
     #[inline(always)]
-    pub fn mirror(&self, cells: &[Cell<u8>], place: usize) {
-        let mut faces = self.faces[place] >> 2;
+    pub fn mirror(&self, cells: &mut [u8], place: usize) {
+        let mut faces = self.faces[place];
         while faces != 0 {
-            cells[place.wrapping_add_signed(self.mirrors[faces.trailing_zeros() as usize])]
-                .set(cells[place].get());
+            cells[place.wrapping_add_signed(self.mirrors[faces.trailing_zeros() as usize])] =
+                cells[place] & SPIN;
             faces &= faces - 1;
         }
     }
@@ -106,6 +106,9 @@ impl Halo {
                 slab.copy_within(stride..2 * stride, across + stride);
             }
         }
+        for (cell, &faces) in cells.iter_mut().zip(&self.faces) {
+            *cell |= if faces == 0 { 0 } else { MIRRORED };
+        }
         cells
     }
 
@@ -114,9 +117,13 @@ impl Halo {
         words.fill(0);
         let (mut site, room) = (0, 32 * words.len());
         for row in self.rows() {
-            for &cell in &cells[row.start..row.end.min(row.start + room - site)] {
-                words[site / 32] |= u32::from(cell >> 1) << (site % 32);
-                site += 1;
+            for run in cells[row.start..row.end.min(row.start + room - site)].chunks(8) {
+                let bits = u64::from(spin_bits(run)) << (site % 32);
+                words[site / 32] |= bits as u32;
+                if let Some(next) = words.get_mut(site / 32 + 1) {
+                    *next |= (bits >> 32) as u32;
+                }
+                site += run.len();
             }
             if site == room {
                 break;
@@ -130,13 +137,13 @@ impl Halo {
         self.pack(cells, &mut number);
         let mut totals = Totals {
             number: number[0],
-            ups: self.count(SITE, cells, cells, |own, _| own == 2),
+            ups: self.count(SITE, cells, cells, |own, _| own & SPIN != 0),
             ..Totals::default()
         };
         for (axis, &stride) in self.strides[..self.lattice.dim].iter().enumerate() {
             totals.broken +=
                 self.count(1 << axis, cells, &cells[stride as usize..], |own, next| {
-                    own ^ next == 2
+                    (own ^ next) & !MIRRORED == SPIN
                 });
         }
         if let Some(pattern) = &self.pattern {
@@ -167,16 +174,9 @@ impl Halo {
 
     /// The next site, in cyclic order, at which two chains differ. They do at `place`.
     #[inline(never)]
-    pub fn difference_after(
-        &self,
-        ours: &[Cell<u8>],
-        theirs: &[Cell<u8>],
-        mut place: usize,
-    ) -> usize {
-        let eight = |cells: &[Cell<u8>], first: usize| {
-            cells
-                .get(first..first + 8)
-                .map(|run| u64::from_le_bytes(std::array::from_fn(|index| run[index].get())))
+    pub fn difference_after(&self, ours: &[u8], theirs: &[u8], mut place: usize) -> usize {
+        let eight = |cells: &[u8], first: usize| {
+            cells[first..].first_chunk().copied().map(u64::from_le_bytes)
         };
         loop {
             place = if place + 1 == ours.len() { 0 } else { place + 1 };
@@ -191,4 +191,16 @@ impl Halo {
             }
         }
     }
+}
+
+/// The spins of up to eight cells, as bits.
+#[inline(always)]
+fn spin_bits(cells: &[u8]) -> u8 {
+    let bytes = match cells.try_into() {
+        Ok(eight) => u64::from_le_bytes(eight),
+        Err(_) => cells.iter().rfold(0, |bytes, &cell| bytes << 8 | u64::from(cell)),
+    };
+    // The product gathers the low bits of eight bytes into its top byte.
+    ((bytes >> SPIN.ilog2() & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56)
+        as u8
 }

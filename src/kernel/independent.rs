@@ -1,13 +1,14 @@
 //! The independence sampler on too many states to tabulate every pair. The proposal comes from one
 //! alias table, and acceptance is decided in `f32`, so back ends agree in law and not bit for bit.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::States;
-use super::lanes::{LaneKernel, LaneShader, Row};
+use super::lanes::{LaneKernel, LaneShader, Row, Run};
 use super::lookups::Lookups;
 use super::random::{Streams, fraction, scale};
 use super::source::Source;
+use super::stepper::{Stepper, move_by_move};
 use super::table::Slot;
 use crate::formula::{self, LANES as N, Program, Scratch, VOID};
 
@@ -35,7 +36,6 @@ pub struct Move {
 
 impl LaneKernel<N> for IndependentKernel {
     type State = State;
-    type Move = Move;
     const TABULATED: bool = false;
 
     fn words(&self) -> usize {
@@ -55,43 +55,8 @@ impl LaneKernel<N> for IndependentKernel {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let mut coins = Row::<u32, N>::default();
-        for lane in 0..N {
-            drawn.proposed[lane] = scale(streams.word(lane), self.proposal.len() as u32);
-        }
-        streams.uniforms(&mut coins);
-        for (proposed, &coin) in drawn.proposed.iter_mut().zip(coins.iter()) {
-            *proposed = self.proposal[*proposed as usize].toss(coin);
-        }
-        for lane in 0..N {
-            drawn.uniform[lane] = fraction(streams.word(lane));
-        }
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let (mut rise, mut chance) = ([0.0; N], [0.0; N]);
-        for (lane, rise) in rise.iter_mut().enumerate() {
-            let (from, to) =
-                (self.levels[state.at[lane] as usize], self.levels[drawn.proposed[lane] as usize]);
-            *rise = (to[0] - from[0]) + (to[1] - from[1]);
-        }
-        self.rule.run(state.simd, &[rise], &mut state.scratch, &mut chance);
-        let offset = self.rule.offset() as f32;
-        for lane in 0..N {
-            let accepted =
-                (drawn.uniform[lane] <= chance[lane] + offset) & (rise[lane] > VOID / 2.0);
-            let change =
-                (state.at[lane] ^ drawn.proposed[lane]) & u32::from(accepted).wrapping_neg();
-            state.at[lane] ^= change;
-            moved[lane] = moved[lane].wrapping_add(u32::from(change != 0));
-        }
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -111,5 +76,49 @@ impl LaneKernel<N> for IndependentKernel {
             .acceptance(&self.rule)
             .code(include_str!("../../shaders/independent.wgsl"));
         Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
+    }
+}
+
+impl Stepper<N> for IndependentKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        let mut coins = Row::<u32, N>::default();
+        for lane in 0..N {
+            drawn.proposed[lane] = scale(streams.word(lane), self.proposal.len() as u32);
+        }
+        streams.uniforms(&mut coins);
+        for (proposed, &coin) in drawn.proposed.iter_mut().zip(coins.iter()) {
+            *proposed = self.proposal[*proposed as usize].toss(coin);
+        }
+        for lane in 0..N {
+            drawn.uniform[lane] = fraction(streams.word(lane));
+        }
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, _: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+        let (mut rise, mut chance) = ([0.0; N], [0.0; N]);
+        for (lane, rise) in rise.iter_mut().enumerate() {
+            let (from, to) =
+                (self.levels[state.at[lane] as usize], self.levels[drawn.proposed[lane] as usize]);
+            *rise = (to[0] - from[0]) + (to[1] - from[1]);
+        }
+        self.rule.run(state.simd, &[rise], &mut state.scratch, &mut chance);
+        let offset = self.rule.offset() as f32;
+        for lane in 0..N {
+            let accepted =
+                (drawn.uniform[lane] <= chance[lane] + offset) & (rise[lane] > VOID / 2.0);
+            let change =
+                (state.at[lane] ^ drawn.proposed[lane]) & u32::from(accepted).wrapping_neg();
+            state.at[lane] ^= change;
+            moved[lane] = moved[lane].wrapping_add(u32::from(change != 0));
+        }
     }
 }

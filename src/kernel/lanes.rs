@@ -1,15 +1,14 @@
 //! The frame for kernels that give each chain a lane of its own: a SIMD lane or a GPU invocation.
-//!
-//! Such a kernel draws a move, whatever the state, and applies it. A coupling is then this file's
-//! business: it applies one move to two copies.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::random::Streams;
 use super::source::Source;
+use super::word::{load, store};
 use super::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States, UNMET};
 
 /// A kernel that steps `N` chains side by side. The methods of a step must be `#[inline(always)]`,
@@ -17,15 +16,13 @@ use super::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States, 
 pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     /// The states of `N` chains.
     type State: Send;
-    /// The randomness of one step of `N` chains.
-    type Move: Send;
     /// See [`Shape::tabulated`].
     const TABULATED: bool = true;
 
-    /// Whether it has a [`LaneKernel::bound`] of its own, and its shader one too.
+    /// Whether it has a [`bound`](super::stepper::Stepper::bound) of its own, and its shader one too.
     const BOUNDS: bool = false;
 
-    /// Moves in a step. A run of whole steps begins with a blank move, and draws each over the last.
+    /// Moves in a step.
     fn proposals(&self) -> u32 {
         1
     }
@@ -40,34 +37,9 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
 
     fn load(&self, simd: Level, states: States) -> Self::State;
     fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]);
-    fn blank_move(&self) -> Self::Move;
 
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Self::Move);
-    /// Makes the move, and adds 1 to `moved` where it changed the state.
-    fn apply(&self, state: &mut Self::State, drawn: &Self::Move, moved: &mut [u32; N]);
-    /// Writes the second copy's move under [`Pairing::Tailored`], and says whether there is one.
-    #[inline(always)]
-    fn couple(
-        &self,
-        _pair: &[Self::State; 2],
-        _drawn: &Self::Move,
-        _adapted: &mut Self::Move,
-    ) -> bool {
-        false
-    }
-
-    /// Moves an upper and a lower bound under [`Pairing::Bounding`], if [`LaneKernel::BOUNDS`].
-    #[inline(always)]
-    fn bound(&self, _pair: &mut [Self::State; 2], _drawn: &Self::Move, _moved: &mut [u32; N]) {}
-
-    /// Makes so many moves of each copy. A kernel may have a faster way to the same states.
-    #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>)
-    where
-        Self: Sized,
-    {
-        move_by_move(self, run);
-    }
+    /// Makes so many moves of each copy, most simply by [`move_by_move`](super::stepper::move_by_move).
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>);
 
     /// Hands `visit` each of the `wanted` readings in turn.
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
@@ -88,13 +60,7 @@ pub struct Run<'a, S, State, const N: usize> {
     pub pairing: Pairing,
     pub moves: u64,
     /// How often each chain's first copy has moved.
-    pub moved: &'a mut [u32; N],
-}
-
-/// The lengths of the bursts, of at most `longest`, that make up so many moves.
-#[inline(always)]
-pub fn bursts(moves: u64, longest: usize) -> impl Iterator<Item = usize> {
-    (0..moves).step_by(longest).map(move |made| (moves - made).min(longest as u64) as usize)
+    pub moved: &'a mut Row<u32, N>,
 }
 
 /// A lane kernel's own WGSL. `shaders/lanes.wgsl` lists the functions that it defines.
@@ -123,7 +89,29 @@ impl<T: Copy + Default, const N: usize> Default for Row<T, N> {
     }
 }
 
+/// The positions of the native vectors, or tiles, that make up `N` lanes.
+#[inline(always)]
+pub fn tiles<S: Simd, const N: usize>() -> Range<usize> {
+    0..N / S::u32s::LEN
+}
+
 impl<const N: usize> Row<u32, N> {
+    #[inline(always)]
+    pub fn tile<S: Simd>(&self, simd: S, tile: usize) -> S::u32s {
+        load(simd, &self.0, tile)
+    }
+
+    #[inline(always)]
+    pub fn set_tile<S: Simd>(&mut self, tile: usize, values: S::u32s) {
+        store(values, &mut self.0, tile);
+    }
+
+    /// Adds 1 where `hits` holds.
+    #[inline(always)]
+    pub fn count<S: Simd>(&mut self, simd: S, tile: usize, hits: S::mask32s) {
+        self.set_tile::<S>(tile, self.tile(simd, tile) - hits.to_vector().cast_unsigned());
+    }
+
     /// One word of each chain's state.
     pub fn gather(states: States, word: usize) -> Self {
         Self(std::array::from_fn(|lane| states.get(lane)[word]))
@@ -185,8 +173,11 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let words = self.0.words() + own.derived;
         let held = words * pairing.copies();
         // Small workgroups pack best into a multiprocessor's memory when states are large.
-        let lanes = if held > 24 { 32 } else { 64 };
-        let (memory, workgroup) = match (own.indexed, 4 * held * lanes <= limits.workgroup_bytes) {
+        // Those of less than a warp still beat storage, down to a few lanes.
+        let fitting =
+            (limits.workgroup_bytes / (4 * held)).checked_ilog2().map_or(0, |log| 1 << log);
+        let lanes = fitting.min(if held > 24 { 32 } else { 64 });
+        let (memory, workgroup) = match (own.indexed, lanes >= limits.least_lanes) {
             (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
             (true, true) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
             (true, false) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
@@ -271,49 +262,6 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
     fn states(&self, copy: usize, states: &mut [u32]) {
         for (lane, words) in states.chunks_exact_mut(self.kernel.0.words()).enumerate() {
             self.kernel.0.store(&self.copies[copy], lane, words);
-        }
-    }
-}
-
-/// Draws and applies one move after another.
-#[inline(always)]
-pub fn move_by_move<S, K: LaneKernel<N>, const N: usize>(kernel: &K, run: Run<S, K::State, N>) {
-    let Run { streams, copies, pairing, moves, moved, .. } = run;
-    if let Some(pair) = copies.first_chunk_mut() {
-        return advance_pair(kernel, streams, pair, pairing, moves, moved);
-    }
-    let mut drawn = kernel.blank_move();
-    for _ in 0..moves {
-        kernel.draw(streams, &mut drawn);
-        kernel.apply(&mut copies[0], &drawn, moved);
-    }
-}
-
-#[inline(always)]
-fn advance_pair<K: LaneKernel<N>, const N: usize>(
-    kernel: &K,
-    streams: &mut Streams<N>,
-    pair: &mut [K::State; 2],
-    pairing: Pairing,
-    moves: u64,
-    moved: &mut [u32; N],
-) {
-    let (mut drawn, mut adapted) = (kernel.blank_move(), kernel.blank_move());
-    let mut uncounted = Row::default();
-    let tailored = pairing == Pairing::Tailored;
-    for _ in 0..moves {
-        kernel.draw(streams, &mut drawn);
-        if K::BOUNDS && pairing == Pairing::Bounding {
-            kernel.bound(pair, &drawn, moved);
-            continue;
-        }
-        let second =
-            if tailored && kernel.couple(pair, &drawn, &mut adapted) { &adapted } else { &drawn };
-        let [first_copy, second_copy] = pair;
-        for (state, drawn, moved) in
-            [(first_copy, &drawn, &mut *moved), (second_copy, second, &mut *uncounted)]
-        {
-            kernel.apply(state, drawn, moved);
         }
     }
 }

@@ -5,11 +5,13 @@
 
 pub mod chain;
 pub mod deck;
+mod deck_moves;
 mod gather;
 pub mod gauges;
 mod halo;
 pub mod independent;
 pub mod ising;
+mod ising_moves;
 pub mod lanes;
 pub mod lattice;
 pub mod lookups;
@@ -24,7 +26,11 @@ pub mod random;
 mod slices;
 pub mod source;
 pub mod spins;
+mod stepper;
 pub mod sweep;
+mod sweep_block;
+pub mod sweep_box;
+pub mod sweep_network;
 mod sweep_rule;
 mod sweep_totals;
 pub mod table;
@@ -173,6 +179,8 @@ impl<'a> States<'a> {
 pub struct Limits {
     /// Workgroup memory, in bytes.
     pub workgroup_bytes: usize,
+    /// The fewest chains in a workgroup for which its memory beats storage.
+    pub least_lanes: usize,
 }
 
 /// A kernel's part of a WGSL module, and how to dispatch it.

@@ -3,14 +3,18 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
 
-use super::lanes::{LaneKernel, LaneShader, Row, framed};
-use super::network_rule::{LANES as N, Network, QUAD, add_where, lane_bits};
+use super::gather::Indices;
+use super::lanes::{LaneKernel, LaneShader, Row, Run, framed, tiles};
+use super::network_rule::{LANES as N, Network, QUAD, Site, add_where, lane_bits};
 use super::network_totals::Tallies;
-use super::random::{Choices, Streams, scale};
+use super::random::{Choices, Streams, Tile, scale_lanes};
 use super::source::Source;
 use super::spins::bit;
+use super::stepper::{Stepper, move_by_move};
+use super::word::set_bits;
 use super::{Kernel, States};
 
 /// A site with more bonds would take more loop passes than some drivers allow a dispatch.
@@ -37,10 +41,10 @@ struct State {
     spins: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone)]
 struct Move {
-    /// A sweep fills in the first alone, since all chains update the same site.
-    site: Row<u32, N>,
+    /// A sweep heeds the first alone, since all chains update the same site.
+    site: Indices<N>,
     uniform: Row<u32, N>,
     /// Where in the order a sweep's next move is.
     turn: usize,
@@ -49,15 +53,17 @@ struct Move {
 impl<const SWEEP: bool> NetworkKernel<SWEEP> {
     /// The drawn site's spin in each chain.
     #[inline(always)]
-    fn own(&self, spins: &[u32], drawn: &Move) -> u32 {
+    fn own<S: Simd>(&self, simd: S, spins: &[u32], drawn: &Move) -> u32 {
         if SWEEP {
             return spins[drawn.site[0] as usize];
         }
-        let (mut own, lanes) = (0, lane_bits());
-        for lane in 0..N {
-            own |= spins[drawn.site[lane] as usize] & lanes[lane];
+        let mut own = 0;
+        for tile in tiles::<S, N>() {
+            let words: S::u32s = drawn.site.entries(simd, spins, tile);
+            own |= (words & lane_bits().tile(simd, tile)).simd_ne(0).to_bitmask()
+                << (tile * S::u32s::LEN);
         }
-        own
+        own as u32
     }
 
     /// The drawn site's key in each chain. Neighbours that raise it are read from `raising`, and the
@@ -65,29 +71,29 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
     #[inline(always)]
     fn keys(&self, raising: &[u32], lowering: &[u32], drawn: &Move) -> Row<i32, N> {
         let source = |stride: i32| if stride < 0 { lowering } else { raising };
-        let lanes = lane_bits();
         let mut keys = Row([self.network.sites[drawn.site[0] as usize].base; N]);
         if SWEEP {
             for link in self.network.quads(drawn.site[0]).as_flattened() {
-                add_where(&mut keys, link.stride, source(link.stride)[link.site as usize], lanes);
+                add_where(
+                    &mut keys,
+                    link.stride,
+                    source(link.stride)[link.site as usize],
+                    lane_bits(),
+                );
             }
             return keys;
         }
-        // With the sites fetched first, the chains' cache misses overlap.
-        let mut quads = [&[][..]; N];
-        for lane in 0..N {
-            keys[lane] = self.network.sites[drawn.site[lane] as usize].base;
-            quads[lane] = self.network.quads(drawn.site[lane]);
-        }
-        for lane in 0..N {
-            let mut shifted = 0;
-            for quad in quads[lane] {
-                for link in quad {
-                    let spin = source(link.stride)[link.site as usize] & lanes[lane];
-                    shifted += i64::from(link.stride) * i64::from(spin);
+        let (sites, quads) = (&self.network.sites[..], &self.network.quads[..]);
+        for (lane, (key, &site)) in keys.iter_mut().zip(drawn.site.iter()).enumerate() {
+            let Site { first, end, base, .. } = sites[site as usize];
+            let mut sum = base;
+            for quad in first..end {
+                for link in &quads[quad as usize] {
+                    sum +=
+                        link.stride * (source(link.stride)[link.site as usize] >> lane & 1) as i32;
                 }
             }
-            keys[lane] += (shifted >> lane) as i32;
+            *key = sum;
         }
         keys
     }
@@ -97,21 +103,18 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
         if SWEEP {
             spins[drawn.site[0] as usize] ^= flips;
         } else {
-            for (&site, bit) in drawn.site.iter().zip(&lane_bits().0) {
-                spins[site as usize] ^= flips & bit;
-            }
+            set_bits(flips).for_each(|lane| spins[drawn.site[lane % N] as usize] ^= 1 << lane);
         }
     }
 }
 
 #[inline(always)]
-fn count(flips: u32, moved: &mut [u32; N]) {
-    add_where::<N>(bytemuck::cast_mut(moved), 1, flips, lane_bits());
+fn count(flips: u32, moved: &mut Row<u32, N>) {
+    add_where::<N>(bytemuck::cast_mut(&mut moved.0), 1, flips, lane_bits());
 }
 
 impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
     type State = State;
-    type Move = Move;
     const BOUNDS: bool = true;
 
     fn words(&self) -> usize {
@@ -141,88 +144,13 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        if SWEEP {
-            drawn.site[0] = self.order[drawn.turn];
-            drawn.turn = if drawn.turn + 1 == self.order.len() { 0 } else { drawn.turn + 1 };
-        } else {
-            streams.unbiased(self.sites, &mut drawn.site);
-            drawn.site.iter_mut().for_each(|word| *word = scale(*word, self.sites.count));
-        }
-        streams.uniforms(&mut drawn.uniform);
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let (own, keys) =
-            (self.own(&state.spins, drawn), self.keys(&state.spins, &state.spins, drawn));
-        let flips = own ^ self.network.decide(&keys, own, &drawn.uniform);
-        self.flip(&mut state.spins, drawn, flips);
-        count(flips, moved);
-    }
-
-    /// The upper copy's site becomes + if that of any state between the two could, and the lower
-    /// copy's if all must. Thresholds have to rise with the key, but may go either way with the own spin.
-    #[inline(always)]
-    fn bound(&self, [upper, lower]: &mut [State; 2], drawn: &Move, moved: &mut [u32; N]) {
-        let owns = [self.own(&upper.spins, drawn), self.own(&lower.spins, drawn)];
-        let greatest = self.keys(&upper.spins, &lower.spins, drawn);
-        let least = self.keys(&lower.spins, &upper.spins, drawn);
-        let (mut could, mut must) = (0, u32::MAX);
-        for &own in &owns[..if owns[0] == owns[1] || !self.network.heeds_own { 1 } else { 2 }] {
-            could |= self.network.decide(&greatest, own, &drawn.uniform);
-            must &= self.network.decide(&least, own, &drawn.uniform);
-        }
-        self.flip(&mut upper.spins, drawn, owns[0] ^ could);
-        self.flip(&mut lower.spins, drawn, owns[1] ^ must);
-        count(owns[0] ^ could, moved);
-    }
-
-    /// As on a lattice, the second copy goes on from a site where they disagree to the next such site.
-    #[inline(always)]
-    fn couple(&self, [first, second]: &[State; 2], drawn: &Move, adapted: &mut Move) -> bool {
-        if SWEEP {
-            return false;
-        }
-        *adapted = *drawn;
-        let mut apart = self.own(&first.spins, drawn) ^ self.own(&second.spins, drawn);
-        while apart != 0 {
-            let lane = apart.trailing_zeros() as usize;
-            let site = drawn.site[lane] as usize;
-            let disagrees =
-                |&site: &usize| (first.spins[site] ^ second.spins[site]) >> lane & 1 == 1;
-            let next = (site + 1..first.spins.len()).chain(0..site).find(disagrees);
-            adapted.site[lane] = next.unwrap_or(site) as u32;
-            apart &= apart - 1;
-        }
-        true
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        let spins = &state.spins;
-        let totals: [[i32; N]; 4] = dispatch!(state.simd, _ => {
-            self.tallies.totals(&self.network, #[inline(always)] |site| spins[site as usize])
-        });
-        let number = |lane| {
-            let mut number = [0];
-            self.store(state, lane, &mut number);
-            number[0]
-        };
-        let numbers: [u32; N] = std::array::from_fn(number);
-        for &reading in wanted {
-            visit(&std::array::from_fn::<_, N, _>(|lane| {
-                self.tallies.read(
-                    totals.each_ref().map(|total| total[lane]),
-                    numbers[lane],
-                    reading,
-                )
-            }));
-        }
+        let totals = self.tallies.of_group(state.simd, &self.network, &state.spins, 1);
+        wanted.iter().for_each(|&reading| visit(&self.tallies.read(&totals, reading)));
     }
 
     fn differs(&self, [first, second]: &[State; 2], lane: usize) -> bool {
@@ -238,14 +166,19 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
             return None;
         }
         let mut tables = self.order.clone();
-        let source =
-            Source::default().constant("SITES", &self.sites.count).constant("SWEEP", &SWEEP);
+        let source = Source::default()
+            .constant("SITES", &self.sites.count)
+            .constant("SWEEP", &SWEEP)
+            .constant(
+                "ONE_QUAD",
+                &self.network.sites.iter().all(|site| site.end - site.first == 1),
+            );
         let source = self.network.shader(source, &mut tables);
         let source = (self.tallies.shader(source, &mut tables))
             .code(include_str!("../../shaders/spin_move.wgsl"))
             .code(include_str!("../../shaders/network.wgsl"));
         Some(LaneShader {
-            burst: 1,
+            burst: if SWEEP { 1 } else { 2 },
             source,
             tables,
             derived: 4,
@@ -257,5 +190,97 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
     fn derived(&self, state: &[u32]) -> Vec<u32> {
         let totals = self.tallies.totals::<1>(&self.network, |site| bit(state, site));
         totals.map(|[total]| total as u32).to_vec()
+    }
+}
+
+impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move { site: Indices::new(self.sites.count as usize), uniform: Row::default(), turn: 0 }
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        if SWEEP {
+            drawn.site.set(0, S::u32s::splat(simd, self.order[drawn.turn]));
+            drawn.turn = if drawn.turn + 1 == self.order.len() { 0 } else { drawn.turn + 1 };
+        }
+        for tile in tiles::<S, N>() {
+            streams.with_tile(
+                simd,
+                tile,
+                #[inline(always)]
+                |streams: &mut Tile<S>| {
+                    if !SWEEP {
+                        let word = streams.unbiased(self.sites);
+                        drawn.site.set(tile, scale_lanes::<S, _, S::u64s>(word, self.sites.count));
+                    }
+                    drawn.uniform.set_tile::<S>(tile, streams.word() >> 1);
+                },
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+        let (own, keys) =
+            (self.own(simd, &state.spins, drawn), self.keys(&state.spins, &state.spins, drawn));
+        let flips = own ^ self.network.decide(simd, &keys, own, &drawn.uniform);
+        self.flip(&mut state.spins, drawn, flips);
+        count(flips, moved);
+    }
+
+    /// The upper copy's site becomes + if that of any state between the two could, and the lower
+    /// copy's if all must. Thresholds have to rise with the key, but may go either way with the own spin.
+    #[inline(always)]
+    fn bound<S: Simd>(
+        &self,
+        simd: S,
+        [upper, lower]: &mut [State; 2],
+        drawn: &Move,
+        moved: &mut Row<u32, N>,
+    ) {
+        let owns = [self.own(simd, &upper.spins, drawn), self.own(simd, &lower.spins, drawn)];
+        let greatest = self.keys(&upper.spins, &lower.spins, drawn);
+        let least = self.keys(&lower.spins, &upper.spins, drawn);
+        let (mut could, mut must) = (0, u32::MAX);
+        for &own in &owns[..if owns[0] == owns[1] || !self.network.heeds_own { 1 } else { 2 }] {
+            could |= self.network.decide(simd, &greatest, own, &drawn.uniform);
+            must &= self.network.decide(simd, &least, own, &drawn.uniform);
+        }
+        self.flip(&mut upper.spins, drawn, owns[0] ^ could);
+        self.flip(&mut lower.spins, drawn, owns[1] ^ must);
+        count(owns[0] ^ could, moved);
+    }
+
+    /// As on a lattice, the second copy goes on from a site where they disagree to the next such site.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        simd: S,
+        [first, second]: &[State; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        if SWEEP {
+            return false;
+        }
+        let mut sites = *drawn.site;
+        for lane in
+            set_bits(self.own(simd, &first.spins, drawn) ^ self.own(simd, &second.spins, drawn))
+        {
+            let site = sites[lane] as usize;
+            let disagrees =
+                |&site: &usize| (first.spins[site] ^ second.spins[site]) >> lane & 1 == 1;
+            let next = (site + 1..first.spins.len()).chain(0..site).find(disagrees);
+            sites[lane] = next.unwrap_or(site) as u32;
+        }
+        for tile in tiles::<S, N>() {
+            adapted.site.set(tile, sites.tile(simd, tile));
+        }
+        adapted.uniform = drawn.uniform;
+        true
     }
 }

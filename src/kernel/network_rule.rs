@@ -1,10 +1,12 @@
 //! How a site of a network decides. Its + neighbours add up to a key, which leads to a threshold.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
 
-use super::gather::look_up;
-use super::lanes::Row;
+use super::gather::Indices;
+use super::lanes::{Row, tiles};
 use super::source::Source;
+use super::word::load;
 
 /// Chains that step together: the bits of a word.
 pub const LANES: usize = 32;
@@ -31,6 +33,8 @@ pub struct Site {
     pub end: u32,
     /// Its key when all its neighbours are −.
     pub base: i32,
+    /// Makes it four words, which a GPU reads at once.
+    padding: u32,
 }
 
 /// A neighbour, and what it adds to the key when it is +.
@@ -82,13 +86,18 @@ impl Network {
         let padded =
             |run: &[Link]| std::array::from_fn(|at| run.get(at).copied().unwrap_or_default());
         self.quads.extend(links.chunks(QUAD).map(padded));
-        self.sites.push(Site { first, end: self.quads.len() as u32, base });
+        self.sites.push(Site { first, end: self.quads.len() as u32, base, padding: 0 });
     }
 
     #[inline(always)]
     pub fn quads(&self, site: u32) -> &[[Link; QUAD]] {
         let Site { first, end, .. } = self.sites[site as usize];
         &self.quads[first as usize..end as usize]
+    }
+
+    /// Whether a + spin is never less likely to end up + than a − spin is.
+    pub fn favours_own(&self) -> bool {
+        self.thresholds.as_chunks().0.iter().all(|[minus, plus]| minus <= plus)
     }
 
     /// Interpolated keys beyond this one, or below 0, count as the nearest.
@@ -98,41 +107,50 @@ impl Network {
 
     /// A bit for each chain whose site becomes +.
     #[inline(always)]
-    pub fn decide(&self, keys: &[i32; LANES], own: u32, uniforms: &[u32; LANES]) -> u32 {
-        let (bits, mut thresholds) = (self.fraction_bits, Row::<u32, LANES>::default());
-        let lanes = lane_bits();
-        let last = if bits == 0 { i32::MAX } else { self.last_key() };
-        for lane in 0..LANES {
-            thresholds[lane] =
-                (2 * (keys[lane].max(0).min(last) >> bits) - mask(own, lanes[lane])) as u32;
+    pub fn decide<S: Simd>(
+        &self,
+        simd: S,
+        keys: &[i32; LANES],
+        own: u32,
+        uniforms: &Row<u32, LANES>,
+    ) -> u32 {
+        let (bits, mut places) = (self.fraction_bits, Indices::<LANES>::new(self.thresholds.len()));
+        let (last, mut plus) = (if bits == 0 { i32::MAX } else { self.last_key() }, 0);
+        for tile in tiles::<S, LANES>() {
+            let key = load::<S, S::i32s>(simd, keys, tile).max(0).min(last);
+            let is_plus = (lane_bits().tile(simd, tile) & own).simd_ne(0);
+            places.set(tile, ((key >> bits << 1) - is_plus.to_vector()).cast_unsigned());
         }
-        if bits == 0 {
-            look_up(&self.thresholds, &mut thresholds);
-        } else {
-            for lane in 0..LANES {
-                let (place, key) = (thresholds[lane] as usize, keys[lane].max(0).min(last));
-                let (low, high) = (self.thresholds[place], self.thresholds[place + 2]);
-                // The division keeps the product within 32 bits.
-                let rise = high.wrapping_sub(low) as i32 / 128 * (key & ((1 << bits) - 1));
-                thresholds[lane] = low.wrapping_add_signed(rise >> (bits - 7));
+        for tile in tiles::<S, LANES>() {
+            let mut threshold: S::u32s = places.entries(simd, &self.thresholds, tile);
+            if bits != 0 {
+                let key = load::<S, S::i32s>(simd, keys, tile).max(0).min(last);
+                let next = S::u32s::from_fn(simd, |lane| {
+                    self.thresholds[places[tile * S::u32s::LEN + lane] as usize + 2]
+                });
+                // Dividing by 128, toward zero, keeps the product within 32 bits.
+                let rise = (next - threshold).cast_signed();
+                let rise = (rise + (rise >> 31 & 127)) >> 7;
+                threshold += ((rise * (key & ((1 << bits) - 1))) >> (bits - 7)).cast_unsigned();
             }
+            plus |=
+                uniforms.tile(simd, tile).simd_lt(threshold).to_bitmask() << (tile * S::u32s::LEN);
         }
-        let mut plus = 0;
-        for lane in 0..LANES {
-            plus |= lanes[lane] & u32::from(uniforms[lane] < thresholds[lane]).wrapping_neg();
-        }
-        plus
+        plus as u32
     }
 
     pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
-        let mut source = (source.count("QUAD", QUAD))
+        let mut source = source
             .constant("FRACTION_BITS", &self.fraction_bits)
             .constant("LAST_KEY", &(self.last_key() as u32));
+        // A site with no links still reads a quad, so there is a spare one at the end.
+        let quads = [&self.quads[..], &[Default::default()]].concat();
         for (name, words) in [
             ("SITES_AT", bytemuck::cast_slice(&self.sites)),
-            ("LINKS_AT", bytemuck::cast_slice(self.quads.as_flattened())),
+            ("LINKS_AT", bytemuck::cast_slice(quads.as_flattened())),
             ("THRESHOLDS_AT", &self.thresholds[..]),
         ] {
+            tables.resize(tables.len().next_multiple_of(4), 0);
             source = source.count(name, tables.len());
             tables.extend_from_slice(words);
         }

@@ -1,9 +1,11 @@
 //! The readings of a network's state, from four integer totals: + spins, broken bonds by weight,
 //! sites off a pattern, and a projection.
 
-use super::network_rule::{Network, QUAD, add_where, lane_bits};
+use fearless_simd::{Level, dispatch};
+
+use super::network_rule::{LANES, Network, QUAD, add_where, lane_bits};
 use super::source::Source;
-use super::spins::{Readout, Totals};
+use super::spins::{NUMBERED_SITES, Readout, Totals};
 
 /// Σ w_i x_i, for some integer weights.
 pub const PROJECTION: u32 = 8;
@@ -18,6 +20,12 @@ pub struct Tallies {
     pub gains: Vec<[i32; 4]>,
     /// For each of the network's links, what is added to the broken bonds when both its ends are +.
     pub pair_gains: Vec<i32>,
+}
+
+pub struct GroupTotals {
+    sums: [[i32; LANES]; 4],
+    /// Each chain's first spins, as bits.
+    numbers: [u32; LANES],
 }
 
 impl Tallies {
@@ -45,20 +53,38 @@ impl Tallies {
         totals
     }
 
-    /// `number` is the state's first word.
-    pub fn read(&self, totals: [i32; 4], number: u32, reading: u32) -> u32 {
-        let [ups, broken, off_pattern, projection] = totals.map(|total| total as u32);
-        match reading {
-            PROJECTION => projection,
-            PROJECTION_SIDE => u32::from(projection as i32 > 0),
-            _ => {
-                let totals = Totals { ups, broken, off_pattern, odd_broken: 0, number };
-                self.readout.read(&totals, reading)
+    /// The totals of a group of chains, whose spins are every `stride`th of the `words`.
+    pub fn of_group(
+        &self,
+        simd: Level,
+        network: &Network,
+        words: &[u32],
+        stride: usize,
+    ) -> GroupTotals {
+        let sums = dispatch!(simd, _ => self.totals(network, #[inline(always)] |site| words[site as usize * stride]));
+        let first = words.iter().step_by(stride).take(NUMBERED_SITES as usize);
+        let number = |lane| first.clone().rfold(0, |number, spins| number << 1 | spins >> lane & 1);
+        GroupTotals { sums, numbers: std::array::from_fn(number) }
+    }
+
+    pub fn read(&self, GroupTotals { sums, numbers }: &GroupTotals, reading: u32) -> [u32; LANES] {
+        std::array::from_fn(|lane| {
+            let [ups, broken, off_pattern, projection] =
+                sums.each_ref().map(|sum| sum[lane] as u32);
+            match reading {
+                PROJECTION => projection,
+                PROJECTION_SIDE => u32::from(projection as i32 > 0),
+                _ => {
+                    let totals =
+                        Totals { ups, broken, off_pattern, odd_broken: 0, number: numbers[lane] };
+                    self.readout.read(&totals, reading)
+                }
             }
-        }
+        })
     }
 
     pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+        tables.resize(tables.len().next_multiple_of(4), 0);
         let source = (self.readout.shader(source))
             .constant("BONDS", &self.readout.bonds)
             .constant("PROJECTION", &PROJECTION)

@@ -1,12 +1,13 @@
 //! A grid on a box whose target is a product law, so that each axis has a table of thresholds.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::States;
 use super::gather::look_up;
 use super::gauges::{Gauges, Points};
-use super::lanes::{LaneKernel, LaneShader, Row};
+use super::lanes::{LaneKernel, LaneShader, Row, Run};
 use super::random::{Choices, Streams, scale};
+use super::stepper::{Stepper, move_by_move};
 use crate::formula::LANES as N;
 
 pub struct ProductKernel {
@@ -51,7 +52,6 @@ fn index(drawn: &Move, lane: usize) -> usize {
 
 impl LaneKernel<N> for ProductKernel {
     type State = State;
-    type Move = Move;
 
     fn words(&self) -> usize {
         self.lowest.len()
@@ -75,49 +75,8 @@ impl LaneKernel<N> for ProductKernel {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let choices = Choices::new(2 * self.lowest.len() as u32);
-        streams.unbiased(choices, &mut drawn.direction);
-        drawn.direction.iter_mut().for_each(|word| *word = scale(*word, choices.count));
-        streams.uniforms(&mut drawn.uniform);
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let (mut places, mut thresholds) = (Row::<u32, N>::default(), Row::<u32, N>::default());
-        for lane in 0..N {
-            places[lane] = state.places[index(drawn, lane)];
-        }
-        for lane in 0..N {
-            let direction = drawn.direction[lane];
-            thresholds[lane] = 2 * ((direction >> 1) * self.side + places[lane]) + (direction & 1);
-        }
-        look_up(&self.thresholds, &mut thresholds);
-        for lane in 0..N {
-            let accepted = u32::from(drawn.uniform[lane] < thresholds[lane]);
-            let step = (2 * (drawn.direction[lane] & 1)).wrapping_sub(1);
-            places[lane] = places[lane].wrapping_add(step & accepted.wrapping_neg());
-            moved[lane] = moved[lane].wrapping_add(accepted);
-        }
-        for lane in 0..N {
-            state.places[index(drawn, lane)] = places[lane];
-        }
-    }
-
-    /// Copies that are apart on the drawn axis step along it in opposite directions.
-    #[inline(always)]
-    fn couple(&self, [first, second]: &[State; 2], drawn: &Move, adapted: &mut Move) -> bool {
-        *adapted = *drawn;
-        for lane in 0..N {
-            adapted.direction[lane] ^=
-                u32::from(first.places[index(drawn, lane)] != second.places[index(drawn, lane)]);
-        }
-        true
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -144,5 +103,61 @@ impl LaneKernel<N> for ProductKernel {
             indexed: true,
             passes: 1 + observing,
         })
+    }
+}
+
+impl Stepper<N> for ProductKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        let choices = Choices::new(2 * self.lowest.len() as u32);
+        streams.unbiased(simd, choices, &mut drawn.direction);
+        drawn.direction.iter_mut().for_each(|word| *word = scale(*word, choices.count));
+        streams.uniforms(&mut drawn.uniform);
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, _: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+        let (mut places, mut thresholds) = (Row::<u32, N>::default(), Row::<u32, N>::default());
+        for lane in 0..N {
+            places[lane] = state.places[index(drawn, lane)];
+        }
+        for lane in 0..N {
+            let direction = drawn.direction[lane];
+            thresholds[lane] = 2 * ((direction >> 1) * self.side + places[lane]) + (direction & 1);
+        }
+        look_up(&self.thresholds, &mut thresholds);
+        for lane in 0..N {
+            let accepted = u32::from(drawn.uniform[lane] < thresholds[lane]);
+            let step = (2 * (drawn.direction[lane] & 1)).wrapping_sub(1);
+            places[lane] = places[lane].wrapping_add(step & accepted.wrapping_neg());
+            moved[lane] = moved[lane].wrapping_add(accepted);
+        }
+        for lane in 0..N {
+            state.places[index(drawn, lane)] = places[lane];
+        }
+    }
+
+    /// Copies that are apart on the drawn axis step along it in opposite directions.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        _: S,
+        [first, second]: &[State; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        *adapted = *drawn;
+        for lane in 0..N {
+            adapted.direction[lane] ^=
+                u32::from(first.places[index(drawn, lane)] != second.places[index(drawn, lane)]);
+        }
+        true
     }
 }

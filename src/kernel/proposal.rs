@@ -1,11 +1,18 @@
 //! The symmetric proposals of a walk through space, in units of the step length.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u32x16, u64x8};
+
 use super::gauges::{Floats, Points};
 use super::lanes::Row;
-use super::random::{Choices, Streams, fraction, scale_small};
+use super::random::{Choices, Streams, Tile, fractions, scale_lanes};
 use super::source::Source;
 use super::walls::{dot, greater};
-use crate::formula::{LANES as N, Lanes, math};
+use super::word;
+use crate::formula::math::{self, Reals, all};
+use crate::formula::{LANES as N, Lanes, TILE, load, store};
+
+type TileStreams<S> = Tile<S, u32x16<S>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -23,6 +30,8 @@ pub struct Proposal {
     pub dim: usize,
     /// A lower-triangular matrix, by rows of `dim`, that multiplies each step; empty for none.
     pub shape: Vec<f32>,
+    /// Two for each axis.
+    directions: Choices,
 }
 
 /// The randomness of a step. The proposed point is `keep`·(the present point) + `step`.
@@ -30,8 +39,12 @@ pub struct Move {
     pub step: Points,
     /// 1, but for a coupled copy that is sent to the very point that the other proposes.
     pub keep: Floats,
-    /// On a grid the step is not written out: it is along this axis, by `spare`.
+    /// On a grid the step is not written out: it is along this axis, by `length`.
     pub axis: Row<u32, N>,
+    /// In a ball, the uniform that sets the step's length.
+    pub length: Floats,
+    /// Room for the normal number that an odd dimension wastes.
+    odd: Floats,
     /// A uniform in (0, 1], for acceptance.
     pub uniform: Floats,
     /// Another: the place on the chord, or the coupling's coin.
@@ -39,65 +52,92 @@ pub struct Move {
 }
 
 impl Proposal {
+    pub fn new(kind: Kind, dim: usize, shape: Vec<f32>) -> Self {
+        Self { kind, dim, shape, directions: Choices::new(2 * dim as u32) }
+    }
+
     #[inline(always)]
     pub fn blank_move(&self) -> Move {
         Move {
             step: Points::zeros(self.dim),
             keep: Floats([1.0; N]),
             axis: Row::default(),
+            length: Floats::ZERO,
+            odd: Floats::ZERO,
             uniform: Floats::ZERO,
             spare: Floats::ZERO,
         }
     }
 
     #[inline(always)]
-    pub fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let step = drawn.step.axes_mut();
-        match self.kind {
-            Kind::Neighbour => self.draw_direction(streams, &mut drawn.axis, &mut drawn.spare.0),
-            Kind::HitAndRun => {
-                self.draw_direction(streams, &mut drawn.axis, &mut drawn.spare.0);
-                for (axis, step) in (0..).zip(&mut *step) {
-                    for (lane, step) in step.iter_mut().enumerate() {
-                        *step = if drawn.axis[lane] == axis { drawn.spare.0[lane] } else { 0.0 };
+    pub fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        let is_normal = matches!(self.kind, Kind::Gaussian | Kind::Ball);
+        for tile in 0..N / TILE {
+            streams.with_tile(
+                simd,
+                tile,
+                #[inline(always)]
+                |streams: &mut TileStreams<S>| {
+                    if is_normal {
+                        self.draw_words(streams, drawn, tile);
+                    } else {
+                        self.draw_direction(streams, drawn, tile);
                     }
-                }
-            }
-            Kind::Gaussian => draw_normals(streams, step),
-            Kind::Ball => {
-                draw_normals(streams, step);
-                let mut factor = squared_length(step);
-                for (lane, factor) in factor.iter_mut().enumerate() {
-                    let radius = math::exp(
-                        math::ln_positive(fraction(streams.word(lane))) / self.dim as f32,
-                    );
-                    *factor = radius / greater(*factor, 1e-30).sqrt();
-                }
-                step.iter_mut().for_each(
-                    #[inline(always)]
-                    |axis| (0..N).for_each(|lane| axis[lane] *= factor[lane]),
-                );
-            }
+                    store(fractions(streams.word()), &mut drawn.uniform.0, tile);
+                    if self.kind != Kind::Neighbour {
+                        store(fractions(streams.word()), &mut drawn.spare.0, tile);
+                    }
+                },
+            );
         }
-        self.stretch(step);
-        for (lane, uniform) in drawn.uniform.0.iter_mut().enumerate() {
-            *uniform = fraction(streams.word(lane));
+        if is_normal {
+            make_normals(simd, &mut drawn.step, &mut drawn.odd);
         }
-        if self.kind != Kind::Neighbour {
-            for (lane, spare) in drawn.spare.0.iter_mut().enumerate() {
-                *spare = fraction(streams.word(lane));
-            }
+        if self.kind == Kind::Ball {
+            self.shrink(simd, drawn);
+        }
+        self.stretch(drawn.step.axes_mut());
+    }
+
+    /// Two words for each two axes, kept as the bits of floats, and one for a ball's radius.
+    #[inline(always)]
+    fn draw_words<S: Simd>(&self, streams: &mut TileStreams<S>, drawn: &mut Move, tile: usize) {
+        for axis in drawn.step.axes_mut() {
+            store(Reals::from_bits(streams.word()), axis, tile);
+        }
+        if self.dim % 2 == 1 {
+            store(Reals::from_bits(streams.word()), &mut drawn.odd.0, tile);
+        }
+        if self.kind == Kind::Ball {
+            store(fractions(streams.word()), &mut drawn.length.0, tile);
         }
     }
 
     #[inline(always)]
-    fn draw_direction(&self, streams: &mut Streams<N>, axes: &mut [u32; N], signs: &mut Lanes) {
-        let choices = Choices::new(2 * self.dim as u32);
-        streams.unbiased(choices, axes);
-        for lane in 0..N {
-            let direction = scale_small(axes[lane], choices.count);
-            (axes[lane], signs[lane]) =
-                (direction >> 1, if direction & 1 == 1 { 1.0 } else { -1.0 });
+    fn draw_direction<S: Simd>(&self, streams: &mut TileStreams<S>, drawn: &mut Move, tile: usize) {
+        let direction =
+            scale_lanes::<S, _, u64x8<S>>(streams.unbiased(self.directions), self.directions.count);
+        let (axis, sign) = (direction >> 1, Reals::from_bits(direction << 31 ^ (-1f32).to_bits()));
+        word::store(axis, &mut *drawn.axis, tile);
+        store(sign, &mut drawn.length.0, tile);
+        if self.kind == Kind::HitAndRun {
+            for (index, step) in (0u32..).zip(drawn.step.axes_mut()) {
+                store(axis.simd_eq(index).select(sign, all(sign, 0.0)), step, tile);
+            }
+        }
+    }
+
+    /// Turns normal vectors into uniform points of the unit ball.
+    #[inline(always)]
+    fn shrink<S: Simd>(&self, simd: S, drawn: &mut Move) {
+        let mut factors = squared_length(drawn.step.axes());
+        for tile in 0..N / TILE {
+            let radius =
+                math::exp(math::ln_positive(load(simd, &drawn.length.0, tile)) / self.dim as f32);
+            store(radius / load(simd, &factors, tile).max(1e-30).sqrt(), &mut factors, tile);
+        }
+        for axis in drawn.step.axes_mut() {
+            (0..N).for_each(|lane| axis[lane] *= factors[lane]);
         }
     }
 
@@ -124,7 +164,13 @@ impl Proposal {
     /// The reflection-maximal coupling (Bou-Rabee, Eberle and Zimmer 2020). The second copy proposes
     /// the first's point as often as any coupling can, and otherwise takes the mirror-image step.
     #[inline(always)]
-    pub fn couple(&self, [first, second]: [&Points; 2], drawn: &Move, adapted: &mut Move) -> bool {
+    pub fn couple<S: Simd>(
+        &self,
+        simd: S,
+        [first, second]: [&Points; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
         if !matches!(self.kind, Kind::Gaussian | Kind::Ball) {
             return false;
         }
@@ -136,14 +182,15 @@ impl Proposal {
         self.unstretch(noise.axes_mut());
         let (distance, length) = (squared_length(gap.axes()), squared_length(noise.axes()));
         let mut mirror = inner(gap.axes(), noise.axes());
+        let mut levels = [0.0; N];
+        for tile in 0..N / TILE {
+            store(math::ln_positive(load(simd, &drawn.spare.0, tile)), &mut levels, tile);
+        }
         for lane in 0..N {
             // How much longer, squared, the second copy's step to the same point would be.
             let excess = 2.0 * mirror[lane] + distance[lane];
-            let allowed = if self.kind == Kind::Ball {
-                1.0 - length[lane]
-            } else {
-                -2.0 * math::ln_positive(drawn.spare.0[lane])
-            };
+            let allowed =
+                if self.kind == Kind::Ball { 1.0 - length[lane] } else { -2.0 * levels[lane] };
             adapted.keep.0[lane] =
                 if (excess <= allowed) | (distance[lane] == 0.0) { 0.0 } else { 1.0 };
             mirror[lane] *= 2.0 / greater(distance[lane], 1e-30);
@@ -182,28 +229,24 @@ impl Proposal {
     }
 }
 
-/// Box and Muller's method. An odd last axis wastes a number.
+/// Turns random words into normal numbers by Box and Muller's method. Short loops let the processor
+/// overlap their passes, which one long one would not.
 #[inline(always)]
-fn draw_normals(streams: &mut Streams<N>, axes: &mut [Lanes]) {
-    let (mut radii, mut turns, mut sines) = (Floats::ZERO, Floats::ZERO, Floats::ZERO);
-    // Short loops let the processor overlap their passes, which one long one would not.
-    for pair in axes.chunks_mut(2) {
-        for lane in 0..N {
-            radii.0[lane] = fraction(streams.word(lane));
-            turns.0[lane] = (streams.word(lane) >> 8) as i32 as f32 * (1.0 / 16_777_216.0);
+fn make_normals<S: Simd>(simd: S, words: &mut Points, odd: &mut Floats) {
+    for pair in words.0.chunks_mut(2) {
+        let (Floats(first), Floats(second)) = match pair {
+            [first, second] => (first, second),
+            _ => (&mut pair[0], &mut *odd),
+        };
+        for tile in 0..N / TILE {
+            let level = math::ln_positive(fractions(load(simd, first, tile).to_bits()));
+            store(level, first, tile);
         }
-        for radius in &mut radii.0 {
-            *radius = math::ln_positive(*radius);
-        }
-        for radius in &mut radii.0 {
-            *radius = greater(-2.0 * *radius, 0.0).sqrt();
-        }
-        for (lane, cosine) in pair[0].iter_mut().enumerate() {
-            let (sin, cos) = math::sin_cos_turns(turns.0[lane]);
-            (*cosine, sines.0[lane]) = (radii.0[lane] * cos, radii.0[lane] * sin);
-        }
-        if let [_, second] = pair {
-            *second = sines.0;
+        for tile in 0..N / TILE {
+            let radius = (load(simd, first, tile) * -2.0).sqrt();
+            let (sin, cos) = math::sin_cos_of_word(load(simd, second, tile).to_bits());
+            store(radius * cos, first, tile);
+            store(radius * sin, second, tile);
         }
     }
 }

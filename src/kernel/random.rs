@@ -3,9 +3,10 @@
 
 use std::convert::Infallible;
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
 
-use super::word::{Wide, Word};
+use super::word::{Vector, Wide, Word, store};
 
 pub const WGSL: &str = include_str!("../../shaders/random.wgsl");
 
@@ -82,16 +83,29 @@ pub fn scale(word: u32, count: u32) -> u32 {
     ((u64::from(word) * u64::from(count)) >> 32) as u32
 }
 
-/// [`scale`] for a count under 2^16, in 32-bit products, which vectorise better.
+/// [`scale`] in each lane. `Pairs` is the vector of as many bytes with 64-bit lanes.
 #[inline(always)]
-pub fn scale_small(word: u32, count: u32) -> u32 {
-    ((word >> 16) * count + (((word & 0xffff) * count) >> 16)) >> 16
+pub fn scale_lanes<S, V, Pairs>(words: V, count: u32) -> V
+where
+    S: Simd,
+    V: Vector<S>,
+    Pairs: SimdInt<S, Element = u64, ByteVector = V::ByteVector>,
+{
+    const LOW: u64 = u32::MAX as u64;
+    let (pairs, count) = (words.bitcast::<Pairs>(), u64::from(count));
+    (((pairs & LOW) * count) >> 32 | ((pairs >> 32) * count) & !LOW).bitcast()
 }
 
 /// A word as a uniform float in (0, 1].
 #[inline(always)]
 pub fn fraction(word: u32) -> f32 {
     ((word >> 1) as i32 as f32 + 0.5) * (1.0 / 2_147_483_648.0)
+}
+
+/// [`fraction`] in each lane.
+#[inline(always)]
+pub fn fractions<S: Simd>(words: u32x16<S>) -> f32x16<S> {
+    ((words >> 1).cast_signed().to_float::<f32x16<S>>() + 0.5) * (1.0 / 2_147_483_648.0)
 }
 
 /// A number of equally likely choices, with the words to refuse so that [`scale`] has no bias
@@ -110,15 +124,6 @@ impl Choices {
     #[inline(always)]
     fn refuses(self, word: u32) -> bool {
         word.wrapping_mul(self.count) < self.refused
-    }
-
-    #[inline(always)]
-    fn refuses_any(self, words: &[u32]) -> bool {
-        let mut least = u32::MAX;
-        for word in words {
-            least = least.min(word.wrapping_mul(self.count));
-        }
-        least < self.refused
     }
 }
 
@@ -192,6 +197,36 @@ impl rand::TryRng for Stream {
     }
 }
 
+/// A vector of streams, held in registers.
+pub struct Tile<S: Simd, V = <S as Simd>::u32s>([Wide<S, V>; 4]);
+
+impl<S: Simd, V: Vector<S>> Tile<S, V> {
+    #[inline(always)]
+    pub fn word(&mut self) -> V {
+        next(&mut self.0).1
+    }
+
+    /// Words that [`scale`] turns into exactly uniform choices.
+    #[inline(always)]
+    pub fn unbiased(&mut self, choices: Choices) -> V {
+        let mut word = self.word();
+        if choices.refused == 0 {
+            return word;
+        }
+        loop {
+            let refused = (word * choices.count).simd_lt(choices.refused);
+            if !refused.any_true() {
+                return word;
+            }
+            let mut again = Self(self.0);
+            word = refused.select(again.word(), word);
+            for (part, again) in self.0.iter_mut().zip(again.0) {
+                part.1 = refused.select(again.1, part.1);
+            }
+        }
+    }
+}
+
 /// The streams of `N` consecutive chains, laid out so that loops over them vectorise.
 #[repr(align(64))]
 pub struct Streams<const N: usize>([[u32; N]; 4]);
@@ -231,47 +266,26 @@ impl<const N: usize> Streams<N> {
         )
     }
 
-    /// The next words of every stream, a row at a time. Each vector of streams stays in registers
-    /// throughout, which halves the cost of a word.
+    /// Lends the streams of the vector of chains at position `index`.
     #[inline(always)]
-    pub fn fill<S: Simd>(&mut self, simd: S, rows: &mut [[u32; N]]) {
+    pub fn with_tile<S: Simd, V: Vector<S>, T>(
+        &mut self,
+        simd: S,
+        index: usize,
+        draw: impl FnOnce(&mut Tile<S, V>) -> T,
+    ) -> T {
         let (zero, [a, b, c, d]) = (Wide::zero(simd), &mut self.0);
-        for index in 0..N / Wide::<S>::LANES {
-            let mut stream = [
-                zero.load(a, index),
-                zero.load(b, index),
-                zero.load(c, index),
-                zero.load(d, index),
-            ];
-            for row in &mut *rows {
-                next(&mut stream).store(row, index);
-            }
-            for (part, words) in stream.into_iter().zip([&mut *a, &mut *b, &mut *c, &mut *d]) {
-                part.store(words, index);
-            }
+        let mut tile = Tile([
+            zero.load(a, index),
+            zero.load(b, index),
+            zero.load(c, index),
+            zero.load(d, index),
+        ]);
+        let drawn = draw(&mut tile);
+        for (part, words) in tile.0.into_iter().zip([a, b, c, d]) {
+            part.store(words, index);
         }
-    }
-
-    /// For each of some moves, what [`Streams::unbiased`] would give and then a word.
-    #[inline(always)]
-    pub fn fill_moves<S: Simd>(&mut self, simd: S, choices: Choices, moves: &mut [[[u32; N]; 2]]) {
-        self.fill(simd, moves.as_flattened_mut());
-        for first in 0..if choices.refused == 0 { 0 } else { moves.len() } {
-            if choices.refuses_any(&moves[first][0]) {
-                self.drop_refused(choices, moves[first..].as_flattened_mut());
-            }
-        }
-    }
-
-    /// Takes refused words out of the first row, and moves the later ones of their lanes up.
-    #[cold]
-    fn drop_refused(&mut self, choices: Choices, rows: &mut [[u32; N]]) {
-        for lane in 0..N {
-            while choices.refuses(rows[0][lane]) {
-                (1..rows.len()).for_each(|row| rows[row - 1][lane] = rows[row][lane]);
-                rows[rows.len() - 1][lane] = self.word(lane);
-            }
-        }
+        drawn
     }
 
     /// A 31-bit uniform for each chain, to compare with a threshold.
@@ -284,18 +298,22 @@ impl<const N: usize> Streams<N> {
 
     /// A word for each chain that [`scale`] turns into an exactly uniform choice.
     #[inline(always)]
-    pub fn unbiased(&mut self, choices: Choices, words: &mut [u32; N]) {
-        for (lane, word) in words.iter_mut().enumerate() {
-            *word = self.word(lane);
-        }
-        if choices.refused != 0 && choices.refuses_any(words) {
-            self.drop_refused(choices, std::slice::from_mut(words));
+    pub fn unbiased<S: Simd>(&mut self, simd: S, choices: Choices, words: &mut [u32; N]) {
+        for tile in 0..N / S::u32s::LEN {
+            let word: S::u32s = self.with_tile(
+                simd,
+                tile,
+                #[inline(always)]
+                |streams| streams.unbiased(choices),
+            );
+            store(word, words, tile);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
     use rand::{Rng, SeedableRng};
 
     use super::*;
@@ -326,20 +344,14 @@ mod tests {
     #[test]
     fn choices_are_unbiased() {
         let (key, count) = (Key { seed: 1, purpose: 0 }, 3 << 30);
-        let (mut streams, mut alone) = (Streams::<8>::new(key, 0), Stream::new(key, 5));
+        let (mut streams, mut alone) = (Streams::<16>::new(key, 0), Stream::new(key, 5));
         let mut multiples = 0;
         for _ in 0..30_000 {
-            let mut words = [0; 8];
-            streams.unbiased(Choices::new(count), &mut words);
+            let mut words = [0; 16];
+            dispatch!(Level::new(), simd => streams.unbiased(simd, Choices::new(count), &mut words));
             assert_eq!(scale(words[5], count), alone.below(count));
             multiples += i32::from(scale(words[0], count).is_multiple_of(3));
         }
-        let mut moves = [[[0; 8]; 2]; 50];
-        fearless_simd::dispatch!(fearless_simd::Level::baseline(), simd => streams.fill_moves(simd, Choices::new(count), &mut moves));
-        assert!(
-            moves.iter().all(|[pick, word]| (scale(pick[5], count), word[5])
-                == (alone.below(count), alone.word()))
-        );
         assert!((multiples - 10_000).abs() < 400, "{multiples}");
     }
 }

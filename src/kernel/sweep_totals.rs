@@ -1,20 +1,12 @@
 //! Counts each chain's spins and broken bonds in a bit-sliced lattice, with bit-sliced counters.
 
 use super::GROUP;
-use super::source::Source;
 use super::spins::{NUMBERED_SITES, Spins, Totals, bit};
+use super::sweep::SLICE;
 use super::word::Word;
 
-/// Sites counted before the counters are emptied. Each adds at most 6 to one, so 9 digits do.
-pub const SLICE: usize = 64;
-const DIGITS: usize = 9;
-/// Ups, broken bonds, sites off the pattern, odd broken bonds, and whether the copies differ.
-pub const COUNTERS: usize = 5;
-
-pub fn shader(source: Source) -> Source {
-    let source = source.count("SLICE", SLICE).count("DIGITS", DIGITS).count("COUNTERS", COUNTERS);
-    source.code(include_str!("../../shaders/sweep_totals.wgsl"))
-}
+/// Counters are emptied after each [`SLICE`]. A site adds at most 6 to one, so 9 digits do.
+pub const DIGITS: usize = 9;
 
 /// A count for each bit of a word, held as one word for each binary digit.
 #[derive(Clone, Copy)]
@@ -94,13 +86,4 @@ pub fn count<W: Word>(zero: W, spins: &Spins, words: &[u32]) -> Vec<Totals> {
         }
     }
     totals
-}
-
-/// 1 for each chain whose copies differ.
-pub fn unmet(first: &[u32], second: &[u32], lanes: usize) -> Vec<u32> {
-    let mut apart = vec![0; lanes];
-    for (ours, theirs) in first.chunks_exact(lanes).zip(second.chunks_exact(lanes)) {
-        apart.iter_mut().zip(ours.iter().zip(theirs)).for_each(|(apart, (a, b))| *apart |= a ^ b);
-    }
-    (0..(GROUP * lanes) as u32).map(|chain| bit(&apart, chain)).collect()
 }

@@ -2,12 +2,13 @@
 //! is a biased coin between two next states: a proposal and its refusal, or an alias table's pair.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
-use super::lanes::{LaneKernel, LaneShader, Row};
+use super::lanes::{LaneKernel, LaneShader, Row, Run};
 use super::lookups::Lookups;
 use super::random::{Choices, Streams, scale};
 use super::source::Source;
+use super::stepper::{Stepper, move_by_move};
 use super::{CERTAIN, States, threshold};
 
 const N: usize = 128;
@@ -45,7 +46,6 @@ pub struct Move {
 
 impl LaneKernel<N> for TableKernel {
     type State = Row<u32, N>;
-    type Move = Move;
 
     fn words(&self) -> usize {
         1
@@ -64,27 +64,8 @@ impl LaneKernel<N> for TableKernel {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        streams.unbiased(self.choices, &mut drawn.pick);
-        streams.uniforms(&mut drawn.uniform);
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut Self::State, drawn: &Move, moved: &mut [u32; N]) {
-        let before = *state;
-        for lane in 0..N {
-            let row = &self.rows[state[lane] as usize..][..2];
-            state[lane] = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize]
-                .toss(drawn.uniform[lane]);
-        }
-        for lane in 0..N {
-            moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));
-        }
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -103,6 +84,34 @@ impl LaneKernel<N> for TableKernel {
         let source =
             self.lookups.shader(source, &mut tables).code(include_str!("../../shaders/table.wgsl"));
         Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
+    }
+}
+
+impl Stepper<N> for TableKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        streams.unbiased(simd, self.choices, &mut drawn.pick);
+        streams.uniforms(&mut drawn.uniform);
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, _: S, state: &mut Self::State, drawn: &Move, moved: &mut Row<u32, N>) {
+        let before = *state;
+        for lane in 0..N {
+            let row = &self.rows[state[lane] as usize..][..2];
+            state[lane] = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize]
+                .toss(drawn.uniform[lane]);
+        }
+        for lane in 0..N {
+            moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));
+        }
     }
 }
 

@@ -1,18 +1,20 @@
 //! A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 //! It decides in `f32`, so back ends agree in law and not bit for bit.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, u32x16};
+use fearless_simd::{Level, mask32x16, u32x16};
 
-use super::States;
 use super::gauges::{Floats, Gauges, Points, program_of_point};
-use super::lanes::{LaneKernel, LaneShader};
+use super::lanes::{LaneKernel, LaneShader, Row, Run};
 use super::proposal::{Kind, Move, Proposal};
 use super::random::Streams;
+use super::stepper::{Stepper, move_by_move};
 use super::walls::Walls;
-use crate::formula::{Formula, Frame, LANES as N, Lanes, Program, Scratch, VOID};
+use super::{States, word};
+use crate::formula::math::{self, Reals};
+use crate::formula::{
+    Formula, Frame, LANES as N, Lanes, Program, Scratch, TILE, VOID, load, store,
+};
 
 pub struct WalkKernel {
     pub proposal: Proposal,
@@ -20,6 +22,8 @@ pub struct WalkKernel {
     pub density: Density,
     /// The chance of accepting, as a function of the logarithm of the ratio of densities.
     pub rule: Program,
+    /// If the rule is Metropolis's, its greatest chance. The CPU then does without the program.
+    pub metropolis: Option<f32>,
     pub gauges: Gauges,
 }
 
@@ -39,29 +43,87 @@ impl Density {
             .map(|(u, origin)| origin + self.frame.scale * f64::from(u));
         self.formula.eval(&point.collect::<Vec<_>>())
     }
+
+    #[inline(never)]
+    fn exact_lanes(&self, points: &[Lanes]) -> Vec<f64> {
+        (0..N).map(|lane| self.exact(points.iter().map(|axis| axis[lane]))).collect()
+    }
 }
 
 pub struct State {
     simd: Level,
     point: Points,
-    /// The density program's value at the point.
-    level: Floats,
-    /// The rest is room for a step: the proposal, 1 if it is in the body, and what follows from it.
+    /// Room for a proposal, and for the next point. A grid needs neither.
     proposed: Points,
     next: Points,
+    judge: Judge,
+}
+
+/// What decides on proposals.
+struct Judge {
+    /// The density program's value at the point; or 0 where `exact_level` has the formula's.
+    level: Floats,
+    exact_level: Vec<f64>,
+    /// The rest is room for a step: 1 if the proposal is in the body, and what follows from it.
     open: Floats,
     next_level: Floats,
-    rise: Floats,
+    next_exact_level: Vec<f64>,
     chance: Floats,
     density_scratch: Scratch,
     rule_scratch: Scratch,
 }
 
+/// A bit for each lane, a tile at a time.
+type Verdicts = [u16; N / TILE];
+
 impl WalkKernel {
+    /// Moves the point itself and takes back the steps that are refused, since each changes one coordinate.
     #[inline(always)]
-    fn propose<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move) {
-        let open = &mut state.open;
-        open.0.fill(1.0);
+    fn step_on_grid<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut State,
+        drawn: &Move,
+        moved: &mut Row<u32, N>,
+    ) {
+        let point = state.point.axes_mut();
+        move_to_neighbour(simd, point, drawn, &self.walls.sides, &mut state.judge.open.0);
+        self.walls.close_outside_rest(point, &mut state.judge.open.0);
+        let verdicts = self.judge(simd, &mut state.judge, point, drawn, moved);
+        for lane in lanes_of(verdicts.map(|accepted| !accepted)) {
+            point[drawn.axis[lane] as usize][lane] -= drawn.length.0[lane];
+        }
+    }
+
+    #[inline(always)]
+    fn step_freely<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut State,
+        drawn: &Move,
+        moved: &mut Row<u32, N>,
+    ) {
+        self.propose(state, drawn);
+        let verdicts = self.judge(simd, &mut state.judge, state.proposed.axes(), drawn, moved);
+        for (tile, verdict) in verdicts.into_iter().enumerate() {
+            let accepted = mask32x16::from_bitmask(simd, verdict.into());
+            let both = state.point.axes().iter().zip(state.proposed.axes());
+            for (next, (at, proposed)) in state.next.axes_mut().iter_mut().zip(both) {
+                store(
+                    accepted.select(load(simd, proposed, tile), load(simd, at, tile)),
+                    next,
+                    tile,
+                );
+            }
+        }
+        // Choosing in place would be compiled into masked stores, which are slow on some processors.
+        std::mem::swap(&mut state.point, &mut state.next);
+    }
+
+    #[inline(always)]
+    fn propose(&self, state: &mut State, drawn: &Move) {
+        let open = &mut state.judge.open.0;
+        open.fill(1.0);
         let (point, step, proposed) =
             (state.point.axes(), drawn.step.axes(), state.proposed.axes_mut());
         if self.proposal.kind == Kind::HitAndRun {
@@ -74,95 +136,90 @@ impl WalkKernel {
             }
             return;
         }
-        if self.proposal.kind == Kind::Neighbour {
-            step_on_grid(simd, point, drawn, &self.walls.sides, proposed, &mut open.0);
-        } else {
-            for ((proposed, at), step) in proposed.iter_mut().zip(point).zip(step) {
-                (0..N).for_each(|lane| proposed[lane] = drawn.keep.0[lane] * at[lane] + step[lane]);
-            }
-            self.walls.close_outside_box(proposed, &mut open.0);
+        for ((proposed, at), step) in proposed.iter_mut().zip(point).zip(step) {
+            (0..N).for_each(|lane| proposed[lane] = drawn.keep.0[lane] * at[lane] + step[lane]);
         }
-        self.walls.close_outside_rest(proposed, &mut open.0);
+        self.walls.close_outside_box(proposed, open);
+        self.walls.close_outside_rest(proposed, open);
     }
 
-    /// Chooses its own SIMD level, so that it is compiled once for each and not for each caller too.
-    #[inline(never)]
-    fn step(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        dispatch!(state.simd, simd => {
-            self.propose(simd, state, drawn);
-            self.weigh(state);
-            self.accept(simd, state, drawn, moved);
-        });
-    }
-
-    /// Finds the proposals' levels and their chances.
+    /// Decides which proposals are accepted, and takes on their levels.
     #[inline(always)]
-    fn weigh(&self, state: &mut State) {
+    fn judge<S: Simd>(
+        &self,
+        simd: S,
+        judge: &mut Judge,
+        proposed: &[Lanes],
+        drawn: &Move,
+        moved: &mut Row<u32, N>,
+    ) -> Verdicts {
+        self.weigh(simd.level(), judge, proposed);
+        let (offset, mut verdicts) = (self.rule.offset() as f32, Verdicts::default());
+        for (tile, verdict) in verdicts.iter_mut().enumerate() {
+            let (level, next_level) =
+                (load(simd, &judge.level.0, tile), load(simd, &judge.next_level.0, tile));
+            let chance = match self.metropolis {
+                Some(greatest) => math::metropolis(next_level - level) * greatest,
+                None => load(simd, &judge.chance.0, tile) + offset,
+            };
+            let accepted = load(simd, &drawn.uniform.0, tile)
+                .simd_le(chance * load(simd, &judge.open.0, tile))
+                & next_level.simd_gt(VOID);
+            let counts: u32x16<S> = word::load(simd, &**moved, tile);
+            word::store(counts - accepted.to_vector().cast_unsigned(), &mut **moved, tile);
+            store(accepted.select(next_level, level), &mut judge.next_level.0, tile);
+            *verdict = accepted.to_bitmask() as u16;
+        }
         if self.density.needs_f64 {
-            state.rise.0 = std::array::from_fn(|lane| self.exact_rise(state, lane));
-            state.next_level = state.rise;
+            lanes_of(verdicts)
+                .for_each(|lane| judge.exact_level[lane] = judge.next_exact_level[lane]);
+        } else {
+            judge.level = judge.next_level;
+        }
+        verdicts
+    }
+
+    /// Finds the proposals' levels and, unless the rule is Metropolis's, their chances.
+    #[inline(always)]
+    fn weigh(&self, simd: Level, judge: &mut Judge, proposed: &[Lanes]) {
+        if self.density.needs_f64 {
+            judge.next_exact_level = self.density.exact_lanes(proposed);
+            let rise = |lane: usize| judge.next_exact_level[lane] - judge.exact_level[lane];
+            judge.next_level.0 = std::array::from_fn(|lane| (rise(lane) as f32).max(VOID));
         } else {
             self.density.program.run(
-                state.simd,
-                state.proposed.axes(),
-                &mut state.density_scratch,
-                &mut state.next_level.0,
+                simd,
+                proposed,
+                &mut judge.density_scratch,
+                &mut judge.next_level.0,
             );
-            for lane in 0..N {
-                state.rise.0[lane] = state.next_level.0[lane] - state.level.0[lane];
-            }
         }
-        self.rule.run(
-            state.simd,
-            std::slice::from_ref(&state.rise.0),
-            &mut state.rule_scratch,
-            &mut state.chance.0,
-        );
-    }
-
-    #[inline(always)]
-    fn accept<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        let offset = self.rule.offset() as f32;
-        let (zero, one) = (u32x16::splat(simd, 0), u32x16::splat(simd, 1));
-        for tile in TILES {
-            let next_level = load(simd, &state.next_level.0, tile);
-            let chance =
-                (load(simd, &state.chance.0, tile) + offset) * load(simd, &state.open.0, tile);
-            let accepted =
-                load(simd, &drawn.uniform.0, tile).simd_le(chance) & next_level.simd_gt(VOID);
-            let counts = &mut moved.as_chunks_mut::<TILE>().0[tile];
-            (u32x16::from_slice(simd, counts) + accepted.select(one, zero)).store_slice(counts);
-            store(
-                accepted.select(next_level, load(simd, &state.level.0, tile)),
-                &mut state.rise.0,
-                tile,
+        if self.metropolis.is_none() {
+            let mut rise = judge.next_level;
+            (0..N).for_each(|lane| rise.0[lane] -= judge.level.0[lane]);
+            self.rule.run(
+                simd,
+                std::slice::from_ref(&rise.0),
+                &mut judge.rule_scratch,
+                &mut judge.chance.0,
             );
-            let both = state.point.axes().iter().zip(state.proposed.axes());
-            for (next, (at, proposed)) in state.next.axes_mut().iter_mut().zip(both) {
-                store(
-                    accepted.select(load(simd, proposed, tile), load(simd, at, tile)),
-                    next,
-                    tile,
-                );
-            }
         }
-        // Choosing in place would be compiled into masked stores, which are slow on some processors.
-        std::mem::swap(&mut state.point, &mut state.next);
-        state.level = state.rise;
     }
+}
 
-    /// The rise of the log-density in `f64`, or [`VOID`] at a point of no weight.
-    #[inline(never)]
-    fn exact_rise(&self, state: &State, lane: usize) -> f32 {
-        let level =
-            |points: &Points| self.density.exact(points.axes().iter().map(|axis| axis[lane]));
-        ((level(&state.proposed) - level(&state.point)) as f32).max(VOID)
-    }
+/// The lanes whose bits are set.
+#[inline(always)]
+fn lanes_of(verdicts: Verdicts) -> impl Iterator<Item = usize> {
+    let mut bits = verdicts.iter().rfold(0, |bits, &tile| bits << TILE | u128::from(tile));
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % N)?;
+        bits &= bits - 1;
+        Some(lane)
+    })
 }
 
 impl LaneKernel<N> for WalkKernel {
     type State = State;
-    type Move = Move;
     const TABULATED: bool = false;
 
     fn words(&self) -> usize {
@@ -181,21 +238,29 @@ impl LaneKernel<N> for WalkKernel {
 
     fn load(&self, simd: Level, states: States) -> State {
         let point = Points::load(self.words(), states);
-        let (mut level, mut density_scratch) = (Floats::ZERO, self.density.program.scratch());
-        self.density.program.run(simd, point.axes(), &mut density_scratch, &mut level.0);
-        State {
-            simd,
-            proposed: point.clone(),
-            next: point.clone(),
-            point,
-            level,
-            open: level,
-            next_level: level,
-            rise: level,
-            chance: level,
-            density_scratch,
+        let mut judge = Judge {
+            level: Floats::ZERO,
+            exact_level: Vec::new(),
+            open: Floats::ZERO,
+            next_level: Floats::ZERO,
+            next_exact_level: Vec::new(),
+            chance: Floats::ZERO,
+            density_scratch: self.density.program.scratch(),
             rule_scratch: self.rule.scratch(),
+        };
+        if self.density.needs_f64 {
+            judge.exact_level = self.density.exact_lanes(point.axes());
+        } else {
+            self.density.program.run(
+                simd,
+                point.axes(),
+                &mut judge.density_scratch,
+                &mut judge.level.0,
+            );
         }
+        let room =
+            Points::zeros(if self.proposal.kind == Kind::Neighbour { 0 } else { self.words() });
+        State { simd, point, proposed: room.clone(), next: room, judge }
     }
 
     fn store(&self, state: &State, lane: usize, words: &mut [u32]) {
@@ -203,23 +268,8 @@ impl LaneKernel<N> for WalkKernel {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        self.proposal.blank_move()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        self.proposal.draw(streams, drawn);
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut State, drawn: &Move, moved: &mut [u32; N]) {
-        self.step(state, drawn, moved);
-    }
-
-    #[inline(always)]
-    fn couple(&self, [first, second]: &[State; 2], drawn: &Move, adapted: &mut Move) -> bool {
-        self.proposal.couple([&first.point, &second.point], drawn, adapted)
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -254,41 +304,67 @@ impl LaneKernel<N> for WalkKernel {
     }
 }
 
-/// Lanes are taken this many at a time, so that what is the same for every axis stays in registers.
-const TILE: usize = 16;
-const TILES: Range<usize> = 0..N / TILE;
+impl Stepper<N> for WalkKernel {
+    type Move = Move;
 
-#[inline(always)]
-fn load<S: Simd>(simd: S, lanes: &Lanes, tile: usize) -> f32x16<S> {
-    f32x16::from_slice(simd, &lanes.as_chunks::<TILE>().0[tile])
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        self.proposal.blank_move()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        self.proposal.draw(simd, streams, drawn);
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+        match self.proposal.kind {
+            Kind::Neighbour => self.step_on_grid(simd, state, drawn, moved),
+            _ => self.step_freely(simd, state, drawn, moved),
+        }
+    }
+
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        simd: S,
+        [first, second]: &[State; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        self.proposal.couple(simd, [&first.point, &second.point], drawn, adapted)
+    }
 }
 
+/// Moves each point to a neighbour, and closes the lanes where that is outside the box. A grid always has
+/// one, with sides of equal length.
 #[inline(always)]
-fn store<S: Simd>(values: f32x16<S>, lanes: &mut Lanes, tile: usize) {
-    values.store_slice(&mut lanes.as_chunks_mut::<TILE>().0[tile]);
-}
-
-/// Proposes a neighbour, and closes the lanes where that is outside the box, which a grid always has.
-#[inline(always)]
-fn step_on_grid<S: Simd>(
+fn move_to_neighbour<S: Simd>(
     simd: S,
-    point: &[Lanes],
+    point: &mut [Lanes],
     drawn: &Move,
     sides: &[[f32; 2]],
-    proposed: &mut [Lanes],
     open: &mut Lanes,
 ) {
-    let zero = f32x16::splat(simd, 0.0);
-    for tile in TILES {
-        let (sign, mut gap) = (load(simd, &drawn.spare.0, tile), zero);
-        let axis = u32x16::from_slice(simd, &drawn.axis.as_chunks::<TILE>().0[tile]);
-        for (index, ((at, proposed), &[low, high])) in
-            (0u32..).zip(point.iter().zip(&mut *proposed).zip(sides))
-        {
-            let next = load(simd, at, tile) + axis.simd_eq(index).select(sign, zero);
-            store(next, proposed, tile);
-            gap = gap.min((next - low).min(f32x16::splat(simd, high) - next));
+    // What is the same for every axis stays in registers, for two tiles at a time.
+    let zero = Reals::splat(simd, 0.0);
+    for first in (0..N / TILE).step_by(2) {
+        let axes: [u32x16<S>; 2] =
+            [word::load(simd, &*drawn.axis, first), word::load(simd, &*drawn.axis, first + 1)];
+        let signs = [load(simd, &drawn.length.0, first), load(simd, &drawn.length.0, first + 1)];
+        let mut heights = [zero; 2];
+        for (index, (at, &[low, _])) in (0u32..).zip(point.iter_mut().zip(sides)) {
+            for half in 0..2 {
+                let is_drawn = axes[half].simd_eq(index);
+                let next = load(simd, at, first + half) + is_drawn.select(signs[half], zero);
+                store(next, at, first + half);
+                heights[half] = is_drawn.select(next - low, heights[half]);
+            }
         }
-        store(gap.simd_ge(0.0).select(zero + 1.0, zero), open, tile);
+        for (half, height) in heights.into_iter().enumerate() {
+            let is_inside = height.simd_ge(0.0) & height.simd_le(sides[0][1] - sides[0][0]);
+            store(is_inside.select(zero + 1.0, zero), open, first + half);
+        }
     }
 }

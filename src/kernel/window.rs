@@ -1,12 +1,13 @@
 //! The uniform law on `0..states`, proposing any of the places within `radius`, the present one too.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 
 use super::States;
-use super::lanes::{LaneKernel, LaneShader, Row};
+use super::lanes::{LaneKernel, LaneShader, Row, Run};
 use super::lookups::Lookups;
 use super::random::{Choices, Streams, scale};
 use super::source::Source;
+use super::stepper::{Stepper, move_by_move};
 
 const N: usize = 128;
 
@@ -27,7 +28,6 @@ pub struct Move {
 
 impl LaneKernel<N> for WindowKernel {
     type State = Row<u32, N>;
-    type Move = Move;
 
     fn words(&self) -> usize {
         1
@@ -46,44 +46,8 @@ impl LaneKernel<N> for WindowKernel {
     }
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::default()
-    }
-
-    #[inline(always)]
-    fn draw(&self, streams: &mut Streams<N>, drawn: &mut Move) {
-        let choices = Choices::new(2 * self.radius + 1);
-        streams.unbiased(choices, &mut drawn.offset);
-        for offset in drawn.offset.iter_mut() {
-            *offset = scale(*offset, choices.count).wrapping_sub(self.radius);
-        }
-        streams.uniforms(&mut drawn.uniform);
-    }
-
-    #[inline(always)]
-    fn apply(&self, state: &mut Self::State, drawn: &Move, moved: &mut [u32; N]) {
-        for lane in 0..N {
-            let inside = state[lane].wrapping_add(drawn.offset[lane]) < self.states;
-            let offset = drawn.offset[lane]
-                & u32::from(inside & (drawn.uniform[lane] < self.threshold)).wrapping_neg();
-            state[lane] = state[lane].wrapping_add(offset);
-            moved[lane] = moved[lane].wrapping_add(u32::from(offset != 0));
-        }
-    }
-
-    /// The second copy proposes the first's place if it can reach it, and otherwise steps the other way.
-    #[inline(always)]
-    fn couple(&self, [first, second]: &[Self::State; 2], drawn: &Move, adapted: &mut Move) -> bool {
-        *adapted = *drawn;
-        for (lane, offset) in adapted.offset.iter_mut().enumerate() {
-            let joining = first[lane].wrapping_add(*offset).wrapping_sub(second[lane]);
-            *offset = if (joining as i32).unsigned_abs() <= self.radius {
-                joining
-            } else {
-                offset.wrapping_neg()
-            };
-        }
-        true
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
@@ -102,5 +66,56 @@ impl LaneKernel<N> for WindowKernel {
             .constant("THRESHOLD", &self.threshold)
             .code(include_str!("../../shaders/window.wgsl"));
         Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
+    }
+}
+
+impl Stepper<N> for WindowKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        let choices = Choices::new(2 * self.radius + 1);
+        streams.unbiased(simd, choices, &mut drawn.offset);
+        for offset in drawn.offset.iter_mut() {
+            *offset = scale(*offset, choices.count).wrapping_sub(self.radius);
+        }
+        streams.uniforms(&mut drawn.uniform);
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, _: S, state: &mut Self::State, drawn: &Move, moved: &mut Row<u32, N>) {
+        for lane in 0..N {
+            let inside = state[lane].wrapping_add(drawn.offset[lane]) < self.states;
+            let offset = drawn.offset[lane]
+                & u32::from(inside & (drawn.uniform[lane] < self.threshold)).wrapping_neg();
+            state[lane] = state[lane].wrapping_add(offset);
+            moved[lane] = moved[lane].wrapping_add(u32::from(offset != 0));
+        }
+    }
+
+    /// The second copy proposes the first's place if it can reach it, and otherwise steps the other way.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        _: S,
+        [first, second]: &[Self::State; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        *adapted = *drawn;
+        for (lane, offset) in adapted.offset.iter_mut().enumerate() {
+            let joining = first[lane].wrapping_add(*offset).wrapping_sub(second[lane]);
+            *offset = if (joining as i32).unsigned_abs() <= self.radius {
+                joining
+            } else {
+                offset.wrapping_neg()
+            };
+        }
+        true
     }
 }

@@ -1,6 +1,6 @@
 //! One 32-bit word or a SIMD vector of them, so that bit-sliced code is written once for both.
 
-use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Deref, DerefMut, Not, Shl, Shr};
 
 use fearless_simd::prelude::*;
 
@@ -69,20 +69,32 @@ impl Word for u32 {
     }
 }
 
-/// The CPU's native vector.
+/// A vector of words.
+pub trait Vector<S: Simd>: SimdInt<S, Element = u32, Unsigned = Self> {}
+
+impl<S: Simd, V: SimdInt<S, Element = u32, Unsigned = V>> Vector<S> for V {}
+
+/// A [`Vector`] as a [`Word`], by default the CPU's native one.
 #[derive(Clone, Copy)]
-pub struct Wide<S: Simd>(S, S::u32s);
+pub struct Wide<S: Simd, V = <S as Simd>::u32s>(S, pub V);
+
+impl<S: Simd, V: Vector<S>> Wide<S, V> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self(simd, V::splat(simd, 0))
+    }
+}
 
 impl<S: Simd> Wide<S> {
     #[inline(always)]
-    pub fn zero(simd: S) -> Self {
-        Self(simd, S::u32s::splat(simd, 0))
+    pub fn native(simd: S) -> Self {
+        Self::zero(simd)
     }
 }
 
 macro_rules! lanewise {
     ($($operator:ident $method:ident($other:ident: $kind:ty) $operand:expr;)*) => {$(
-        impl<S: Simd> $operator<$kind> for Wide<S> {
+        impl<S: Simd, V: Vector<S>> $operator<$kind> for Wide<S, V> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, $other: $kind) -> Self {
@@ -93,14 +105,14 @@ macro_rules! lanewise {
 }
 
 lanewise! {
-    BitAnd bitand(other: Wide<S>) other.1;
-    BitOr bitor(other: Wide<S>) other.1;
-    BitXor bitxor(other: Wide<S>) other.1;
+    BitAnd bitand(other: Wide<S, V>) other.1;
+    BitOr bitor(other: Wide<S, V>) other.1;
+    BitXor bitxor(other: Wide<S, V>) other.1;
     Shl shl(by: u32) by;
     Shr shr(by: u32) by;
 }
 
-impl<S: Simd> Not for Wide<S> {
+impl<S: Simd, V: Vector<S>> Not for Wide<S, V> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
@@ -108,22 +120,19 @@ impl<S: Simd> Not for Wide<S> {
     }
 }
 
-impl<S: Simd> Word for Wide<S> {
-    const LANES: usize = S::u32s::LEN;
+impl<S: Simd, V: Vector<S>> Word for Wide<S, V> {
+    const LANES: usize = V::LEN;
     #[inline(always)]
     fn splat(self, value: u32) -> Self {
-        Self(self.0, S::u32s::splat(self.0, value))
+        Self(self.0, V::splat(self.0, value))
     }
     #[inline(always)]
     fn load(self, words: &[u32], index: usize) -> Self {
-        Self(
-            self.0,
-            S::u32s::from_slice(self.0, &words[index * Self::LANES..(index + 1) * Self::LANES]),
-        )
+        Self(self.0, load(self.0, words, index))
     }
     #[inline(always)]
     fn store(self, words: &mut [u32], index: usize) {
-        self.1.store_slice(&mut words[index * Self::LANES..(index + 1) * Self::LANES]);
+        store(self.1, words, index);
     }
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
@@ -136,5 +145,54 @@ impl<S: Simd> Word for Wide<S> {
     #[inline(always)]
     fn occupied(self) -> u32 {
         self.1.simd_ne(self.splat(0).1).to_bitmask() as u32
+    }
+}
+
+/// The vector at position `index` of a slice of vectors.
+#[inline(always)]
+pub fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], index: usize) -> V {
+    V::from_slice(simd, &values[index * V::LEN..(index + 1) * V::LEN])
+}
+
+#[inline(always)]
+pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], index: usize) {
+    vector.store_slice(&mut values[index * V::LEN..(index + 1) * V::LEN]);
+}
+
+/// The places of a word's ones, the lowest first.
+#[inline(always)]
+pub fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+/// Words that begin at a cache line, so that no vector of them straddles two.
+pub struct Aligned {
+    words: Vec<u32>,
+    skipped: usize,
+}
+
+impl Aligned {
+    pub fn zeros(len: usize) -> Self {
+        let mut words = vec![0; len + MAX_LANES];
+        let skipped = words.as_ptr().align_offset(4 * MAX_LANES) % MAX_LANES;
+        words.truncate(skipped + len);
+        Self { words, skipped }
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [u32];
+    fn deref(&self) -> &[u32] {
+        &self.words[self.skipped..]
+    }
+}
+
+impl DerefMut for Aligned {
+    fn deref_mut(&mut self) -> &mut [u32] {
+        &mut self.words[self.skipped..]
     }
 }

@@ -3,7 +3,7 @@
 use mixtime::{Backend, Engine, EngineOptions, Model, SampleOptions, States, Steps};
 use ndarray::{ArrayD, Axis, Slice};
 
-use crate::common::{at, cpu, gpu, model};
+use crate::common::{at, cpu, engines, gpu, model};
 
 /// One of each tabulated kernel and layout, with steps enough to forget the start.
 const TABULATED: [(&str, u64); 9] = [
@@ -75,6 +75,32 @@ fn states_are_identical_on_every_back_end_and_for_any_range_of_chains() {
         );
         assert!(halting.index_axis(Axis(1), 2) == all, "{keys}: checkpoints changed the path");
         assert!(halting.index_axis(Axis(1), 0) != all, "{keys}: nothing moved");
+    }
+}
+
+/// Batches are run ahead on the engine's threads, of which the caller may be the only one.
+#[test]
+fn a_sample_can_be_taken_on_the_engines_only_thread() {
+    let (model, engine) = (model(TABULATED[0].0), cpu_with(1, Engine::simd_levels()[0]));
+    let inside = engine.install(|| states(&model, 0..50_000, Steps::Until(5), &engine));
+    assert!(inside == states(&model, 0..50_000, Steps::Until(5), &cpu()));
+}
+
+/// The polytope shortens one side of the box at its top and another at its bottom.
+#[test]
+fn a_formula_grid_reaches_its_walls_and_no_further() {
+    let model = model(
+        "model='grid'; dim=9; delta=1; box=[-3,3]; log_density='x1*x2/100'; start=0
+        polytope=[[1,0,0,0,0,0,0,0,0,1],[0,-1,0,0,0,0,0,0,0,0]]",
+    );
+    for engine in engines() {
+        let points = states(&model, 0..1000, Steps::Until(1000), &engine);
+        let ends = |axis| {
+            points
+                .index_axis(Axis(1), axis)
+                .fold((0.0, 0.0), |(low, high): (f64, f64), &x| (low.min(x), high.max(x)))
+        };
+        assert_eq!([0, 1, 8].map(ends), [(-3.0, 1.0), (0.0, 3.0), (-3.0, 3.0)]);
     }
 }
 

@@ -190,11 +190,14 @@ fn a_dense_graph_has_its_exact_energy() {
 /// With more than 16 sites states are not counted, so the upper bound has to come from a coupling.
 #[test]
 fn couplings_bound_a_small_glass() {
-    let glass = "model='ising'; region='....../....../.....#'; couplings='gaussian'; beta=0.4; start='plus'";
+    let glass = "model='ising'; region='....../....../.....#'; beta=0.4; start='plus'";
     for (keys, steps) in [
-        ("rule='barker'; scan='sequential'", [1, 2, 3, 5, 14]),
-        ("lazy=true; scan='checkerboard'", [1, 3, 6, 12, 40]),
-        ("lazy=false", [10, 20, 40, 80, 400]),
+        ("couplings='gaussian'; rule='barker'; scan='sequential'", [1, 2, 3, 5, 14]),
+        ("couplings='gaussian'; lazy=true; scan='checkerboard'", [1, 3, 6, 12, 40]),
+        ("couplings='gaussian'", [10, 20, 40, 80, 400]),
+        // These are bit-sliced.
+        ("couplings='bimodal'; rule='barker'; scan='sequential'", [1, 2, 3, 5, 30]),
+        ("couplings='bimodal'; lazy=true; scan='checkerboard'", [1, 3, 6, 12, 80]),
     ] {
         let model = model(&format!("{glass}; {keys}"));
         let (curve, result) =
@@ -205,12 +208,12 @@ fn couplings_bound_a_small_glass() {
 }
 
 /// Flipping every other spin makes the one chain of the other, and zeros for a field change nothing.
-/// So few chains buy no stationary partner, which leaves the extremes.
+/// So little effort buys no stationary partner, which leaves the extremes.
 #[test]
 fn bounding_chains_meet_as_the_monotone_ferromagnet_does() {
     let unmet = |keys: &str| {
         let model = model(&format!("model='ising'; rule='barker'; scan='checkerboard'; {keys}"));
-        let options = TvOptions { effort: 1e-4, ..at(&[12, 20, 30, 45], 4096) };
+        let options = TvOptions { effort: 1e-6, ..at(&[12, 20, 30, 45], 4096) };
         let result = mixtime::tv(&model, &options, &cpu()).unwrap();
         assert_eq!(
             (result.verdict, result.upper_method),

@@ -80,7 +80,8 @@ impl GpuBatch {
             offset: 0,
             size,
         });
-        let buffers = [&states, &streams, &module.tables, &ledger, &totals, &axes, &counts];
+        let buffers =
+            [&states, &streams, &module.tables, &ledger, &totals, &axes, &counts, &module.tables];
         let resources = [job].into_iter().chain(buffers.map(wgpu::Buffer::as_entire_binding));
         let entries: Vec<_> = (0..)
             .zip(resources)

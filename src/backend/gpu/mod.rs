@@ -16,6 +16,10 @@ use crate::kernel::{GROUP, Kernel, Limits, Pairing, Shader};
 
 /// Debian 12's lavapipe silently ends an invocation's loops after 65,535 passes in all.
 const SOFTWARE_PASSES: u32 = 30_000;
+/// See [`Limits::least_lanes`].
+const LEAST_LANES: usize = 4;
+/// The most workgroups in a dispatch, where each is less than a warp.
+const NARROW_WORKGROUPS: usize = 4096;
 
 /// An open device.
 pub struct Gpu {
@@ -85,13 +89,16 @@ impl Gpu {
         }
         let limits = self.device.limits();
         let workgroup_bytes = limits.max_compute_workgroup_storage_size as usize;
-        let (shader, text) = module::assemble(kernel.as_ref(), pairing, Limits { workgroup_bytes })
-            .ok_or_else(|| {
-                Error::input(
-                    "backend",
-                    "this model has no shader, or needs f64; use `cpu` or `auto`",
-                )
-            })?;
+        // A software adapter's storage is as quick as its workgroup memory.
+        let least_lanes = if self.adapter.hardware { LEAST_LANES } else { GROUP };
+        let (shader, text) =
+            module::assemble(kernel.as_ref(), pairing, Limits { workgroup_bytes, least_lanes })
+                .ok_or_else(|| {
+                    Error::input(
+                        "backend",
+                        "this model has no shader, or needs f64; use `cpu` or `auto`",
+                    )
+                })?;
         let largest = 4 * (shader.group_words * pairing.copies()).max(shader.tables.len() + 1);
         if largest > binding_bytes(&limits) {
             let (needed, allowed) = (largest >> 20, binding_bytes(&limits) >> 20);
@@ -169,7 +176,10 @@ fn groups_in_batch(
     let by_memory = (budget / buffers.iter().sum::<usize>())
         .min(binding_bytes(limits) / buffers.into_iter().fold(1, usize::max));
     let workgroups = limits.max_compute_workgroups_per_dimension.min(65_535) as usize;
-    let by_advance = workgroups * shader.workgroup as usize / invocations;
+    // Narrow workgroups are slow to fetch their states, so fewer of them make longer dispatches.
+    let advancing =
+        if (shader.workgroup as usize) < GROUP { NARROW_WORKGROUPS } else { workgroups };
+    let by_advance = advancing * shader.workgroup as usize / invocations;
     by_memory
         .min(by_advance)
         .min(workgroups * SERVICE_WORKGROUP / shader.observers.max(GROUP))

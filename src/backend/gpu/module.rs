@@ -34,7 +34,7 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
 
 /// Compiles a kernel's shader, if it has one, with no device. The error is the compiler's message.
 pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
-    let limits = Limits { workgroup_bytes: 16 << 10 };
+    let limits = Limits { workgroup_bytes: 16 << 10, least_lanes: 1 };
     let Some((_, text)) = assemble(kernel, Pairing::Shared, limits) else { return Ok(()) };
     let module =
         naga::front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;
@@ -67,7 +67,7 @@ impl Module {
         let binding = |binding: u32| {
             let ty = match binding {
                 0 => wgpu::BufferBindingType::Uniform,
-                _ => wgpu::BufferBindingType::Storage { read_only: matches!(binding, 3 | 6) },
+                _ => wgpu::BufferBindingType::Storage { read_only: matches!(binding, 3 | 6 | 8) },
             };
             let ty = wgpu::BindingType::Buffer {
                 ty,
@@ -81,7 +81,7 @@ impl Module {
                 count: None,
             }
         };
-        let entries: Vec<_> = (0..8).map(binding).collect();
+        let entries: Vec<_> = (0..9).map(binding).collect();
         let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
             entries: &entries,
@@ -94,9 +94,9 @@ impl Module {
         let source = wgpu::ShaderSource::Wgsl(text.into());
         let compiled =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        // A binding may not be empty.
+        // A binding may not be empty, and one of them reads four words at a time.
         let mut tables = std::mem::take(&mut shader.tables);
-        tables.push(0);
+        tables.resize((tables.len() + 1).next_multiple_of(4), 0);
         let tables = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: None,
             contents: bytemuck::cast_slice(&tables),

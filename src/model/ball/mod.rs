@@ -235,7 +235,7 @@ impl Ball {
             false,
         );
         placed.walk(
-            Proposal { kind: self.kind, dim: *dim, shape: self.shape.clone() },
+            Proposal::new(self.kind, *dim, self.shape.clone()),
             walls,
             &self.rule,
             gauges,

@@ -103,10 +103,15 @@ impl Grid {
 
     pub(super) fn walk_kernel(&self, start: &[u32]) -> Result<Lowered> {
         let (placed, body) = (self.placed(), &self.landscape.body);
-        let side = |(range, origin): (&[f64; 2], &f64)| {
-            range.map(|end| ((end - origin) as f32).clamp(-FAR, FAR))
+        // The kernel needs sides of one length. Lengthening them within their hull keeps them in the box.
+        let ranges = || self.mesh.ranges.iter();
+        let length = ranges().map(|[low, high]| high - low).fold(0.0, f64::max);
+        let top = ranges().map(|range| range[1]).fold(f64::MIN, f64::max);
+        let side = |(&[low, high], origin): (&[f64; 2], &f64)| {
+            let low = low.min(top - length);
+            [low, high.max(low + length)].map(|end| ((end - origin) as f32).clamp(-FAR, FAR))
         };
-        let sides = self.mesh.ranges.iter().zip(&self.origin).map(side).collect();
+        let sides = ranges().zip(&self.origin).map(side).collect();
         let walls = placed.walls(
             sides,
             self.mesh.touched.or(body.radius),
@@ -114,8 +119,7 @@ impl Grid {
             true,
         );
         let (gauges, statistics) = placed.gauges(start, |_| None)?;
-        let proposal =
-            Proposal { kind: Kind::Neighbour, dim: self.landscape.dim, shape: Vec::new() };
+        let proposal = Proposal::new(Kind::Neighbour, self.landscape.dim, Vec::new());
         Ok(Lowered { kernel: placed.walk(proposal, walls, &self.rule, gauges, start)?, statistics })
     }
 }

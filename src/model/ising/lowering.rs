@@ -7,10 +7,12 @@ use super::pilot::Direction;
 use super::tables::{Tables, plus_thresholds};
 use crate::error::Result;
 use crate::kernel::lattice::Lattice;
-use crate::kernel::network_rule::QUAD;
+use crate::kernel::network_rule::{Network, QUAD};
 use crate::kernel::network_totals::{PROJECTION, PROJECTION_SIDE, Tallies};
 use crate::kernel::spins::{self, Readout, Spins, bit, situation};
 use crate::kernel::sweep::{Order, SweepKernel};
+use crate::kernel::sweep_box::BoxSites;
+use crate::kernel::sweep_network::NetworkSites;
 use crate::kernel::{Kernel, ising, network};
 use crate::model::family::{Range, Start, Statistic, asked_first};
 use crate::model::rule::Rule;
@@ -22,7 +24,6 @@ const ENERGY_UNITS: f64 = (1 << 28) as f64;
 #[derive(Default)]
 pub struct Watched {
     pub pattern: Option<Vec<u32>>,
-
     pub direction: Option<Direction>,
 }
 
@@ -42,12 +43,12 @@ impl Ising {
         watched: &Watched,
     ) -> Result<Arc<dyn Kernel>> {
         let Some(lattice) = self.layout.plain() else {
-            return Ok(self.network_kernel(rule, order, watched)?.0);
+            return Ok(self.network_kernel(self.tables(rule)?.0, order, watched));
         };
         let (thresholds, pattern) = (self.box_thresholds(lattice, rule), watched.pattern.clone());
         let spins = Spins { lattice: lattice.clone(), thresholds, field: self.h as f32, pattern };
         Ok(match order {
-            Some(order) => Arc::new(SweepKernel::new(spins, order)),
+            Some(order) => SweepKernel::of(BoxSites::new(spins, order)),
             None => ising::kernel(spins),
         })
     }
@@ -62,17 +63,39 @@ impl Ising {
         thresholds
     }
 
-    /// The general kernel, and whether its bounding pairs keep every state between them.
+    /// The system as a network, and whether its thresholds never fall as a neighbour comes to favour +.
+    pub(super) fn tables(&self, rule: &Rule) -> Result<(Network, bool)> {
+        Tables { system: self.system(), beta: self.beta, h: self.h, rule }.network()
+    }
+
+    /// A network's fastest kernel.
     pub(super) fn network_kernel(
         &self,
-        rule: &Rule,
+        network: Network,
         order: Option<Order>,
         watched: &Watched,
-    ) -> Result<(Arc<dyn Kernel>, bool)> {
-        let (network, bounds) =
-            Tables { system: self.system(), beta: self.beta, h: self.h, rule }.network()?;
-        let order = order.map(|order| self.in_order(order));
-        Ok((network::kernel(network, self.tallies(watched), order), bounds))
+    ) -> Arc<dyn Kernel> {
+        let Some(order) = order.filter(|_| NetworkSites::suit(&network)) else {
+            return self.general_kernel(network, order, watched);
+        };
+        let first_colour = (order == Order::Checkerboard)
+            .then(|| self.colours().iter().filter(|&&first| first).count());
+        SweepKernel::of(NetworkSites::new(
+            network,
+            self.tallies(watched),
+            &self.in_order(order),
+            first_colour,
+        ))
+    }
+
+    /// The kernel that takes any network.
+    pub(super) fn general_kernel(
+        &self,
+        network: Network,
+        order: Option<Order>,
+        watched: &Watched,
+    ) -> Arc<dyn Kernel> {
+        network::kernel(network, self.tallies(watched), order.map(|order| self.in_order(order)))
     }
 
     /// What the energy is counted in: 1 if it is a whole number of no great size.

@@ -59,7 +59,7 @@ impl Ising {
         Sandwich { kernel, top: self.state_where(|_| true), bottom: self.state_where(|_| false) }
     }
 
-    /// The general kernel, if its bounding pairs hold.
+    /// A kernel whose bounding pairs hold, if there is one.
     fn bounding(
         &self,
         rule: &Rule,
@@ -69,8 +69,14 @@ impl Ising {
         if self.layout.plain().is_some() && self.sites() > MAX_BOUNDED_SITES {
             return Ok(None);
         }
-        let (kernel, holds) = self.network_kernel(rule, order, watched)?;
-        Ok(holds.then_some(kernel))
+        // Bit-sliced bounds take a site's own spin as it is, which is safe only if + favours +.
+        Ok(match self.tables(rule)? {
+            (_, false) => None,
+            (network, _) if network.favours_own() => {
+                Some(self.network_kernel(network, order, watched))
+            }
+            (network, _) => Some(self.general_kernel(network, order, watched)),
+        })
     }
 
     /// A kernel with the chain's own law whose pairs of extremes keep every state between them.
@@ -96,15 +102,14 @@ impl Ising {
 
     /// The fastest chain with the same π whose extremes bound it. It has the chain's own readings.
     fn heat_bath(&self, watched: &Watched) -> Result<Option<Arc<dyn Kernel>>> {
+        let order = if self.is_two_colourable() { Order::Checkerboard } else { Order::Sequential };
         if self.layout.plain().is_some() && self.is_ferromagnet() {
-            let order =
-                if self.is_two_colourable() { Order::Checkerboard } else { Order::Sequential };
             return self.kernel(&Rule::HEAT_BATH, Some(order), watched).map(Some);
         }
         if self.counts_imbalance() {
             return Ok(None);
         }
-        self.bounding(&Rule::HEAT_BATH, Some(Order::Sequential), watched)
+        self.bounding(&Rule::HEAT_BATH, Some(order), watched)
     }
 
     /// Which way the fields and the fixed spins push the magnetization: 1, −1, or 0 if π is symmetric.

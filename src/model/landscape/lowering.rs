@@ -127,7 +127,15 @@ impl Placed<'_> {
         }
         let density =
             Density { formula, frame: self.frame.clone(), program, needs_f64: error > TOLERANCE };
-        Ok(framed(WalkKernel { proposal, walls, density, rule: rule.program()?, gauges }))
+        let metropolis = rule.is_metropolis().then_some(rule.pace() as f32);
+        Ok(framed(WalkKernel {
+            proposal,
+            walls,
+            density,
+            rule: rule.program()?,
+            metropolis,
+            gauges,
+        }))
     }
 
     /// Walks a little along the axes in `f64`, and returns the mean error that `f32` would have made

@@ -1,0 +1,72 @@
+//! Lane kernels that draw a move, whatever the state, and then apply it. A coupling is this file's
+//! business: it applies one move to two copies.
+
+use fearless_simd::Simd;
+
+use super::Pairing;
+use super::lanes::{LaneKernel, Row, Run};
+use super::random::Streams;
+
+/// The two halves of a step. A run of whole steps begins with a blank move, and draws each over the last.
+pub trait Stepper<const N: usize>: LaneKernel<N> {
+    /// The randomness of one step of `N` chains.
+    type Move;
+
+    fn blank_move(&self) -> Self::Move;
+
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Self::Move);
+    /// Makes the move, and adds 1 to `moved` where it changed the state.
+    fn apply<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut Self::State,
+        drawn: &Self::Move,
+        moved: &mut Row<u32, N>,
+    );
+    /// Writes the second copy's move under [`Pairing::Tailored`], and says whether there is one.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        _simd: S,
+        _pair: &[Self::State; 2],
+        _drawn: &Self::Move,
+        _adapted: &mut Self::Move,
+    ) -> bool {
+        false
+    }
+
+    /// Moves an upper and a lower bound under [`Pairing::Bounding`], if [`LaneKernel::BOUNDS`].
+    #[inline(always)]
+    fn bound<S: Simd>(
+        &self,
+        _simd: S,
+        _pair: &mut [Self::State; 2],
+        _drawn: &Self::Move,
+        _moved: &mut Row<u32, N>,
+    ) {
+    }
+}
+
+/// Draws and applies one move after another.
+#[inline(always)]
+pub fn move_by_move<S: Simd, K: Stepper<N>, const N: usize>(kernel: &K, run: Run<S, K::State, N>) {
+    let Run { simd, streams, copies, pairing, moves, moved } = run;
+    let (mut drawn, mut adapted) = (kernel.blank_move(), kernel.blank_move());
+    let mut uncounted = Row::default();
+    for _ in 0..moves {
+        kernel.draw(simd, streams, &mut drawn);
+        let is_adapted = match (copies.first_chunk_mut(), pairing) {
+            (Some(pair), Pairing::Bounding) if K::BOUNDS => {
+                kernel.bound(simd, pair, &drawn, moved);
+                continue;
+            }
+            (Some(pair), Pairing::Tailored) => kernel.couple(simd, pair, &drawn, &mut adapted),
+            _ => false,
+        };
+        // One call serves every copy, since each call is compiled in place.
+        for (copy, state) in copies.iter_mut().enumerate() {
+            let drawn = if copy > 0 && is_adapted { &adapted } else { &drawn };
+            kernel.apply(simd, state, drawn, if copy > 0 { &mut uncounted } else { moved });
+        }
+    }
+}
