@@ -8,21 +8,26 @@ A neighbour is the workload's model file with some keys changed, timed by `mixti
 
 import argparse
 import json
+import random
 import subprocess
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 
 LATTICES = [
     "--size 8x8",
+    "--size 128x128",
+    "--size 512x512",
     "--size 63x65 --boundary free",
     "--size 16x16x16",
     "--size 4096",
-    "--size 512x512",
     "--boundary plus --h 0.1",
     "--rule barker",
     "--lazy --h 0.1",
+    "--field field.csv",
     "--couplings bimodal",
+    "--couplings gaussian",
 ]
 DENSITIES = [
     "--dim 2",
@@ -46,6 +51,13 @@ NEIGHBOURS = {
 }
 
 
+def write_field(path: Path) -> None:
+    """A different field at each site of the workloads' lattice."""
+    draw = random.Random(0)
+    rows = (",".join(str(draw.gauss(0, 0.5)) for _ in range(64)) for _ in range(64))
+    path.write_text("\n".join(rows))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -59,16 +71,17 @@ def main() -> None:
 
     def rate(workload: str, change: str) -> float:
         model = str(HERE / "models" / f"{workload}.toml")
-        command = [args.program, "bench", model, *options, *change.split()]
-        return float(json.loads(subprocess.check_output(command))["results"][0]["per_second"])
+        command = [Path(args.program).resolve(), "bench", model, *options, *change.split()]
+        output = subprocess.check_output(command, cwd=folder)
+        return float(json.loads(output)["results"][0]["per_second"])
 
     print("| workload | proposals/s | neighbours, as shares of that |\n| --- | --- | --- |")
-    for workload in args.workloads:
-        base = rate(workload, "")
-        shares = [
-            f"`{change}` {rate(workload, change) / base:.2f}" for change in NEIGHBOURS[workload]
-        ]
-        print(f"| {workload} | {base:.2e} | {', '.join(shares)} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        write_field(Path(folder) / "field.csv")
+        for workload in args.workloads:
+            base, changes = rate(workload, ""), [*NEIGHBOURS[workload], "--pairs"]
+            shares = [f"`{change}` {rate(workload, change) / base:.2f}" for change in changes]
+            print(f"| {workload} | {base:.2e} | {', '.join(shares)} |", flush=True)
 
 
 if __name__ == "__main__":
