@@ -16,10 +16,8 @@ use crate::kernel::{GROUP, Kernel, Limits, Pairing, Shader};
 
 /// Debian 12's lavapipe silently ends an invocation's loops after 65,535 passes in all.
 const SOFTWARE_PASSES: u32 = 30_000;
-/// See [`Limits::least_lanes`].
-const LEAST_LANES: usize = 4;
-/// The most workgroups in a dispatch, where each is less than a warp.
-const NARROW_WORKGROUPS: usize = 4096;
+/// [`Limits::least_lanes`], as measured on an H100.
+const LEAST_LANES: usize = 8;
 
 /// An open device.
 pub struct Gpu {
@@ -176,10 +174,7 @@ fn groups_in_batch(
     let by_memory = (budget / buffers.iter().sum::<usize>())
         .min(binding_bytes(limits) / buffers.into_iter().fold(1, usize::max));
     let workgroups = limits.max_compute_workgroups_per_dimension.min(65_535) as usize;
-    // Narrow workgroups are slow to fetch their states, so fewer of them make longer dispatches.
-    let advancing =
-        if (shader.workgroup as usize) < GROUP { NARROW_WORKGROUPS } else { workgroups };
-    let by_advance = advancing * shader.workgroup as usize / invocations;
+    let by_advance = workgroups * shader.workgroup as usize / invocations;
     by_memory
         .min(by_advance)
         .min(workgroups * SERVICE_WORKGROUP / shader.observers.max(GROUP))

@@ -18,7 +18,7 @@ pub fn leading_pairs(
     let states = matrix.states();
     let widest = (2 * MAX_BLOCK_ENTRIES / states).min(states / 2);
     let fitted = |width: usize| width.next_multiple_of(matrix.bundle_width()).min(widest);
-    let mut block = Mat::from_fn(states, fitted(count + 6 + count / 4), noise);
+    let mut block = Mat::from_fn(states, fitted(count + 4 + count / 4), noise);
     let mut filter = Filter { degree: 4, cut: 0.5 };
     let (mut longest, mut last_residual) = (32, f64::INFINITY);
     loop {
