@@ -1,10 +1,11 @@
 //! Spins joined by any bonds, updated one site at a time. The CPU holds a word a site, with a bit for
 //! each chain. The shader holds a bit a spin.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use fearless_simd::Level;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, i32x4, u32x4};
 
 use super::gather::Indices;
 use super::lanes::{LaneKernel, LaneShader, Row, Run, framed, tiles};
@@ -14,7 +15,7 @@ use super::random::{Choices, Streams, Tile, scale_lanes};
 use super::source::Source;
 use super::spins::bit;
 use super::stepper::{Stepper, move_by_move};
-use super::word::set_bits;
+use super::word::{load, set_bits};
 use super::{Kernel, States};
 
 /// A site with more bonds would take more loop passes than some drivers allow a dispatch.
@@ -69,8 +70,14 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
     /// The drawn site's key in each chain. Neighbours that raise it are read from `raising`, and the
     /// others from `lowering`.
     #[inline(always)]
-    fn keys(&self, raising: &[u32], lowering: &[u32], drawn: &Move) -> Row<i32, N> {
-        let source = |stride: i32| if stride < 0 { lowering } else { raising };
+    fn keys<S: Simd>(
+        &self,
+        simd: S,
+        raising: &[u32],
+        lowering: &[u32],
+        drawn: &Move,
+    ) -> Row<i32, N> {
+        let source = |stride: i32| select_unpredictable(stride < 0, lowering, raising);
         let mut keys = Row([self.network.sites[drawn.site[0] as usize].base; N]);
         if SWEEP {
             for link in self.network.quads(drawn.site[0]).as_flattened() {
@@ -86,14 +93,18 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
         let (sites, quads) = (&self.network.sites[..], &self.network.quads[..]);
         for (lane, (key, &site)) in keys.iter_mut().zip(drawn.site.iter()).enumerate() {
             let Site { first, end, base, .. } = sites[site as usize];
-            let mut sum = base;
-            for quad in first..end {
-                for link in &quads[quad as usize] {
-                    sum +=
-                        link.stride * (source(link.stride)[link.site as usize] >> lane & 1) as i32;
-                }
+            // In vectors, since a compiler turns the same sum of scalars into branches on the spins.
+            let mut sums = i32x4::splat(simd, 0);
+            for quad in &quads[first as usize..end as usize] {
+                let words =
+                    u32x4::from_fn(simd, |at| source(quad[at].stride)[quad[at].site as usize]);
+                let is_plus = (words << (31 - lane as u32)).cast_signed() >> 31;
+                let links: &[i32] = bytemuck::cast_slice(quad);
+                sums += load::<S, i32x4<S>>(simd, links, 0)
+                    .unzip_high(load::<S, i32x4<S>>(simd, links, 1))
+                    & is_plus;
             }
-            *key = sum;
+            *key = base + sums.reduce_sum();
         }
         keys
     }
@@ -225,8 +236,10 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
 
     #[inline(always)]
     fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
-        let (own, keys) =
-            (self.own(simd, &state.spins, drawn), self.keys(&state.spins, &state.spins, drawn));
+        let (own, keys) = (
+            self.own(simd, &state.spins, drawn),
+            self.keys(simd, &state.spins, &state.spins, drawn),
+        );
         let flips = own ^ self.network.decide(simd, &keys, own, &drawn.uniform);
         self.flip(&mut state.spins, drawn, flips);
         count(flips, moved);
@@ -243,8 +256,8 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
         moved: &mut Row<u32, N>,
     ) {
         let owns = [self.own(simd, &upper.spins, drawn), self.own(simd, &lower.spins, drawn)];
-        let greatest = self.keys(&upper.spins, &lower.spins, drawn);
-        let least = self.keys(&lower.spins, &upper.spins, drawn);
+        let greatest = self.keys(simd, &upper.spins, &lower.spins, drawn);
+        let least = self.keys(simd, &lower.spins, &upper.spins, drawn);
         let (mut could, mut must) = (0, u32::MAX);
         for &own in &owns[..if owns[0] == owns[1] || !self.network.heeds_own { 1 } else { 2 }] {
             could |= self.network.decide(simd, &greatest, own, &drawn.uniform);

@@ -51,21 +51,22 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
 #[inline(always)]
 pub fn move_by_move<S: Simd, K: Stepper<N>, const N: usize>(kernel: &K, run: Run<S, K::State, N>) {
     let Run { simd, streams, copies, pairing, moves, moved } = run;
-    let (mut drawn, mut adapted) = (kernel.blank_move(), kernel.blank_move());
+    let mut both = [kernel.blank_move(), kernel.blank_move()];
     let mut uncounted = Row::default();
     for _ in 0..moves {
-        kernel.draw(simd, streams, &mut drawn);
+        let [drawn, adapted] = &mut both;
+        kernel.draw(simd, streams, drawn);
         let is_adapted = match (copies.first_chunk_mut(), pairing) {
             (Some(pair), Pairing::Bounding) if K::BOUNDS => {
-                kernel.bound(simd, pair, &drawn, moved);
+                kernel.bound(simd, pair, drawn, moved);
                 continue;
             }
-            (Some(pair), Pairing::Tailored) => kernel.couple(simd, pair, &drawn, &mut adapted),
+            (Some(pair), Pairing::Tailored) => kernel.couple(simd, pair, drawn, adapted),
             _ => false,
         };
         // One call serves every copy, since each call is compiled in place.
         for (copy, state) in copies.iter_mut().enumerate() {
-            let drawn = if copy > 0 && is_adapted { &adapted } else { &drawn };
+            let drawn = &both[copy & usize::from(is_adapted)];
             kernel.apply(simd, state, drawn, if copy > 0 { &mut uncounted } else { moved });
         }
     }
