@@ -120,7 +120,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn load(&self, simd: Level, states: States) -> State {
-        let mut cells = Vec::with_capacity(N * self.halo.len());
+        let mut cells = Vec::with_capacity(N * self.halo.len() + 3);
         for lane in 0..N {
             if lane > 0 && states.get(lane) == states.get(0) {
                 cells.extend_from_within(..self.halo.len());

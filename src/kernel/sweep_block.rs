@@ -199,7 +199,7 @@ impl Sweep<'_> {
             (owns[copy], planes[copy]) = (own, rule.planes(own, &mut rooms[copy]));
         }
 
-        // A chain that is sure to flip never counts as tied, and so keeps the spin that `minus` begins with.
+        // A chain that is sure to flip is settled from the start. The others are tied until a bit differs.
         let (mut tied, mut minus) = ([zero; COPIES], owns);
         for copy in 0..COPIES {
             tied[copy] = rooms[copy].plane(planes[copy][BITS]) ^ owns[copy];

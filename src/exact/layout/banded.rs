@@ -96,7 +96,11 @@ impl Banded {
 
     /// Fills `output` with the product's entries from `first` on.
     pub fn product(&self, input: &[f64], first: usize, output: &mut [f64]) {
-        dispatch!(self.level, _simd => self.vectorised_product(input, first, output));
+        // Each call is compiled for its own constant.
+        dispatch!(self.level, _simd => match self.along {
+            Along::Difference => self.vectorised_product(Along::Difference, input, first, output),
+            Along::Flips => self.vectorised_product(Along::Flips, input, first, output),
+        });
     }
 
     /// Whether it has so many diagonals that reading them limits a product, and vectors had better share it.
@@ -119,27 +123,33 @@ impl Banded {
     }
 
     #[inline(always)]
-    fn vectorised_product(&self, input: &[f64], first: usize, output: &mut [f64]) {
+    fn vectorised_product(&self, along: Along, input: &[f64], first: usize, output: &mut [f64]) {
         let bands = self.offsets.len();
         let mut weights = self.weights[first / LANES * bands..].chunks_exact(bands);
         let (groups, rest) = output.as_chunks_mut::<LANES>();
         let mut to = first;
         for (group, weights) in groups.iter_mut().zip(&mut weights) {
-            *group = self.group(input, to, weights);
+            *group = self.group(along, input, to, weights);
             to += LANES;
         }
         if let (false, Some(weights)) = (rest.is_empty(), weights.next()) {
-            rest.copy_from_slice(&self.group(input, to, weights)[..rest.len()]);
+            rest.copy_from_slice(&self.group(along, input, to, weights)[..rest.len()]);
         }
     }
 
     #[inline(always)]
-    fn group(&self, input: &[f64], to: usize, weights: &[[f64; LANES]]) -> [f64; LANES] {
+    fn group(
+        &self,
+        along: Along,
+        input: &[f64],
+        to: usize,
+        weights: &[[f64; LANES]],
+    ) -> [f64; LANES] {
         let mut sums = [0.0; LANES];
         for (&offset, weights) in self.offsets.iter().zip(weights) {
             // Flips of the low bits only reorder a group.
-            let shuffle = if self.along == Along::Flips { offset as usize % LANES } else { 0 };
-            let from = self.along.source(to, offset - shuffle as isize);
+            let shuffle = if along == Along::Flips { offset as usize % LANES } else { 0 };
+            let from = along.source(to, offset - shuffle as isize);
             let padded;
             let sources = match input.get(from..).and_then(<[f64]>::first_chunk::<LANES>) {
                 Some(sources) => sources,
@@ -148,7 +158,6 @@ impl Banded {
                     &padded
                 }
             };
-            // Each call is compiled for its own constant.
             match shuffle {
                 0 => add_products(&mut sums, weights, sources, 0),
                 1 => add_products(&mut sums, weights, sources, 1),
