@@ -208,12 +208,12 @@ fn couplings_bound_a_small_glass() {
 }
 
 /// Flipping every other spin makes the one chain of the other, and zeros for a field change nothing.
-/// So little effort buys no stationary partner, which leaves the extremes.
+/// So few chains buy no stationary partner, which leaves the extremes.
 #[test]
 fn bounding_chains_meet_as_the_monotone_ferromagnet_does() {
     let unmet = |keys: &str| {
         let model = model(&format!("model='ising'; rule='barker'; scan='checkerboard'; {keys}"));
-        let options = TvOptions { effort: 1e-6, ..at(&[12, 20, 30, 45], 4096) };
+        let options = TvOptions { effort: 1e-4, ..at(&[12, 20, 30, 45], 2048) };
         let result = mixtime::tv(&model, &options, &cpu()).unwrap();
         assert_eq!(
             (result.verdict, result.upper_method),
