@@ -12,16 +12,9 @@ fn store(copy: u32, index: u32, value: u32) {
     held[(copy * WORDS + index) * WORKGROUP + seat] = value;
 }
 
-// Several words are asked for at a time, since each takes long to come.
 fn fetch() {
-    for (var first = 0u; first < HELD; first += FETCHED) {
-        var words: array<u32, FETCHED>;
-        for (var index = 0u; index < FETCHED; index++) { // unrolled
-            words[index] = stored(min(first + index, HELD - 1u));
-        }
-        for (var index = 0u; index < FETCHED; index++) { // unrolled
-            store(0u, min(first + index, HELD - 1u), words[index]);
-        }
+    for (var index = 0u; index < HELD; index++) {
+        store(0u, index, stored(index));
     }
 }
 

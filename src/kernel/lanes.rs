@@ -173,16 +173,8 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let words = self.0.words() + own.derived;
         let held = words * pairing.copies();
         // Small workgroups pack best into a multiprocessor's memory when states are large.
-        // Those of less than a warp still beat storage, down to a few lanes.
-        let fitting =
-            (limits.workgroup_bytes / (4 * held)).checked_ilog2().map_or(0, |log| 1 << log);
-        let best = match held {
-            ..=24 => 64,
-            25..=64 => 32,
-            _ => 16,
-        };
-        let lanes = fitting.min(limits.least_lanes.max(best));
-        let (memory, workgroup) = match (own.indexed, lanes >= limits.least_lanes) {
+        let lanes = if held > 24 { 32 } else { 64 };
+        let (memory, workgroup) = match (own.indexed, 4 * held * lanes <= limits.workgroup_bytes) {
             (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
             (true, true) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
             (true, false) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
@@ -191,7 +183,6 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             .count("STATE_WORDS", self.0.words())
             .count("WORDS", words)
             .count("HELD", held)
-            .count("FETCHED", 16)
             .count("WORKGROUP", workgroup)
             .count("BURST", if pairing == Pairing::Single { own.burst } else { 1 })
             .constant("TAILORED", &(pairing == Pairing::Tailored))

@@ -179,8 +179,6 @@ impl<'a> States<'a> {
 pub struct Limits {
     /// Workgroup memory, in bytes.
     pub workgroup_bytes: usize,
-    /// The fewest chains in a workgroup for which its memory beats storage.
-    pub least_lanes: usize,
 }
 
 /// A kernel's part of a WGSL module, and how to dispatch it.

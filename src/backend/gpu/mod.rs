@@ -16,8 +16,6 @@ use crate::kernel::{GROUP, Kernel, Limits, Pairing, Shader};
 
 /// Debian 12's lavapipe silently ends an invocation's loops after 65,535 passes in all.
 const SOFTWARE_PASSES: u32 = 30_000;
-/// [`Limits::least_lanes`], as measured on an H100.
-const LEAST_LANES: usize = 8;
 
 /// An open device.
 pub struct Gpu {
@@ -87,17 +85,14 @@ impl Gpu {
         }
         let limits = self.device.limits();
         let workgroup_bytes = limits.max_compute_workgroup_storage_size as usize;
-        // A software adapter's storage is as quick as its workgroup memory.
-        let least_lanes = if self.adapter.hardware { LEAST_LANES } else { GROUP };
-        let (shader, text) =
-            module::assemble(kernel.as_ref(), pairing, Limits { workgroup_bytes, least_lanes })
-                .ok_or_else(|| {
-                    Error::input(
-                        "backend",
-                        "this model has no shader, or needs f64; use `cpu` or `auto`",
-                    )
-                })?;
-        let largest = 4 * (shader.group_words * pairing.copies()).max(shader.tables.len() + 1);
+        let (shader, text) = module::assemble(kernel.as_ref(), pairing, Limits { workgroup_bytes })
+            .ok_or_else(|| {
+                Error::input(
+                    "backend",
+                    "this model has no shader, or needs f64; use `cpu` or `auto`",
+                )
+            })?;
+        let largest = 4 * (shader.group_words * pairing.copies()).max(shader.tables.len() + 4);
         if largest > binding_bytes(&limits) {
             let (needed, allowed) = (largest >> 20, binding_bytes(&limits) >> 20);
             let problem = format!(

@@ -34,7 +34,7 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
 
 /// Compiles a kernel's shader, if it has one, with no device. The error is the compiler's message.
 pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
-    let limits = Limits { workgroup_bytes: 16 << 10, least_lanes: 1 };
+    let limits = Limits { workgroup_bytes: 16 << 10 };
     let Some((_, text)) = assemble(kernel, Pairing::Shared, limits) else { return Ok(()) };
     let module =
         naga::front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;

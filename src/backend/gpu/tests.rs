@@ -6,8 +6,8 @@ use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
 use crate::{Model, Spec};
 
-const PORTABLE: Limits = Limits { workgroup_bytes: 16 << 10, least_lanes: LEAST_LANES };
-const H100: Limits = Limits { workgroup_bytes: 48 << 10, least_lanes: LEAST_LANES };
+const PORTABLE: Limits = Limits { workgroup_bytes: 16 << 10 };
+const H100: Limits = Limits { workgroup_bytes: 48 << 10 };
 
 /// A model's kernel, and its first extreme state.
 fn lowered(model: &Model) -> (Arc<dyn Kernel>, Vec<u32>) {
@@ -113,9 +113,8 @@ fn layouts_suit_the_adapter() {
         "model='ising'; size=[64,64]; beta=0.4",
         "model='ising'; size=[64,64]; beta=0.4; scan='checkerboard'",
     );
-    assert_eq!(layout(random, Pairing::Single, H100), (true, 16, false));
-    assert_eq!(layout(random, Pairing::Single, PORTABLE), (true, 16, false));
-    assert_eq!(layout(&random.replace("64", "512"), Pairing::Single, H100), (false, 128, false));
+    assert_eq!(layout(random, Pairing::Single, H100), (true, 32, false));
+    assert_eq!(layout(random, Pairing::Single, PORTABLE), (false, 128, false));
     assert_eq!(layout(sweep, Pairing::Shared, H100), (true, 256, false));
     assert_eq!(layout(sweep, Pairing::Single, PORTABLE), (true, 256, false));
     assert_eq!(layout(sweep, Pairing::Shared, PORTABLE), (false, 256, false));
