@@ -10,5 +10,6 @@ mod own_chain;
 mod permutations;
 mod program;
 mod reference;
+mod released;
 mod spins;
 mod verdicts;
