@@ -41,6 +41,7 @@ mod geometry;
 mod io;
 
 mod error;
+mod memory;
 mod warning;
 
 pub use backend::gpu::Adapter;
@@ -51,6 +52,7 @@ pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
 pub use experiment::*;
+pub use io::{read_draws, read_reference};
 pub use kernel::chain::{Chain, Twin};
 pub use kernel::random::Stream;
 pub use kernel::threshold;

@@ -32,6 +32,22 @@ pub enum WarningCode {
     WorkLimit,
     /// The run was cancelled, and the answer covers what was finished.
     Interrupted,
+    /// Chains from two starts were seen to be far apart, so one of them has not mixed.
+    StartsDisagree,
+    /// The density's integral seems to be infinite, so there is no π to converge to.
+    Improper,
+    /// The density needs `f64`, which runs on the CPU alone and many times more slowly.
+    SlowPrecision,
+    /// The GPU failed, and the work went on on the CPU.
+    DeviceFailed,
+    /// The lower bound rose above the upper, so neither can be trusted.
+    BoundsCross,
+    /// Some states have no mass under π, and the answer leaves them out.
+    TransientStates,
+    /// A body could not be made round, so its volume is less certain than its interval says.
+    NotRound,
+    /// A growth law does not fit the times that it was fitted to.
+    PoorFit,
 }
 
 impl Warning {

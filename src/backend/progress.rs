@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Error, Result};
+use crate::warning::Warning;
 
 /// A handle on whatever an [`Engine`](crate::Engine) is running. Clones share one state.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,7 @@ struct Shared {
     done: AtomicU64,
     expected: AtomicU64,
     cancelled: AtomicBool,
+    warnings: Mutex<Vec<Warning>>,
 }
 
 /// How far a run has come.
@@ -43,6 +45,20 @@ impl Progress {
     /// Whether [`Progress::cancel`] has been called.
     pub fn is_cancelled(&self) -> bool {
         self.0.cancelled.load(Relaxed)
+    }
+
+    /// The warnings that have come up while working and that no result has taken, such as a GPU's
+    /// failure. Each is given once.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Keeps a warning for [`Progress::take_warnings`], unless it is already there.
+    pub(crate) fn warn(&self, warning: Warning) {
+        let mut warnings = self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
     }
 
     pub(crate) fn begin(&self, stage: &'static str, expected: f64) {

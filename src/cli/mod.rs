@@ -26,7 +26,7 @@ pub fn run() -> Result<ExitCode> {
             let TvOptions { epsilon, confidence, .. } = options.options(seed);
             session.report(|| {
                 let (draws, reference) =
-                    (read_draws(draws)?, reference.map(read_draws).transpose()?);
+                    (read_draws(draws)?, reference.map(mixtime::read_reference).transpose()?);
                 mixtime::tv_from_draws(
                     draws.view(),
                     reference.as_ref().map(|it| it.view()),

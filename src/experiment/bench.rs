@@ -69,7 +69,7 @@ pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result
     };
     let mut results = Vec::new();
     for (name, model) in models {
-        let (start, _) = worst::resolve(model, 0.25, engine)?;
+        let (start, _) = worst::extreme(model, 0.25, engine)?;
         let key = Key { seed: 0, purpose: 0 };
         let job = if pairs {
             let setup = Setup::new(model, &start)?;

@@ -1,16 +1,13 @@
 //! The estimators, applied to chains from any other sampler.
 
-use std::path::Path;
-
-use ndarray::{ArrayD, ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3};
+use ndarray::{ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3};
 use rayon::prelude::*;
 
 use super::plan::groups_can_agree;
 use super::{FORMAT, ReferenceKind, StartChoice, Tv, check_probability};
-use crate::backend::{BackendInfo, BackendKind};
+use crate::backend::{BackendInfo, BackendKind, Engine, Progress};
 use crate::error::{Error, Result};
 use crate::estimate::{self, Gap, Law, Point, compare_one_way, disagreement};
-use crate::io::read_array;
 use crate::warning::{Warning, WarningCode};
 
 const BINS: usize = 64;
@@ -32,13 +29,6 @@ impl Default for DrawsOptions {
     }
 }
 
-/// Reads an array from a `.npy`, CSV or Matrix Market file.
-pub fn read_draws(path: impl AsRef<Path>) -> Result<ArrayD<f64>> {
-    let array = read_array(path.as_ref())?;
-    ArrayD::from_shape_vec(array.shape, array.values)
-        .map_err(|error| Error::input(path.as_ref().display(), error))
-}
-
 /// Bounds the distance from below, from `draws` of shape chains × steps × statistics (or chains ×
 /// steps) by another sampler. The chains must be independent and start from one law.
 ///
@@ -49,6 +39,26 @@ pub fn tv_from_draws(
     reference: Option<ArrayViewD<f64>>,
     options: &DrawsOptions,
 ) -> Result<Tv> {
+    analyse(draws, reference, options, &Progress::default())
+}
+
+/// [`tv_from_draws`] on an engine's threads, so that its [`Progress`] can watch and cancel the work.
+pub fn tv_from_draws_on(
+    draws: ArrayViewD<f64>,
+    reference: Option<ArrayViewD<f64>>,
+    options: &DrawsOptions,
+    engine: &Engine,
+) -> Result<Tv> {
+    engine.install(|| analyse(draws, reference, options, engine.progress()))
+}
+
+fn analyse(
+    draws: ArrayViewD<f64>,
+    reference: Option<ArrayViewD<f64>>,
+    options: &DrawsOptions,
+    progress: &Progress,
+) -> Result<Tv> {
+    progress.begin("comparing the draws", 0.0);
     let DrawsOptions { epsilon, confidence } = *options;
     check_probability("epsilon", epsilon)?;
     check_probability("confidence", confidence)?;

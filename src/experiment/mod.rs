@@ -31,7 +31,7 @@ mod worst;
 
 pub use bench::{Bench, Timing, bench, workloads};
 pub use bounds::{Bounds, BoundsOptions, bounds};
-pub use draws::{DrawsOptions, read_draws, tv_from_draws};
+pub use draws::{DrawsOptions, tv_from_draws, tv_from_draws_on};
 pub use exact::{Exact, ExactMixingTime, ExactOptions, ExactPoint, exact};
 pub use fit::{ExponentialFit, Fit};
 pub use histogram::{Histogram, Histograms};

@@ -127,7 +127,7 @@ impl<'a> Sampling<'a> {
         };
         row_shape.extend(model.family.state_shape());
         engine.install(|| {
-            let (start, start_choice) = worst::resolve(model, 0.25, engine)?;
+            let (start, start_choice) = worst::extreme(model, 0.25, engine)?;
             let job = Job::single(
                 &model.family.lower(&start)?.kernel,
                 &start.origin,

@@ -34,8 +34,14 @@ pub enum StartChoice {
     Extreme,
 }
 
-/// The model's start. The search depends on neither the seed nor the back end.
+/// The model's start, or else the slowest that can be found.
 pub fn resolve(model: &Model, epsilon: f64, engine: &Engine) -> Result<(Start, StartChoice)> {
+    extreme(model, epsilon, engine)
+}
+
+/// The model's start, or else its slowest extreme. Jobs that draw states begin here, since a trap
+/// would only spoil their draws. The search depends on neither the seed nor the back end.
+pub fn extreme(model: &Model, epsilon: f64, engine: &Engine) -> Result<(Start, StartChoice)> {
     if let Some(start) = &model.start {
         return Ok((start.clone(), StartChoice::Given));
     }

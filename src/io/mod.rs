@@ -2,6 +2,7 @@
 
 mod array;
 mod columns;
+mod draws;
 mod file;
 mod graph;
 mod layout;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use array::{Array, Readings, read_array, unclear_header};
 pub use columns::{Columns, read_columns};
+pub use draws::{read_draws, read_reference};
 pub use file::read_text;
 pub use graph::{Graph, GraphFormat, read_graph};
 pub use matrix::{Matrix, read_matrix};

@@ -7,6 +7,7 @@ use super::theorems::Theorems;
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
 use crate::exact::{MAX_STATES, Operator};
+use crate::formula::Formula;
 use crate::geometry::Body;
 use crate::kernel::random::Stream;
 use crate::kernel::{Kernel, Pairing};
@@ -17,6 +18,11 @@ pub trait Family: Send + Sync + 'static {
     /// The starts that may be the slowest, the likeliest first. Never empty.
     fn extremes(&self) -> Vec<Start>;
 
+    /// Further starts that may be far slower than the extremes, such as a density's other modes.
+    fn traps(&self) -> Vec<Start> {
+        Vec::new()
+    }
+
     /// Whether the chain may begin anywhere, and not only at its one extreme.
     fn takes_any_start(&self) -> bool {
         true
@@ -24,6 +30,21 @@ pub trait Family: Send + Sync + 'static {
 
     /// The chain as a kernel, and what to watch.
     fn lower(&self, start: &Start) -> Result<Lowered>;
+
+    /// Whether a state is a point, whose coordinates formulas know as `x1`, `x2`, ….
+    fn has_coordinates(&self) -> bool {
+        false
+    }
+
+    /// [`Family::lower`] with more statistics to watch, which are formulas in the coordinates.
+    fn lower_watching(&self, start: &Start, _more: &[(String, Formula)]) -> Result<Lowered> {
+        self.lower(start)
+    }
+
+    /// What users should know of the chain from this start, whichever job runs it.
+    fn caveats(&self, _start: &Start) -> Vec<Warning> {
+        Vec::new()
+    }
 
     /// What can be proved about the chain.
     fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory>;
@@ -163,6 +184,8 @@ pub struct Theory {
     pub pairings: Vec<Pairing>,
     /// Sets whose probability under π has a known bound.
     pub caps: Vec<Cap>,
+    /// A proved lower bound on the distance after so many steps, which needs no sample.
+    pub floor: Option<Box<dyn Fn(u64) -> f64 + Send + Sync>>,
     /// Why the chain is known not to converge.
     pub obstacle: Option<Warning>,
     /// For this many steps the chain keeps a memory that no statistic shows, so it cannot look mixed.

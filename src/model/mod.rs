@@ -36,6 +36,7 @@ use settings::{Settings, choose};
 pub use spec::Spec;
 pub use value::Value;
 
+use crate::backend::{Backend, Engine, EngineOptions};
 use crate::error::{Error, Result};
 use crate::io::unclear_header;
 
@@ -73,11 +74,11 @@ impl Definition {
     }
 
     /// Where a file's first row may be data or a header, the model is built both ways, and one must fail.
-    fn model(&self, spec: &Spec) -> Result<Model> {
-        let mut settings = Settings::new(spec, self)?;
+    fn model(&self, spec: &Spec, engine: &Engine) -> Result<Model> {
+        let mut settings = Settings::new(spec, self, engine)?;
         let as_data = (self.build)(&mut settings);
         let Some((key, path)) = settings.unclear.pop_first() else { return as_data };
-        let mut settings = Settings::new(spec, self)?;
+        let mut settings = Settings::new(spec, self, engine)?;
         settings.skips_headers = true;
         // A start that does not suit a reading may itself be the mistake.
         let rules_out = |error: &Error| {
@@ -108,12 +109,22 @@ pub struct Model {
 impl Model {
     /// Checks the keys, and reads any files that they name.
     pub fn new(spec: &Spec) -> Result<Self> {
+        let threads = Some(rayon::current_num_threads());
+        let options = EngineOptions { backend: Backend::Cpu, threads, ..Default::default() };
+        Self::build(spec, &Engine::new(&options)?)
+    }
+
+    /// [`Model::new`] on an engine's threads, so that its [`Progress`](crate::Progress) can watch
+    /// and cancel the work.
+    pub fn build(spec: &Spec, engine: &Engine) -> Result<Self> {
+        engine.progress().begin("building the model", 0.0);
         let names: Vec<_> =
             DEFINITIONS.iter().map(|definition| (definition.name, definition)).collect();
         let name = spec.get("model").ok_or_else(|| {
             Error::input("model", "this key is missing; add one such as model = \"ising\"")
         })?;
-        choose("model", name, &names)?.1.model(spec)
+        let definition = choose("model", name, &names)?.1;
+        engine.install(|| definition.model(spec, engine))
     }
 
     /// The keys as they were understood, defaults included.

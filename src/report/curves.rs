@@ -1,10 +1,9 @@
-//! The reports of `tv` and `exact`.
+//! The report of `tv`.
 
 use super::text::{chain_line, columns, count, percent, plot, rounded, spread};
-use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, page};
+use super::{Format, Report, cell, figures, header, page};
 use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
-use crate::exact::Distance;
-use crate::experiment::{Exact, ExactMixingTime, Part, ReferenceKind, Tv, UpperMethod};
+use crate::experiment::{Part, ReferenceKind, Tv, UpperMethod};
 use crate::warning::Warning;
 
 pub fn t_mix(epsilon: f64) -> String {
@@ -186,99 +185,5 @@ impl Report for Part {
 
     fn table(&self) -> Vec<Vec<String>> {
         Vec::new()
-    }
-}
-
-impl Exact {
-    /// The answer in one plain sentence.
-    pub fn sentence(&self) -> String {
-        let ExactMixingTime { epsilon, exact, beyond } = self.mixing_time;
-        let name = if self.distance == Distance::Tv {
-            t_mix(epsilon)
-        } else {
-            format!("The time to a {} of {epsilon}", self.distance.name())
-        };
-        match (exact, beyond) {
-            (Some(steps), _) => format!("{name} is exactly {} steps.", count(steps)),
-            (None, Some(steps)) => format!("{name} is more than {} steps.", count(steps)),
-            (None, None) => format!("The {} never comes down to {epsilon}.", self.distance.name()),
-        }
-    }
-
-    /// Lines on the precision of averages, and on the independence sampler's rivals.
-    fn remarks(&self) -> String {
-        let shown = |value: Option<f64>| value.map_or("infinite".into(), |value| rounded(value, 6));
-        let mut text = String::new();
-        if let Some(liu) = &self.liu {
-            let eigenvalues: Vec<_> =
-                liu.eigenvalues.iter().take(6).map(|value| format!("{value:.6}")).collect();
-            text += &format!(
-                "Liu's eigenvalues begin {}.\nA draw costs rejection sampling {} proposals, and importance sampling about {}.\n",
-                eigenvalues.join(", "),
-                shown(liu.largest_weight),
-                shown(liu.mean_weight)
-            );
-        }
-        if let Some(precision) = &self.precision {
-            let row = |name: &str, value: Option<f64>| vec![name.into(), shown(value)];
-            let mut rows = vec![
-                row("mean", Some(precision.mean)),
-                row("variance", Some(precision.variance)),
-                row("asymptotic variance", Some(precision.asymptotic_variance)),
-            ];
-            if self.liu.is_some() {
-                rows.push(row("  of importance sampling", precision.importance_sampling));
-                rows.push(row("  of rejection sampling", precision.rejection_sampling));
-            }
-            rows.extend(
-                precision.autocorrelation_time.map(|time| row("autocorrelation time", Some(time))),
-            );
-            text += &format!("Averages of {}:\n{}", precision.statistic, columns(&rows, 1));
-        }
-        if text.is_empty() { text } else { text + "\n" }
-    }
-}
-
-impl Report for Exact {
-    const FORMATS: &'static [Format] = DRAWN_FORMATS;
-
-    fn svg(&self) -> std::io::Result<String> {
-        figures::exact(self).svg()
-    }
-
-    fn text(&self) -> String {
-        // The L2 distance begins astronomically high.
-        let curve = self
-            .curve
-            .iter()
-            .map(|point| (point.step as f32, point.exact.min(4.0) as f32))
-            .collect();
-        let steps: Vec<_> = self.curve.iter().map(|point| point.step).collect();
-        let row = |index: usize| vec![count(steps[index]), rounded(self.curve[index].exact, 9)];
-        let rows: Vec<_> = [header(&["step", "distance"])]
-            .into_iter()
-            .chain(spread(&steps).into_iter().map(row))
-            .collect();
-        format!(
-            "{}\nThe {} against steps, over {} {}\n\n{}\n{}\n{}{}\n",
-            chain_line(&self.model, self.start_choice),
-            self.distance.name(),
-            count(self.states as u64),
-            if self.lumped { "classes of states" } else { "states" },
-            plot(&[curve], self.mixing_time.epsilon),
-            columns(&rows, 0),
-            self.remarks(),
-            self.sentence()
-        )
-    }
-
-    fn table(&self) -> Vec<Vec<String>> {
-        let rows =
-            self.curve.iter().map(|point| vec![point.step.to_string(), cell(Some(point.exact))]);
-        [header(&["step", "exact"])].into_iter().chain(rows).collect()
-    }
-
-    fn warnings(&self) -> &[Warning] {
-        &self.warnings
     }
 }

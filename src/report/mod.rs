@@ -2,6 +2,7 @@
 
 mod checks;
 mod curves;
+mod exact;
 mod figures;
 mod output;
 mod page;

@@ -2,14 +2,25 @@
 
 mod analysis;
 mod backends;
+mod budget;
 mod calibration;
 mod common;
 mod continuous;
+mod devices;
+mod draws;
+mod evidence;
+mod exact_corners;
+mod facts;
+mod files;
 mod long_runs;
 mod own_chain;
 mod permutations;
 mod program;
 mod reference;
 mod released;
+mod scans;
+mod signals;
 mod spins;
+mod targets;
 mod verdicts;
+mod volumes;

@@ -18,7 +18,7 @@ use super::settings::{Settings, named, refuse_unknown_start};
 use super::{Definition, Key, Model, Value};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
-use crate::formula::Frame;
+use crate::formula::{Formula, Frame};
 use crate::geometry::Body;
 use crate::kernel::gauges::{Gauge, Gauges};
 use crate::kernel::proposal::{Kind, Proposal};
@@ -266,8 +266,16 @@ impl Family for Ball {
     }
 
     fn lower(&self, start: &Start) -> Result<Lowered> {
+        self.lower_watching(start, &[])
+    }
+
+    fn has_coordinates(&self) -> bool {
+        true
+    }
+
+    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
         let start = start.state().unwrap_or_default();
-        let (mut gauges, mut statistics) = self.placed().gauges(start, |_| None)?;
+        let (mut gauges, mut statistics) = self.placed().gauges(start, more, |_| None)?;
         let unmoved =
             gauges.add(Gauge::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
         statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));

@@ -23,7 +23,11 @@ pub fn along_axis(mesh: &Mesh, term: &Formula) -> Vec<f64> {
 }
 
 impl Grid {
-    pub(super) fn table_kernel(&self, listing: &Listing) -> Result<Lowered> {
+    pub(super) fn table_kernel(
+        &self,
+        listing: &Listing,
+        more: &[(String, Formula)],
+    ) -> Result<Lowered> {
         let (dim, log_weights) = (self.landscape.dim, &listing.log_weights);
         let row = |from: usize| {
             let slot = move |to: Option<usize>| {
@@ -40,7 +44,7 @@ impl Grid {
         let slots = tabulate(listing.len(), row).concat();
 
         let mut numbered = Numbered::new(log_weights);
-        for (name, formula, constant) in self.landscape.watched() {
+        for (name, formula, constant) in self.landscape.watched(more) {
             numbered.add(name, |index| {
                 constant + formula.eval(&self.mesh.point(&listing.multiples(index)))
             })?;
@@ -69,7 +73,12 @@ impl Grid {
         })
     }
 
-    pub(super) fn product_kernel(&self, axes: &[Vec<f64>], start: &[u32]) -> Result<Lowered> {
+    pub(super) fn product_kernel(
+        &self,
+        axes: &[Vec<f64>],
+        start: &[u32],
+        more: &[(String, Formula)],
+    ) -> Result<Lowered> {
         let low = self.mesh.ranges[0][0];
         let lowest: Vec<_> = self.origin.iter().map(|origin| (low - origin) as f32).collect();
         let tabulated = |formula: &Formula| {
@@ -88,7 +97,7 @@ impl Grid {
             }
             Some((Gauge::Tables { lowest: lowest.clone(), tables }, offset))
         };
-        let (gauges, statistics) = self.placed().gauges(start, tabulated)?;
+        let (gauges, statistics) = self.placed().gauges(start, more, tabulated)?;
         let thresholds = axes.iter().flat_map(|axis| path::thresholds(&self.rule, axis)).collect();
         Ok(Lowered {
             kernel: framed(ProductKernel {
@@ -101,7 +110,7 @@ impl Grid {
         })
     }
 
-    pub(super) fn walk_kernel(&self, start: &[u32]) -> Result<Lowered> {
+    pub(super) fn walk_kernel(&self, start: &[u32], more: &[(String, Formula)]) -> Result<Lowered> {
         let (placed, body) = (self.placed(), &self.landscape.body);
         // The kernel needs sides of one length. Lengthening them within their hull keeps them in the box.
         let ranges = || self.mesh.ranges.iter();
@@ -118,7 +127,7 @@ impl Grid {
             if self.mesh.touched.is_some() { 0.5 } else { 0.0 },
             true,
         );
-        let (gauges, statistics) = placed.gauges(start, |_| None)?;
+        let (gauges, statistics) = placed.gauges(start, more, |_| None)?;
         let proposal = Proposal::new(Kind::Neighbour, self.landscape.dim, Vec::new());
         Ok(Lowered { kernel: placed.walk(proposal, walls, &self.rule, gauges, start)?, statistics })
     }

@@ -24,7 +24,7 @@ use super::weights::heaviest;
 use super::{Definition, Key, Model, Value};
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
-use crate::formula::Frame;
+use crate::formula::{Formula, Frame};
 use crate::kernel::Pairing;
 use crate::kernel::random::Stream;
 
@@ -324,11 +324,19 @@ impl Family for Grid {
     }
 
     fn lower(&self, start: &Start) -> Result<Lowered> {
+        self.lower_watching(start, &[])
+    }
+
+    fn has_coordinates(&self) -> bool {
+        true
+    }
+
+    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
         let start = start.state().unwrap_or_default();
         match &self.tables {
-            Tables::Listed(listing) => self.table_kernel(listing),
-            Tables::Axes(axes) => self.product_kernel(axes, start),
-            Tables::Nothing => self.walk_kernel(start),
+            Tables::Listed(listing) => self.table_kernel(listing, more),
+            Tables::Axes(axes) => self.product_kernel(axes, start, more),
+            Tables::Nothing => self.walk_kernel(start, more),
         }
     }
 

@@ -73,16 +73,17 @@ impl Placed<'_> {
         Walls { sides, ball, facets }
     }
 
-    /// The landscape's statistics, each coordinate and their sum. `tabulated` may give a gauge and
-    /// its offset for a formula; otherwise it is compiled.
+    /// The landscape's statistics and `more`, each coordinate and their sum. `tabulated` may give a
+    /// gauge and its offset for a formula; otherwise it is compiled.
     pub fn gauges(
         &self,
         start: &[u32],
+        more: &[(String, Formula)],
         tabulated: impl Fn(&Formula) -> Option<(Gauge, f64)>,
     ) -> Result<(Gauges, Vec<Statistic>)> {
         let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
         let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
-        for (name, formula, constant) in self.landscape.watched() {
+        for (name, formula, constant) in self.landscape.watched(more) {
             if ![origin, &self.point(start)].into_iter().all(|x| formula.eval(x).is_finite()) {
                 return Err(unwatchable(name));
             }

@@ -124,11 +124,16 @@ impl Landscape {
         }
     }
 
-    /// What to watch, as a name, a formula and a constant to add: the user's, then the log-density.
-    pub fn watched(&self) -> impl Iterator<Item = (&str, &Formula, f64)> {
+    /// What to watch, as a name, a formula and a constant to add: the user's, the log-density, and
+    /// then `more`.
+    pub fn watched<'a>(
+        &'a self,
+        more: &'a [(String, Formula)],
+    ) -> impl Iterator<Item = (&'a str, &'a Formula, f64)> {
         let own = (self.statistics.is_empty() || self.log_density.as_constant().is_none())
             .then_some((LOG_DENSITY, &self.log_density, self.constant));
-        self.statistics.iter().map(|(name, formula)| (name.as_str(), formula, 0.0)).chain(own)
+        let plain = |(name, formula): &'a (String, Formula)| (name.as_str(), formula, 0.0);
+        self.statistics.iter().map(plain).chain(own).chain(more.iter().map(plain))
     }
 
     /// A start's coordinates; one number stands for all.

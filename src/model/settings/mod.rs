@@ -11,12 +11,15 @@ use std::sync::Arc;
 pub use arrays::nested;
 
 use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value};
+use crate::backend::Engine;
 use crate::error::{Error, Result, suggestion};
 use crate::formula::{Data, Formula, Scope, Variables};
 
 pub struct Settings<'a> {
     spec: &'a Spec,
     model: &'static str,
+    /// Runs whatever building the model has to simulate, and tells long work when to stop.
+    pub engine: &'a Engine,
     /// The numeric keys and the parameters.
     constants: BTreeMap<String, f64>,
     /// The table that formulas' `sum(rows, …)` runs over.
@@ -32,7 +35,7 @@ pub struct Settings<'a> {
 }
 
 impl<'a> Settings<'a> {
-    pub fn new(spec: &'a Spec, definition: &Definition) -> Result<Self> {
+    pub fn new(spec: &'a Spec, definition: &Definition, engine: &'a Engine) -> Result<Self> {
         let keys = || definition.keys().chain(COMMON_KEYS);
         let names = || keys().map(|key| key.name).chain(["model", "params"]);
         if let Some(unknown) = spec.values.keys().find(|given| !names().any(|name| name == *given))
@@ -72,6 +75,7 @@ impl<'a> Settings<'a> {
         let mut settings = Self {
             spec,
             model: definition.name,
+            engine,
             constants,
             data: None,
             filled,

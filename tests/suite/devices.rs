@@ -1,0 +1,1 @@
+//! Devices that fail, and limits that differ among them.

@@ -1,0 +1,1 @@
+//! Verdicts in the face of evidence that is at hand.

@@ -1,0 +1,1 @@
+//! What models assert of their chains, against the exact law.

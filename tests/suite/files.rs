@@ -1,0 +1,1 @@
+//! Files as people really save them, and options that must not be dropped.

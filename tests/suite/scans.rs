@@ -1,0 +1,1 @@
+//! Scans over several keys, and what is fitted to them.

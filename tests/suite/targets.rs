@@ -1,0 +1,1 @@
+//! Densities with ties, underflow, several modes or no mode at all.

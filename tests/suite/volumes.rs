@@ -1,0 +1,1 @@
+//! Volumes of awkward bodies, against closed forms.
