@@ -49,8 +49,25 @@ pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str
     let word = word.to_lowercase();
     known
         .into_iter()
-        .map(|name| (strsim::normalized_damerau_levenshtein(&word, &name.to_lowercase()), name))
-        .filter(|&(likeness, _)| likeness >= 0.5)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .filter_map(|name| Some((slips(&word, &name.to_lowercase())?, name)))
+        .min_by_key(|&(slips, _)| slips)
         .map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}
+
+/// The letters in which `word` differs from `name`, if it could be a slip for it or its beginning.
+fn slips(word: &str, name: &str) -> Option<usize> {
+    /// One letter in this many may be wrong.
+    const LETTERS_TO_A_SLIP: usize = 3;
+    /// A name no longer than this is part of many others, as `sin` is of `asin` and `sinh`.
+    const SHORT: usize = 3;
+
+    let digits = |text: &str| text.replace(|letter: char| !letter.is_ascii_digit(), "");
+    let extends_short_name = name.len() <= SHORT && word != name && word.contains(name);
+    if extends_short_name || digits(word) != digits(name) {
+        return None;
+    }
+    let slips = strsim::damerau_levenshtein(word, name);
+    let is_close = slips * LETTERS_TO_A_SLIP <= word.len().max(name.len());
+    let is_beginning = word.len() > SHORT && name.starts_with(word);
+    (is_close || is_beginning).then_some(slips)
 }

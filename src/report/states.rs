@@ -7,7 +7,7 @@ use ndarray::ArrayD;
 use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
-use super::text::{chain_line, count};
+use super::text::{chain_line, counted};
 use super::{Format, Output, Report};
 use crate::error::{Error, Result};
 use crate::experiment::{Sample, Sampling, States};
@@ -18,9 +18,9 @@ impl Report for Sample {
     fn text(&self) -> String {
         let last = self.steps.last().copied().unwrap_or_default();
         let ran = format!(
-            "{} chains made {} steps on the {}.",
-            count(self.chains),
-            count(last),
+            "{} made {} on the {}.",
+            counted(self.chains, "chain"),
+            counted(last, "step"),
             self.backend
         );
         format!("{}\n{ran}\n", chain_line(&self.model, self.start_choice))

@@ -15,6 +15,11 @@ pub fn count(number: u64) -> String {
     groups.join(",")
 }
 
+/// So many of a thing whose plural adds an s: "1 step", "2,048 steps".
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 /// A number to about this many significant digits.
 pub fn rounded(number: f64, digits: i32) -> String {
     match number.abs() {
@@ -28,7 +33,12 @@ pub fn rounded(number: f64, digits: i32) -> String {
 
 /// A share as a percentage, without the rounding error of multiplying by 100.
 pub fn percent(share: f64) -> String {
-    format!("{}%", (share * 1e10).round() / 1e8)
+    let rounded = (share * 1e10).round() / 1e8;
+    if rounded > 0.0 && rounded < 100.0 {
+        return format!("{rounded}%");
+    }
+    // Rounding must not turn a chance into a certainty, so here only the decimal point moves.
+    format!("{}%", format!("{share}e2").parse().unwrap_or(rounded))
 }
 
 /// The model and the keys that matter, in a line.

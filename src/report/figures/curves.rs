@@ -8,7 +8,7 @@ use crate::report::plot::{
     Axis, AxisKind, BLUE, Colour, Figure, GREY, INK, Layer, Mark, Panel, Points, RED,
     ordered_colour,
 };
-use crate::report::text::{chain_line, count, percent};
+use crate::report::text::{chain_line, count, counted, percent};
 
 /// A curve of this many points or fewer shows each as a dot.
 const FEW: usize = 16;
@@ -82,9 +82,9 @@ pub fn tv(result: &Tv) -> Figure {
     Figure {
         title: "Distance from stationarity".into(),
         subtitle: format!(
-            "{}; {} chains\n{}",
+            "{}; {}\n{}",
             chain_line(&result.model, result.start_choice),
-            count(result.chains),
+            counted(result.chains, "chain"),
             result.sentence()
         ),
         rows: vec![(360, vec![Panel::new(x.labelled(time), distance_axis(Distance::Tv), layers)])],
