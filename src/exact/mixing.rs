@@ -29,7 +29,7 @@ impl Evolution<'_> {
         visit: &mut dyn FnMut(u64, f64),
     ) -> Crossing {
         let operator = self.operator();
-        let floor = operator.classes().floor(&operator.drained(self.law()), kind);
+        let floor = operator.floor(self.law(), kind);
         if !within(floor - 1e-12, epsilon) {
             return Crossing::Never;
         }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::classes::{Classes, Obstacle};
 use super::layout::flushed;
-use super::{Transitions, stationary, sums};
+use super::{Distance, Transitions, stationary, sums};
 use crate::backend::Progress;
 use crate::error::Result;
 
@@ -16,6 +16,8 @@ pub struct Operator {
     stages: Vec<Transitions>,
     reversible: bool,
     steep: bool,
+    /// Whether the states of no mass under π are part of the chain, and not just holes in a list.
+    starts_anywhere: bool,
     classes: OnceLock<Classes>,
     progress: Progress,
 }
@@ -35,7 +37,7 @@ impl Operator {
     /// Any chain with exactly one stationary law, which this finds.
     pub fn from_transitions(step: Transitions) -> Result<Self> {
         let law = stationary::find(&step)?;
-        Ok(Self::new(law.log_weights, vec![step], law.reversible))
+        Ok(Self { starts_anywhere: true, ..Self::new(law.log_weights, vec![step], law.reversible) })
     }
 
     fn new(mut log_pi: Vec<f64>, stages: Vec<Transitions>, reversible: bool) -> Self {
@@ -50,6 +52,7 @@ impl Operator {
             stages,
             reversible,
             steep,
+            starts_anywhere: false,
             classes: OnceLock::new(),
             progress: Progress::default(),
         }
@@ -124,18 +127,34 @@ impl Operator {
         (0..self.states()).filter(|&state| self.log_pi[state].is_finite()).collect()
     }
 
+    /// The states at which the chain may begin: the support, and the transient states.
+    pub fn starts(&self) -> Vec<usize> {
+        if self.starts_anywhere { (0..self.states()).collect() } else { self.support() }
+    }
+
+    /// The states at which the chain may begin, and which it then leaves for good. Only a chain that is
+    /// given by its matrix has any, since a target's states of weight zero are no starts.
+    pub fn transient(&self) -> Vec<usize> {
+        self.starts().into_iter().filter(|&state| !self.log_pi[state].is_finite()).collect()
+    }
+
+    /// A distance under which the chain never comes from `initial`.
+    pub(super) fn floor(&self, initial: &[f64], kind: Distance) -> f64 {
+        self.classes().floor(&self.drained(initial), kind)
+    }
+
     pub(super) fn classes(&self) -> &Classes {
         self.classes.get_or_init(|| Classes::new(self))
     }
 
     /// A later law of the chain from `initial`, with as little left on states of weight zero as a moment's
     /// work allows. Distances never rise, so a floor for that law is a floor for `initial`.
-    pub(super) fn drained(&self, initial: &[f64]) -> Vec<f64> {
+    fn drained(&self, initial: &[f64]) -> Vec<f64> {
         const WORK: u64 = 1 << 26;
         let mut law = RowVector::new(initial.to_vec());
         if !self.classes().is_ergodic() {
             for _ in 0..WORK / self.step_cost().max(64) {
-                if self.classes().stray_mass(&law.values) < f64::EPSILON {
+                if self.classes().stray_mass(&law.values) < f64::EPSILON || self.is_stopped() {
                     break;
                 }
                 law.step(&self.stages);

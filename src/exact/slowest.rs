@@ -12,7 +12,7 @@ const TIE: f64 = 1e-10;
 /// About how many dense products a race of every state takes.
 const RACE_PRODUCTS: u64 = 30;
 
-/// The index into `candidates`, states of positive weight, of the one with the largest total-variation
+/// The index into `candidates`, which may be transient, of the one with the largest total-variation
 /// mixing time; `None` if finding it would take more than about `work` multiply-adds.
 ///
 /// One that never mixes wins, the higher floor first. Ties go to the larger distance at the mixing
@@ -34,10 +34,8 @@ pub fn slowest_start(
     if race_cost.is_none() && share < operator.step_cost() {
         return None;
     }
-    let floors = candidates.iter().map(|&state| operator.classes().floor_from(state)).enumerate();
-    let stuck: Vec<_> = floors.filter(|&(_, floor)| !within(floor - 1e-12, epsilon)).collect();
-    if !stuck.is_empty() {
-        return first_largest(&stuck);
+    if let Some(stuck) = most_stuck(operator, candidates, epsilon) {
+        return Some(stuck);
     }
     match race_cost {
         Some(cost) => {
@@ -48,19 +46,41 @@ pub fn slowest_start(
     }
 }
 
-/// The state that takes longest to come within `epsilon` in any `kind` of distance.
+/// The start, transient or not, that takes longest to come within `epsilon` in any `kind` of distance.
 pub fn slowest_of_all(
     operator: &Operator,
     kind: Distance,
     epsilon: f64,
     work: u64,
 ) -> Option<usize> {
-    let states = operator.support();
+    let states = operator.starts();
     let index = match kind {
         Distance::Tv => slowest_start(operator, &states, epsilon, work),
         _ => one_by_one(operator, &states, kind, epsilon, work / states.len() as u64),
     };
     index.map(|index| states[index])
+}
+
+/// The index of the candidate whose total variation stays highest, if that is above `epsilon`.
+fn most_stuck(operator: &Operator, candidates: &[usize], epsilon: f64) -> Option<usize> {
+    let is_stuck = |floor: f64| !within(floor - 1e-12, epsilon);
+    let highest = |floor: &dyn Fn(usize) -> f64| {
+        let floors = candidates.iter().map(|&state| floor(state)).enumerate();
+        first_largest(&floors.filter(|&(_, floor)| is_stuck(floor)).collect::<Vec<_>>())
+    };
+    let classes = operator.classes();
+    if let Some(recurrent) = highest(&|state| classes.floor_from(state)) {
+        return Some(recurrent);
+    }
+    // A transient state's floor takes steps to find, and is no higher than those of the states that
+    // it leads to.
+    if !(0..operator.states()).any(|state| is_stuck(classes.floor_from(state))) {
+        return None;
+    }
+    highest(&|state| match classes.cell_of(state) {
+        Some(_) => 0.0,
+        None => operator.floor(&point_mass(operator.states(), state), Distance::Tv),
+    })
 }
 
 /// Gives each candidate `share` of work, and gives up as soon as one needs more.
@@ -95,9 +115,16 @@ fn one_by_one(
 fn race(operator: &Operator, candidates: &[usize], epsilon: f64, mut work: u64) -> Option<usize> {
     let states = operator.states();
     let mut powers = Powers::new(operator);
-    let mut runners: Vec<usize> = (0..candidates.len()).collect();
+    let at_first = |index: usize| 1.0 - operator.pi()[candidates[index]];
+    let mut runners: Vec<usize> =
+        (0..candidates.len()).filter(|&index| !within(at_first(index), epsilon)).collect();
+    if runners.is_empty() {
+        let distances: Vec<_> =
+            (0..candidates.len()).map(|index| (index, at_first(index))).collect();
+        return first_largest(&distances);
+    }
     let mut laws: Vec<f64> =
-        candidates.iter().flat_map(|&state| point_mass(states, state)).collect();
+        runners.iter().flat_map(|&index| point_mass(states, candidates[index])).collect();
     let (mut level, mut leaps, mut growing) = (0, 0, true);
     loop {
         let product_cost = powers.product_cost()? * runners.len() as u64 / states as u64;
@@ -118,18 +145,7 @@ fn race(operator: &Operator, candidates: &[usize], epsilon: f64, mut work: u64) 
         } else if level > 0 {
             (level, growing) = (level - 1, false);
         } else {
-            // Only before the first leap can a runner have mixed already.
-            let was_unmixed = |place: usize| {
-                !within(
-                    Distance::Tv.between(&laws[place * states..][..states], operator.pi()),
-                    epsilon,
-                )
-            };
-            let last: Vec<_> = (0..runners.len())
-                .filter(|&place| was_unmixed(place))
-                .map(|place| (runners[place], distances[place]))
-                .collect();
-            return first_largest(&last);
+            return first_largest(&runners.into_iter().zip(distances).collect::<Vec<_>>());
         }
     }
 }

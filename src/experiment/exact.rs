@@ -148,7 +148,9 @@ pub(super) fn resolve_start(
         )),
         (None, false) => {
             check_listable(model)?;
-            worst::resolve(model, options.epsilon.min(0.5), engine)
+            // An ℓ² distance may be asked for above 1, where total variation never is.
+            let epsilon = if options.epsilon < 1.0 { options.epsilon } else { 0.5 };
+            worst::resolve(model, epsilon, engine)
         }
         (None, true) => {
             engine.progress().begin("trying every start", 0.0);

@@ -187,7 +187,7 @@ fn standardised(vector: &[Complex], support: &[usize], states: usize) -> Vec<Com
 }
 
 /// A fixed number in [−½, ½) that looks random, to begin an iteration with (SplitMix64's mixer).
-fn noise(row: usize, column: usize) -> f64 {
+pub(super) fn noise(row: usize, column: usize) -> f64 {
     let mut bits =
         ((column as u64) << 32 | row as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

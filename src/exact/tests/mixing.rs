@@ -63,6 +63,63 @@ fn the_slowest_start_is_stuck_or_the_first_of_equals() {
     assert_eq!(slowest_start(&path(3000, |x| -x), &[0, 2999, 1500], 0.25, PLENTY), Some(1));
 }
 
+#[test]
+fn the_slowest_start_may_be_transient_and_epsilon_large() {
+    let slowest = |matrix: Matrix, epsilon| {
+        let operator = Operator::from_transitions(transitions(&matrix)).unwrap();
+        slowest_of_all(&operator, Distance::Tv, epsilon, PLENTY)
+    };
+    let absorbing = vec![vec![1.0, 0.0, 0.0], vec![0.5, 0.5, 0.0], vec![0.0, 0.01, 0.99]];
+    assert_eq!(slowest(absorbing, 0.25), Some(2));
+    // Every state is within ε at step 0, and the lighter is the farther.
+    assert_eq!(slowest(vec![vec![0.6, 0.4], vec![0.6, 0.4]], 0.9), Some(1));
+
+    // States 0 and 1 alternate. State 2 enters them out of step with itself, and state 3 in step.
+    let rows =
+        [[0.0, 1.0, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0], [0.01, 0.0, 0.99, 0.0], [1.0, 0.0, 0.0, 0.0]];
+    let cycle = Operator::from_transitions(transitions(&rows.map(Vec::from).into())).unwrap();
+    assert_eq!(slowest_start(&cycle, &[2, 3], 0.25, PLENTY), Some(1));
+    assert_eq!(slowest_start(&cycle, &[0, 3, 2], 0.6, PLENTY), Some(2));
+}
+
+/// A chain that mixes in a few steps on `CORE` states without being reversible, and whose further
+/// states make the `moves` given.
+fn core_with(further: usize, moves: impl Fn(usize) -> Vec<(usize, f64)> + Sync) -> Operator {
+    let step = Transitions::from_moves(CORE + further, |x, out| {
+        let own = moves(x);
+        let rest = 1.0 - own.iter().map(|entry| entry.1).sum::<f64>();
+        let scattered = (0..3).filter(|_| x < CORE).map(|k| ((37 * x + k) % CORE, rest / 3.0));
+        out.extend(own.into_iter().chain(scattered).map(|(y, chance)| (y as u32, chance)));
+    });
+    Operator::from_transitions(step.unwrap()).unwrap()
+}
+
+const CORE: usize = 5003;
+
+#[test]
+fn slow_states_include_a_hidden_trap_and_the_slowest_transient_states() {
+    // No state of the trap holds, and none is lighter than the core's.
+    let trapped = core_with(3, |x| match x.checked_sub(CORE) {
+        Some(place) => {
+            vec![(CORE + (place + 1) % 3, 0.499), (CORE + (place + 2) % 3, 0.499), (7, 0.002)]
+        }
+        None if x == 7 => vec![(CORE, 0.1)],
+        None => Vec::new(),
+    });
+    assert!(slow_states(&trapped, 1 << 24).iter().any(|&state| state >= CORE));
+    assert!(slow_states(&trapped, 1000).is_empty());
+
+    // One transient state is sticky, and 900 others form a queue that is longer than the search.
+    let draining = core_with(901, |x| match x.checked_sub(CORE) {
+        Some(0) => vec![(0, 0.001)],
+        Some(900) => vec![(0, 1.0)],
+        Some(_) => vec![(x + 1, 1.0)],
+        None => Vec::new(),
+    });
+    let found = slow_states(&draining, 1 << 24);
+    assert!(found.contains(&CORE) && found.contains(&(CORE + 1)), "{found:?}");
+}
+
 proptest! {
     #![proptest_config(seeded(40))]
 
