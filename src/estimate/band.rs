@@ -13,7 +13,7 @@ pub struct Point {
     pub lower: f64,
     /// An upper bound, if anything certifies one.
     pub upper: Option<f64>,
-    /// The true distance, where it is cheap. Nothing else is computed from it.
+    /// The true distance, where it is cheap. No bound is computed from it.
     pub exact: Option<f64>,
     /// An estimate of an upper bound from lagged couplings, where nothing certifies one. It is evidence only.
     pub lagged: Option<f64>,
@@ -42,7 +42,8 @@ pub struct MixingTime {
 pub enum Verdict {
     /// The upper bound is at most ε at some checkpoint.
     Mixed,
-    /// The lower bound is above ε at the last checkpoint.
+    /// The lower bound is above ε at the last checkpoint. For the worst start it is enough that two
+    /// starts are over 2ε apart.
     NotMixed,
     /// Nothing certifies it, but chains from far-apart starts agree on every watched statistic.
     LooksMixed,
@@ -76,7 +77,18 @@ pub fn close(curve: &mut [Point]) {
     }
 }
 
-/// Whether some bound must have failed.
+/// The most by which a lower bound lies above an upper bound or the true distance, or an upper bound
+/// below that. Rounding aside, it is 0 unless some bound has failed.
+pub fn crossing_depth(curve: &[Point]) -> f64 {
+    let depth = |point: &Point| {
+        let upper = point.upper.unwrap_or(1.0);
+        let exact = point.exact.map_or(0.0, |exact| (point.lower - exact).max(exact - upper));
+        exact.max(point.lower - upper)
+    };
+    curve.iter().map(depth).fold(0.0, f64::max)
+}
+
+/// Whether the bounds contradict each other.
 pub fn is_crossed(curve: &[Point]) -> bool {
     curve.iter().any(|point| point.upper.is_some_and(|upper| upper < point.lower))
 }
@@ -96,6 +108,9 @@ pub fn verdict<E>(
 }
 
 pub fn mixing_time(curve: &[Point], epsilon: f64, verdict: Verdict) -> MixingTime {
+    if is_crossed(curve) {
+        return MixingTime { epsilon, estimate: None, lower: 0, upper: None };
+    }
     let lower = curve
         .iter()
         .rfind(|point| point.lower > epsilon)
@@ -114,7 +129,12 @@ pub fn mixing_time(curve: &[Point], epsilon: f64, verdict: Verdict) -> MixingTim
         (before.step + ((after.step - before.step) as f64 * share).ceil() as u64).max(lower)
     };
     let first = curve.iter().position(|point| point.estimate <= epsilon);
-    let estimate =
+    let mut estimate =
         first.filter(|_| matches!(verdict, Verdict::Mixed | Verdict::LooksMixed)).map(crossing);
+    // The watched statistics can settle long before the state does.
+    let unmixed = curve.iter().rfind(|point| point.exact.is_some_and(|exact| exact > epsilon));
+    if let Some(point) = unmixed.filter(|_| verdict == Verdict::LooksMixed) {
+        estimate = estimate.map(|step| step.max(point.step + 1));
+    }
     MixingTime { epsilon, estimate, lower, upper: upper.filter(|_| verdict == Verdict::Mixed) }
 }

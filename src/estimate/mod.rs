@@ -3,14 +3,19 @@
 
 mod band;
 mod binomial;
+pub mod discriminant;
 mod held_out;
 mod lagged;
+mod samples;
 mod upper;
 
-pub use band::{MixingTime, Point, Verdict, close, is_crossed, mixing_time, verdict};
+pub use band::{
+    MixingTime, Point, Verdict, close, crossing_depth, is_crossed, mixing_time, verdict,
+};
 pub use binomial::{lower_bound, upper_bound};
-pub use held_out::{Gap, Law, compare, compare_one_way, disagreement, disagreement_margin};
+pub use held_out::{Gap, Law, compare, disagreement, disagreement_margin};
 pub use lagged::lagged_estimate;
+pub use samples::Comparison;
 pub use upper::{counting_bound, counting_margin, coupling_bound};
 
 /// The chance of failure that each single one-sided bound may take, so that all hold at once.

@@ -3,14 +3,28 @@
 use std::ops::Range;
 
 use super::plan::{Ends, Plan, Reference};
-use super::result::UpperMethod;
+use super::result::{Disagreement, UpperMethod};
 use super::setup::Setup;
 use crate::estimate::{
-    Law, Point, Shares, compare, counting_bound, coupling_bound, disagreement, lower_bound,
-    upper_bound,
+    Law, Point, Shares, compare, counting_bound, coupling_bound, disagreement, disagreement_margin,
+    lower_bound, upper_bound,
 };
 use crate::kernel::tally::{Moments, Snapshot};
 use crate::model::family;
+
+/// The share of α for the claim that two starts disagree. It comes out of the plan's reserve.
+const DISAGREEMENT_SHARE: f64 = 1e-4;
+/// Near π, the gap from t to 4t is well under this share of that from t/4 to t.
+const SHRINKING: f64 = 0.6;
+
+/// One upper bound at one checkpoint.
+#[derive(Clone, Copy)]
+pub struct Upper {
+    pub bound: f64,
+    pub method: UpperMethod,
+    /// Whether the bound from the extremes, which is about every start, is at most ε here.
+    pub covers_every_start: bool,
+}
 
 /// What the chains are compared with.
 pub enum Target {
@@ -73,7 +87,7 @@ impl<'a> Analysis<'a> {
         chains: &Snapshot,
         pairs: Option<&Snapshot>,
         target: Option<&Target>,
-    ) -> Option<(f64, UpperMethod)> {
+    ) -> Option<Upper> {
         let counted = match (
             self.setup.sufficient().map(|statistic| self.spans[statistic].clone()),
             target,
@@ -98,7 +112,12 @@ impl<'a> Analysis<'a> {
                 _ => (bound, UpperMethod::Partner),
             }
         });
-        counted.into_iter().chain(coupled).min_by(|a, b| a.0.total_cmp(&b.0))
+        let (bound, method) =
+            counted.into_iter().chain(coupled).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let covers_every_start = coupled.is_some_and(|(bound, method)| {
+            method == UpperMethod::Extremes && bound <= self.plan.epsilon
+        });
+        Some(Upper { bound, method, covers_every_start })
     }
 
     pub fn point(
@@ -126,6 +145,7 @@ impl<'a> Analysis<'a> {
                 (against(Law::Sampled(pooled.parts())).estimate, two_times.max(self.capped(chains)))
             }
         };
+        let lower = self.setup.theory.floor.as_ref().map_or(lower, |floor| lower.max(floor(step)));
         let statistic = &self.setup.statistics[0];
         let (mean, sd) = match statistic.range {
             family::Range::Integer | family::Range::Real => {
@@ -141,7 +161,7 @@ impl<'a> Analysis<'a> {
     /// The lower bound from sets whose mass under π has a known bound.
     fn capped(&self, chains: &Snapshot) -> f64 {
         let bound = |cap: &family::Cap| {
-            let axis = self.plan.axes.iter().position(|axis| axis.reading == cap.reading)?;
+            let axis = self.setup.statistics.iter().position(|it| it.reading == cap.reading)?;
             Some(
                 lower_bound(
                     chains.count(self.spans[axis].start + cap.cell),
@@ -151,6 +171,39 @@ impl<'a> Analysis<'a> {
             )
         };
         self.setup.theory.caps.iter().filter_map(bound).fold(0.0, f64::max)
+    }
+
+    /// Whether the chains move about as far from t to 4t as they did from t/4 to t, as they do on
+    /// their way out into a heavy tail. The counts are those at the three steps.
+    pub fn is_drifting(&self, [early, now, late]: [&Snapshot; 3]) -> bool {
+        let alpha = 1.0 - self.plan.confidence;
+        let gap = |ours: &Snapshot, theirs: &Snapshot| {
+            compare(ours.parts(), Law::Sampled(theirs.parts()), &self.spans, alpha).estimate
+        };
+        let noise = 2.0 * disagreement_margin(self.chains(now), self.chains(late), alpha);
+        gap(now, late) > noise.max(SHRINKING * gap(early, now))
+    }
+
+    /// The two groups and the statistic with the widest proved gap at a step, if that is above ε.
+    pub fn widest_disagreement(&self, step: u64, groups: &[Snapshot]) -> Option<Disagreement> {
+        let pairs = (0..groups.len()).flat_map(|later| (0..later).map(move |first| [first, later]));
+        // The step is one of at most two for each stop.
+        let claims = pairs.clone().count() * self.spans.len() * 2 * self.plan.stops.len();
+        let alpha = DISAGREEMENT_SHARE * self.plan.alpha() / claims as f64;
+        let mut widest: Option<Disagreement> = None;
+        for pair in pairs {
+            let [ours, theirs] = pair.map(|index| groups[index].parts());
+            for (span, statistic) in self.spans.iter().zip(&self.setup.statistics) {
+                let spans = std::slice::from_ref(span);
+                let gap = compare(ours, Law::Sampled(theirs), spans, alpha).lower;
+                if gap > widest.as_ref().map_or(self.plan.epsilon, |widest| widest.gap) {
+                    let starts = pair.map(|index| self.setup.theory.dispersed[index].value.clone());
+                    let statistic = statistic.name.clone();
+                    widest = Some(Disagreement { starts, step, statistic, gap });
+                }
+            }
+        }
+        widest
     }
 
     /// Whether every two of the groups are confidently within ε of each other on every statistic.

@@ -1,72 +1,126 @@
 //! The warnings that a finished run calls for.
 
 use super::Tv;
-use super::plan::{Plan, groups_can_agree};
+use super::plan::{Plan, groups_can_agree, pairs_needed};
 use super::setup::Setup;
-use crate::estimate::Verdict;
+use crate::estimate::{Point, Verdict, crossing_depth, is_crossed};
 use crate::warning::{Warning, WarningCode};
 
 /// A share of moving proposals under which the chain is nearly frozen.
 const LOW_ACCEPTANCE: f64 = 1e-3;
 
+/// Whether a bound has failed by more than chance allows. Each bound already has a margin of several
+/// standard errors, and this is four more.
+pub fn is_faulty(curve: &[Point], chains: u64) -> bool {
+    crossing_depth(curve) > 2.0 / (chains as f64).sqrt()
+}
+
 pub fn warnings(result: &Tv, setup: &Setup, plan: &Plan, interrupted: bool) -> Vec<Warning> {
-    let mut warnings: Vec<_> = setup.obstacle().map(|obstacle| obstacle.0).into_iter().collect();
-    let (has_obstacle, is_mixed) = (!warnings.is_empty(), result.verdict == Verdict::Mixed);
-    let mut warn = |code, message: String| warnings.push(Warning::new(code, message));
-    if let Some(acceptance) =
-        result.acceptance.filter(|&acceptance| acceptance < LOW_ACCEPTANCE && !is_mixed)
-    {
-        let message = format!(
-            "only {acceptance:.1e} of the proposals moved the chain, so it may be frozen; smaller steps or a flatter target move more"
-        );
-        warn(WarningCode::LowAcceptance, message);
+    let obstacle = setup.obstacle().map(|obstacle| obstacle.0);
+    let crossing = crossing(result);
+    let is_explained =
+        result.verdict == Verdict::Mixed || obstacle.is_some() || crossing.is_some() || interrupted;
+
+    let mut warnings: Vec<_> = crossing.into_iter().chain(obstacle).collect();
+    for caveat in setup.family.caveats(&setup.start) {
+        if warnings.iter().all(|known| known.code != caveat.code) {
+            warnings.push(caveat);
+        }
     }
-    if is_mixed || has_obstacle || interrupted {
-        return warnings;
+    warnings.extend(low_acceptance(result));
+    if !is_explained {
+        warnings.extend(disagreement(result));
+        warnings.extend(shortfalls(result, setup, plan));
     }
-    let too_few = !plan.certifies
-        && !groups_can_agree([plan.group_chains(); 2], plan.epsilon, plan.confidence);
-    if too_few {
-        let enough = (64.0 / plan.epsilon.powi(2)).ceil();
-        warn(
-            WarningCode::TooFewChains,
-            format!(
-                "{} chains are too few to tell a distance of {} from 0; use {enough} or more",
-                plan.chains, plan.epsilon
-            ),
-        );
-    }
-    if !plan.certifies
-        && !too_few
-        && (plan.extends || result.upper_method.is_none() || result.verdict == Verdict::LooksMixed)
-    {
-        let cause = match (
-            result.upper_method,
-            setup.theory.sampler.is_some()
-                || setup.theory.sandwich.is_some()
-                || setup.space.is_some(),
-        ) {
-            (Some(_), _) => {
-                "the upper bound does not come down to epsilon with this much work, though more chains or steps may bring it there"
-            }
-            (None, true) => "no coupling met within the work allowed, so there is no upper bound",
-            (None, false) => {
-                "there is no way to draw from this target with a guarantee, so there is no upper bound"
-            }
-        };
-        warn(
-            WarningCode::NoCertificate,
-            [cause].into_iter().chain(setup.theory.advice).collect::<Vec<_>>().join("; "),
-        );
-    }
-    if plan.extends
-        && !too_few
-        && result.curve.last().map(|point| &point.step) == plan.checkpoints.last()
-    {
-        warn(
-            WarningCode::WorkLimit,
-            "the run reached its default limit; raise `effort`, or give `steps`".into(),
-        );
+    if interrupted {
+        let message = "the run was stopped, and the answer covers the work that it had finished";
+        warnings.push(Warning::new(WarningCode::Interrupted, message));
     }
     warnings
+}
+
+fn crossing(result: &Tv) -> Option<Warning> {
+    let message = if is_faulty(&result.curve, result.chains) {
+        format!(
+            "a bound is out by {:.3}, which is far more than chance allows. That is a fault in mixtime, or in what a chain of your own asserts; please report it with this model",
+            crossing_depth(&result.curve)
+        )
+    } else if is_crossed(&result.curve) {
+        "the bounds cross by a little, as chance allows now and then; a higher `confidence` would decide".into()
+    } else {
+        return None;
+    };
+    Some(Warning::new(WarningCode::BoundsCross, message))
+}
+
+fn low_acceptance(result: &Tv) -> Option<Warning> {
+    let is_low = |&share: &f64| share < LOW_ACCEPTANCE && result.verdict != Verdict::Mixed;
+    let share = match result.acceptance.filter(is_low)? {
+        0.0 => "none".into(),
+        share => format!("only {share:.1e}"),
+    };
+    let message = format!(
+        "{share} of the proposals moved the chain, so it may be frozen; smaller steps or a flatter target move more"
+    );
+    Some(Warning::new(WarningCode::LowAcceptance, message))
+}
+
+fn disagreement(result: &Tv) -> Option<Warning> {
+    let found = result.disagreement.as_ref()?;
+    let [first, second] = &found.starts;
+    let message = format!(
+        "at step {}, chains from {first} and from {second} still differ in `{}`. If they are in different modes, only a move that crosses between those will mix",
+        found.step, found.statistic
+    );
+    Some(Warning::new(WarningCode::StartsDisagree, message))
+}
+
+/// Why there is no certificate, and what would give one or at least decide.
+fn shortfalls(result: &Tv, setup: &Setup, plan: &Plan) -> Vec<Warning> {
+    let is_decided = result.verdict == Verdict::LooksMixed;
+    let too_few = !plan.certifies
+        && !groups_can_agree([plan.group_chains(); 2], plan.epsilon, plan.confidence);
+    let mut warnings = Vec::new();
+    // A plan takes few chains when it sees no end to the run, and then more of them would not help.
+    if too_few && (!plan.chose_chains || result.verdict != Verdict::NotMixed) {
+        warnings.push(too_few_chains(plan));
+    } else if !plan.certifies && (plan.extends || result.upper_method.is_none() || is_decided) {
+        warnings.push(no_certificate(result, setup));
+    }
+    let reached = result.curve.last().map(|point| &point.step);
+    if plan.extends && reached == plan.checkpoints.last() && (plan.chose_chains || !too_few) {
+        let message = "the run reached its default limit; raise `effort`, or give `steps`";
+        warnings.push(Warning::new(WarningCode::WorkLimit, message));
+    }
+    warnings
+}
+
+fn too_few_chains(plan: &Plan) -> Warning {
+    let Plan { chains, epsilon, confidence, .. } = *plan;
+    // A quarter as many pairs as chains are run. Comparing starts takes far more than coupling does.
+    let enough = match plan.coupling {
+        Some(_) => pairs_needed(epsilon, confidence).saturating_mul(4),
+        None => (64.0 / epsilon.powi(2)).ceil() as u64,
+    };
+    let few = if chains == 1 { "1 chain is".into() } else { format!("{chains} chains are") };
+    let enough = enough.max(chains.saturating_mul(2));
+    let message =
+        format!("{few} too few to tell a distance of {epsilon} from 0; use {enough} or more");
+    Warning::new(WarningCode::TooFewChains, message)
+}
+
+fn no_certificate(result: &Tv, setup: &Setup) -> Warning {
+    let theory = &setup.theory;
+    let can_couple = theory.sampler.is_some() || theory.sandwich.is_some() || setup.space.is_some();
+    let cause = match (result.upper_method, can_couple) {
+        (Some(_), _) => {
+            "the upper bound does not come down to epsilon with this much work, though more chains or steps may bring it there"
+        }
+        (None, true) => "no coupling met within the work allowed, so there is no upper bound",
+        (None, false) => {
+            "there is no way to draw from this target with a guarantee, so there is no upper bound"
+        }
+    };
+    let parts: Vec<_> = [cause].into_iter().chain(theory.advice).collect();
+    Warning::new(WarningCode::NoCertificate, parts.join("; "))
 }

@@ -55,6 +55,20 @@ impl Counts {
         }
     }
 
+    /// The role of each entry.
+    pub fn roles(&self) -> impl Iterator<Item = Role> {
+        self.0.keys().map(|&(role, _)| role)
+    }
+
+    /// The last step at which an ensemble was counted.
+    pub fn last_step(&self, role: Role) -> Option<u64> {
+        self.0.range((role, 0)..=(role, u64::MAX)).next_back().map(|(&(_, step), _)| step)
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(Role) -> bool) {
+        self.0.retain(|&(role, _), _| is_kept(role));
+    }
+
     /// The recorded counts, if all are there and fit `bins` to a half.
     pub fn replay(&self, role: Role, checkpoints: &[u64], bins: usize) -> Option<Tally> {
         let mut tally = Tally::default();

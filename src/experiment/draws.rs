@@ -1,18 +1,22 @@
 //! The estimators, applied to chains from any other sampler.
 
-use ndarray::{ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3};
+use ndarray::{ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3, s};
 use rayon::prelude::*;
 
 use super::plan::groups_can_agree;
-use super::{FORMAT, ReferenceKind, StartChoice, Tv, check_probability};
+use super::{Covers, FORMAT, ReferenceKind, StartChoice, Tv, check_probability};
 use crate::backend::{BackendInfo, BackendKind, Engine, Progress};
 use crate::error::{Error, Result};
-use crate::estimate::{self, Gap, Law, Point, compare_one_way, disagreement};
+use crate::estimate::{self, Comparison, Gap, Point};
 use crate::warning::{Warning, WarningCode};
 
-const BINS: usize = 64;
 /// Longer runs are looked at on the usual geometric grid.
 const ALL_STEPS: usize = 200;
+/// The chains, and about the values of each, that the check of independence looks at.
+const CHECKED_CHAINS: usize = 64;
+const CHECKED_VALUES: usize = 1 << 13;
+/// Independent chains have this many close neighbours once in five million arrays.
+const CLOSE_NEIGHBOURS: usize = 14;
 
 /// The options of [`tv_from_draws`].
 #[derive(Clone, Debug)]
@@ -58,7 +62,6 @@ fn analyse(
     options: &DrawsOptions,
     progress: &Progress,
 ) -> Result<Tv> {
-    progress.begin("comparing the draws", 0.0);
     let DrawsOptions { epsilon, confidence } = *options;
     check_probability("epsilon", epsilon)?;
     check_probability("confidence", confidence)?;
@@ -73,6 +76,7 @@ fn analyse(
             format!("it has {} statistics, and the draws have {statistics}", given.ncols()),
         ));
     }
+    check_independence(draws)?;
     let last = draws.index_axis(Axis(1), steps - 1);
     let target = given.unwrap_or(last);
     let checkpoints = if steps <= ALL_STEPS {
@@ -82,48 +86,30 @@ fn analyse(
     };
     let alpha = (1.0 - confidence) / checkpoints.len() as f64;
 
-    // Each half of the target gives the bins in which that half of the chains chooses a set.
-    let binnings = [0, 1].map(|half| Binning::new(target, half));
-    let spans: Vec<_> =
-        (0..statistics).map(|statistic| statistic * BINS..(statistic + 1) * BINS).collect();
+    let comparisons = [0, 1].map(|choosing| Comparison::new(target, choosing));
+    progress.begin("comparing the draws", checkpoints.len() as f64);
     let point = |&step: &u64| {
+        progress.add(1.0)?;
         let now = draws.index_axis(Axis(1), step as usize);
-        let one_way = |half: usize| {
-            let ([even, odd], binning) = (binnings[half].count(now), &binnings[half]);
-            compare_one_way(
-                [&even, &odd],
-                Law::Sampled(binning.target()),
-                &spans,
-                half,
-                alpha / 2.0,
-            )
-        };
-        let Gap { estimate, lower } = Gap::mean([one_way(0), one_way(1)]);
-        let (mean, sd) = (
-            now.column(0).sum() / chains as f64,
-            now.column(0).std(f64::from(u8::from(chains > 1))),
-        );
-        Point {
+        let gaps = comparisons.each_ref().map(|it| it.count(now).gap(alpha / 2.0));
+        let Gap { estimate, lower } = Gap::mean(gaps);
+        Ok(Point {
             step,
             estimate,
             lower: if given.is_some() { lower } else { lower / 2.0 },
             upper: None,
             exact: None,
             lagged: None,
-            mean,
-            sd,
-        }
+            mean: now.column(0).sum() / chains as f64,
+            sd: now.column(0).std(f64::from(u8::from(chains > 1))),
+        })
     };
-    let mut curve: Vec<_> = checkpoints.par_iter().map(point).collect();
+    let mut curve = checkpoints.par_iter().map(point).collect::<Result<Vec<_>>>()?;
     estimate::close(&mut curve);
 
     let verdict = estimate::verdict(&curve, epsilon, || {
-        let [even, odd] = binnings[0].count(last);
-        Ok::<_, Error>(
-            given.is_some()
-                && disagreement([&even, &odd], binnings[0].target(), &spans, 1.0 - confidence)
-                    <= epsilon,
-        )
+        let agrees = || comparisons[0].count(last).disagreement(1.0 - confidence) <= epsilon;
+        Ok::<_, Error>(given.is_some() && agrees())
     })?;
     let mut warnings = vec![Warning::new(
         WarningCode::NoCertificate,
@@ -134,7 +120,11 @@ fn analyse(
         },
     )];
     if !groups_can_agree([chains as u64, target.nrows() as u64], epsilon, confidence) {
-        warnings.push(Warning::new(WarningCode::TooFewChains, format!("{chains} chains and {} reference draws say little; run hundreds or more, however short", target.nrows())));
+        let message = format!(
+            "so few chains ({chains}) and reference draws ({}) say little; run hundreds or more, however short",
+            target.nrows()
+        );
+        warnings.push(Warning::new(WarningCode::TooFewChains, message));
     }
     let watched: Vec<_> =
         (1..=statistics).map(|statistic| format!("statistic {statistic}")).collect();
@@ -155,13 +145,15 @@ fn analyse(
         statistic: watched[0].clone(),
         watched,
         resolves_state: false,
-        reference: if given.is_some() { ReferenceKind::Certified } else { ReferenceKind::LateRun },
+        reference: if given.is_some() { ReferenceKind::Given } else { ReferenceKind::LateRun },
         upper_method: None,
         acceptance: None,
         steps_per_sweep: None,
         mixing_time: estimate::mixing_time(&curve, epsilon, verdict),
         curve,
         verdict,
+        covers: Covers::ThisStart,
+        disagreement: None,
         histograms: Default::default(),
         warnings,
     })
@@ -189,45 +181,34 @@ fn checked<'a, D: ndarray::Dimension>(
     array.into_dimensionality().ok().filter(|array| !array.is_empty()).ok_or(wrong_shape)
 }
 
-/// Bins at the quantiles of one half of the target, and the whole target's counts in them.
-struct Binning {
-    edges: Vec<Vec<f64>>,
-    target: [Vec<u64>; 2],
-}
-
-impl Binning {
-    fn new(target: ArrayView2<f64>, half: usize) -> Self {
-        let edges = |column: ndarray::ArrayView1<f64>| {
-            let mut values: Vec<_> = column.iter().copied().skip(half).step_by(2).collect();
-            values.sort_unstable_by(f64::total_cmp);
-            // An edge on each side of a quantile gives an atom a bin of its own.
-            let quantiles = (0..BINS / 2 - 1).filter_map(|edge| {
-                values.get(edge * values.len().saturating_sub(1) / (BINS / 2 - 2))
-            });
-            let mut edges: Vec<_> = quantiles.flat_map(|&value| [value, value.next_up()]).collect();
-            edges.sort_unstable_by(f64::total_cmp);
-            edges.dedup();
-            edges
+/// Refuses draws in which too many chains are unusually like the next one in the array.
+///
+/// Of n independent chains, the next is among a chain's two nearest with a chance of 2/(n − 1), so that
+/// happens k times with a chance of about 2^k/k!.
+fn check_independence(draws: ArrayView3<f64>) -> Result<()> {
+    let chains = draws.slice(s![..draws.dim().0.min(CHECKED_CHAINS), .., ..]);
+    let scale = |values: ArrayView2<f64>| values.std(0.0).max(f64::MIN_POSITIVE);
+    let scales: Vec<_> = chains.axis_iter(Axis(2)).map(scale).collect();
+    let stride = (chains.dim().1 * scales.len()).div_ceil(CHECKED_VALUES);
+    let path = |chain: ArrayView2<f64>| {
+        let values = chain.slice(s![..;stride, ..]);
+        values.iter().zip(scales.iter().cycle()).map(|(value, scale)| value / scale).collect()
+    };
+    let paths: Vec<Vec<f64>> = chains.outer_iter().map(path).collect();
+    let is_close_to_next = |&own: &usize| {
+        let squared = |other: &Vec<f64>| {
+            other.iter().zip(&paths[own]).map(|(a, b)| (a - b).powi(2)).sum::<f64>()
         };
-        let mut binning = Self {
-            edges: target.columns().into_iter().map(edges).collect(),
-            target: Default::default(),
-        };
-        binning.target = binning.count(target);
-        binning
+        let next = squared(&paths[own + 1]);
+        // The chain itself, the next and one other may be as near. Ties count against.
+        paths.iter().filter(|other| squared(other) <= next).count() <= 3
+    };
+    if (0..paths.len() - 1).filter(is_close_to_next).count() < CLOSE_NEIGHBOURS {
+        return Ok(());
     }
-
-    fn target(&self) -> [&[u64]; 2] {
-        [&self.target[0], &self.target[1]]
-    }
-
-    fn count(&self, rows: ArrayView2<f64>) -> [Vec<u64>; 2] {
-        let mut halves = [vec![0; BINS * self.edges.len()], vec![0; BINS * self.edges.len()]];
-        for ((row, statistic), value) in rows.indexed_iter() {
-            halves[row % 2]
-                [statistic * BINS + self.edges[statistic].partition_point(|edge| edge <= value)] +=
-                1;
-        }
-        halves
-    }
+    let problem = format!(
+        "neighbouring chains are correlated, so the shape {:?} seems to be steps × chains; swap the first two axes. Chains must be independent, and in no order",
+        draws.shape()
+    );
+    Err(Error::input("draws", problem))
 }

@@ -4,23 +4,20 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::analysis::{Analysis, Target, unmet};
+use super::analysis::{Analysis, Target, Upper, unmet};
+use super::exact_column::ExactColumn;
 use super::histogram::Recorder;
 use super::plan::{LATE, Plan, Reference};
 use super::roles::{Role, STRETCH};
 use super::setup::Setup;
 use super::simulation::Source;
-use super::{FORMAT, ReferenceKind, StartChoice, Tv, UpperMethod, caveats};
+use super::{Covers, FORMAT, ReferenceKind, StartChoice, Tv, caveats};
 use crate::backend::{Engine, Progress};
 use crate::error::{Error, Result};
 use crate::estimate::{self, Point, Verdict};
-use crate::exact::{Distance, Evolution};
 use crate::kernel::tally::Snapshot;
+use crate::memory;
 use crate::model::Model;
-use crate::warning::{Warning, WarningCode};
-
-/// Multiply-adds to spend on the exact curve.
-const EXACT_WORK: f64 = 1.5e9;
 
 pub struct Measurement<'a> {
     setup: &'a Setup,
@@ -44,7 +41,9 @@ pub struct Measurement<'a> {
     /// The lag, and the share of lagged pairs unmet at each step after it.
     lagged: Option<(u64, Vec<(u64, f64)>)>,
     progress: &'a Progress,
-    upper_method: Option<UpperMethod>,
+    /// The first upper bound that is at most ε, or else the latest.
+    upper: Option<Upper>,
+    exact: ExactColumn<'a>,
     has_obstacle: bool,
     verdict: Verdict,
     interrupted: bool,
@@ -63,7 +62,15 @@ impl<'a> Measurement<'a> {
                 source.expect(&[(Role::Reference, step)])?;
                 Some(analysis.drawn(source.tally(Role::Reference, &[step])?.snapshots.remove(0)))
             }
-            None => setup.exact_law(&plan.watch(setup), engine).map(Target::Exact),
+            None if plan.reference == Reference::Exact => {
+                let law = setup.exact_law(&plan.watch(setup), engine);
+                Some(Target::Exact(law.ok_or(Error::Interrupted)?))
+            }
+            None => {
+                let counters = plan.checkpoints.len() * 2 * plan.watch(setup).bins();
+                memory::check("at", 8.0 * counters as f64, "look at fewer steps")?;
+                None
+            }
         };
         let mut measurement = Self {
             setup,
@@ -81,7 +88,8 @@ impl<'a> Measurement<'a> {
             proposals: 0.0,
             lagged: None,
             progress: engine.progress(),
-            upper_method: None,
+            upper: None,
+            exact: ExactColumn::new(setup),
             has_obstacle: setup.obstacle().is_some(),
             verdict: Verdict::Undecided,
             interrupted: false,
@@ -105,19 +113,38 @@ impl<'a> Measurement<'a> {
                 let late = self.groups_at(stop.saturating_mul(LATE))?.to_vec();
                 self.compare_waiting(&late);
             }
-            // Where a certificate is expected, looking mixed does not end the run.
-            let may_look = (is_last || !self.plan.certifies)
-                && !self.has_obstacle
-                && stop >= self.setup.theory.hidden_steps;
-            self.verdict = estimate::verdict(&self.curve(), self.plan.epsilon, || {
-                let groups = if may_look { self.groups_at(stop)?.to_vec() } else { Vec::new() };
-                Ok::<_, Error>(self.analysis.agree(&groups))
-            })?;
-            if matches!(self.verdict, Verdict::Mixed | Verdict::LooksMixed) {
+            let curve = self.curve();
+            self.verdict = estimate::verdict(&curve, self.plan.epsilon, || self.looks_mixed(stop))?;
+            if matches!(self.verdict, Verdict::Mixed | Verdict::LooksMixed)
+                || estimate::is_crossed(&curve)
+            {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether the dispersed starts agree at a stop, and nothing at hand says that it is too soon.
+    fn looks_mixed(&mut self, stop: u64) -> Result<bool> {
+        let Self { plan, setup, .. } = *self;
+        if !plan.may_look_mixed(stop) || self.has_obstacle || stop < setup.theory.hidden_steps {
+            return Ok(false);
+        }
+        let checkpoints = &plan.checkpoints[..self.done];
+        let exact = self.exact.up_to(checkpoints, self.progress).and_then(<[f64]>::last);
+        if exact.is_some_and(|&distance| distance > plan.epsilon) {
+            return Ok(false);
+        }
+        let early = checkpoints.iter().rposition(|&step| step <= stop / LATE);
+        if let Some(early) = early.filter(|_| self.target.is_none()) {
+            let late = self.groups_at(stop.saturating_mul(LATE))?[0].clone();
+            let [early, now] = [early, self.done - 1].map(|index| &self.waiting[index].0);
+            if self.analysis.is_drifting([early, now, &late]) {
+                return Ok(false);
+            }
+        }
+        let groups = self.groups_at(stop)?.to_vec();
+        Ok(self.analysis.agree(&groups))
     }
 
     fn advance_to(&mut self, stop: u64) -> Result<()> {
@@ -143,14 +170,13 @@ impl<'a> Measurement<'a> {
                 analysis.upper(chains, pairs.as_ref().map(|pairs| &pairs.snapshots[index]), target)
             };
             let uppers: Vec<_> = tally.snapshots.par_iter().enumerate().map(upper).collect();
-            self.upper_method =
-                uppers.last().copied().flatten().map(|upper| upper.1).or(self.upper_method);
-            self.waiting.extend(
-                tally
-                    .snapshots
-                    .into_iter()
-                    .zip(uppers.into_iter().map(|upper| upper.map(|upper| upper.0))),
-            );
+            for &upper in uppers.iter().flatten() {
+                if self.upper.is_none_or(|known| known.bound > plan.epsilon) {
+                    self.upper = Some(upper);
+                }
+            }
+            let bounds = uppers.into_iter().map(|upper| upper.map(|upper| upper.bound));
+            self.waiting.extend(tally.snapshots.into_iter().zip(bounds));
             if let Some(target) = target {
                 self.points.extend(points(
                     analysis,
@@ -246,19 +272,32 @@ impl<'a> Measurement<'a> {
         curve
     }
 
-    pub fn conclude(self, model: &Model, start_choice: StartChoice) -> Result<Tv> {
+    pub fn conclude(mut self, model: &Model, start_choice: StartChoice) -> Result<Tv> {
+        self.progress.begin("concluding", 0.0);
         let (setup, plan, mut curve) = (self.setup, self.plan, self.curve());
         let last = plan.checkpoints[self.done - 1];
-        let operator = setup
-            .operator()
-            .filter(|operator| operator.step_cost() as f64 * last as f64 <= EXACT_WORK);
-        if let Some((operator, space)) = operator.zip(setup.space.as_ref()) {
-            let mut evolution = Evolution::new(operator, space.initial(&setup.start));
-            for point in &mut curve {
-                evolution.advance_to(point.step);
-                point.exact = Some(evolution.distance(Distance::Tv));
-            }
+        if let Some(exact) = self.exact.up_to(&plan.checkpoints[..self.done], self.progress) {
+            curve.iter_mut().zip(exact).for_each(|(point, &exact)| point.exact = Some(exact));
         }
+        if caveats::is_faulty(&curve, self.chains) {
+            self.verdict = Verdict::Undecided;
+        }
+        let disagreement = (self.groups.last_key_value())
+            .filter(|_| matches!(self.verdict, Verdict::NotMixed | Verdict::Undecided))
+            .and_then(|(&step, groups)| self.analysis.widest_disagreement(step, groups));
+        // Whoever asks about the worst start is answered by either of two that disagree.
+        if start_choice != StartChoice::Given
+            && !estimate::is_crossed(&curve)
+            && disagreement
+                .as_ref()
+                .is_some_and(|it| it.gap / 2.0 > plan.epsilon && it.step >= last)
+        {
+            self.verdict = Verdict::NotMixed;
+        }
+        // Format 1 left transient states out of "all".
+        let is_slowest = start_choice == StartChoice::SlowestOfAll && plan.start.is_some();
+        let covers_every_start = self.verdict == Verdict::Mixed
+            && (is_slowest || self.upper.is_some_and(|upper| upper.covers_every_start));
         if let Some((lag, shares)) = &self.lagged {
             curve.iter_mut().for_each(|point| {
                 point.lagged = estimate::lagged_estimate(shares, *lag, point.step)
@@ -280,10 +319,12 @@ impl<'a> Measurement<'a> {
                 Reference::Direct { .. } | Reference::Squeezed { .. } => ReferenceKind::Certified,
                 Reference::LateRun => ReferenceKind::LateRun,
             },
-            upper_method: self.upper_method,
+            upper_method: self.upper.map(|upper| upper.method),
             acceptance: (last > 0).then(|| self.moves as f64 / self.proposals),
             steps_per_sweep: model.family.steps_per_sweep(),
             mixing_time: estimate::mixing_time(&curve, plan.epsilon, self.verdict),
+            covers: if covers_every_start { Covers::EveryStart } else { Covers::ThisStart },
+            disagreement,
             histograms: self.histograms.finish(
                 &setup.statistics[0],
                 &curve,
@@ -294,13 +335,11 @@ impl<'a> Measurement<'a> {
             verdict: self.verdict,
             warnings: Vec::new(),
         };
-        result.warnings = caveats::warnings(&result, setup, plan, self.interrupted);
-        if self.interrupted {
-            result.warnings.push(Warning::new(
-                WarningCode::Interrupted,
-                "the run was stopped, and the answer covers the work that it had finished",
-            ));
+        if caveats::is_faulty(&result.curve, result.chains) {
+            result.mixing_time.lower = 0;
         }
+        result.warnings = caveats::warnings(&result, setup, plan, self.interrupted);
+        result.warnings.extend(self.progress.take_warnings());
         Ok(result)
     }
 }

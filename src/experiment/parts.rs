@@ -13,8 +13,9 @@ use super::roles::Role;
 use super::saved::difference;
 use super::setup::Setup;
 use super::simulation::{Simulation, Source};
+use super::stored::STORED_FORMAT;
 use super::tv::prepare;
-use super::{FORMAT, StartChoice, Steps, Tv, TvOptions};
+use super::{StartChoice, Steps, Tv, TvOptions};
 use crate::backend::{BackendInfo, Engine};
 use crate::error::{Error, Result};
 use crate::io::read_text;
@@ -64,7 +65,7 @@ impl Part {
         struct Versioned {
             format: u32,
         }
-        if serde_json::from_str(json).is_ok_and(|Versioned { format }| format > FORMAT) {
+        if serde_json::from_str(json).is_ok_and(|Versioned { format }| format > STORED_FORMAT) {
             return Err("this part comes from a later version of mixtime".into());
         }
         serde_json::from_str(json)
@@ -112,7 +113,7 @@ pub fn tv_shard(
         let backend = simulation.backend()?;
         simulation.finish()?;
         let run = Run { model: model.keys().clone(), files, start_choice, plan };
-        Ok(Part { format: FORMAT, shard: [index, count], backend, run, counts })
+        Ok(Part { format: STORED_FORMAT, shard: [index, count], backend, run, counts })
     })
 }
 
@@ -120,7 +121,7 @@ pub fn tv_shard(
 /// its keys, so any files that they name must be at hand.
 pub fn merge(parts: &[Part], engine: &Engine) -> Result<Tv> {
     let run = &parts.first().ok_or_else(|| Error::input("merge", "there are no parts"))?.run;
-    merge_for(&engine.install(|| Model::new(&Spec::from_iter(run.model.clone())))?, parts, engine)
+    merge_for(&Model::build(&Spec::from_iter(run.model.clone()), engine)?, parts, engine)
 }
 
 /// [`merge`] for a model that is already built, such as one from a chain of your own.
@@ -144,8 +145,9 @@ pub fn merge_for(model: &Model, parts: &[Part], engine: &Engine) -> Result<Tv> {
         return Err(Error::input(key, "its file is not the one that the parts were made with"));
     }
     engine.install(|| {
-        let setup = Setup::new(model, &super::worst::resolve(model, plan.epsilon, engine)?.0)?;
-        plan.check(&setup)?;
+        engine.progress().begin("merging", 0.0);
+        let groups = parts.iter().filter_map(|part| Role::groups_among(part.counts.roles())).min();
+        let (setup, _) = plan.restore(model, groups, engine)?;
         Measurement::run(&setup, plan, &mut Merged { setup: &setup, plan, parts: &parts }, engine)?
             .conclude(model, *start_choice)
     })

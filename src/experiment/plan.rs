@@ -2,16 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::StartChoice;
+use super::learning::LearntStatistic;
 use super::setup::Setup;
 use crate::backend::Job;
-use crate::estimate::{Shares, Uses, disagreement_margin};
+use crate::estimate::{Shares, Uses, coupling_bound, disagreement_margin};
 use crate::kernel::Pairing;
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Axis, Watch};
+use crate::model::Value;
 use crate::model::family::Range;
 
 /// A late run is this many times as long as the run that it is a reference for.
 pub const LATE: u64 = 4;
+/// The share of α that a run keeps back, so that it can be made longer after its answer has been seen.
+pub const RESERVE: f64 = 1.0 / 16.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -29,6 +34,28 @@ pub struct Plan {
     pub coupling: Option<Coupling>,
     /// Whether the upper bound can be expected to come down to ε.
     pub certifies: bool,
+    // Format 1 has none of the fields below.
+    /// The start, and how it was chosen.
+    #[serde(default)]
+    pub start: Option<(Value, StartChoice)>,
+    /// The name of each axis's statistic.
+    #[serde(default)]
+    pub statistics: Vec<String>,
+    /// Those that the pilot added to the model's own.
+    #[serde(default)]
+    pub learnt: Vec<LearntStatistic>,
+    /// The start of each dispersed group.
+    #[serde(default)]
+    pub groups: Vec<Value>,
+    /// Whether the number of chains was left to the plan.
+    #[serde(default)]
+    pub chose_chains: bool,
+    /// Whether it keeps [`RESERVE`] back.
+    #[serde(default)]
+    pub has_reserve: bool,
+    /// How often the finished run has been made longer.
+    #[serde(default)]
+    pub lengthenings: u32,
 }
 
 /// Where the statistics' law under π comes from.
@@ -81,10 +108,33 @@ impl Ends {
 }
 
 impl Plan {
+    /// The axes, with the readings by which today's kernel gives their statistics.
+    pub fn axes(&self, setup: &Setup) -> Vec<Axis> {
+        let pairs = self.axes.iter().zip(&setup.statistics);
+        pairs.map(|(&axis, statistic)| Axis { reading: statistic.reading, ..axis }).collect()
+    }
+
+    /// Whether the run may end at this stop by looking mixed. One that expects a certificate runs on
+    /// for it, unless its length is fixed.
+    pub fn may_look_mixed(&self, stop: u64) -> bool {
+        !self.certifies || (!self.extends && Some(&stop) == self.stops.last())
+    }
+
+    /// The chance of failure that this run's bounds may take. The kth lengthening takes 1/3^k of the
+    /// reserve, so all of them together take half of it.
+    pub fn alpha(&self) -> f64 {
+        let share = match (self.has_reserve, self.lengthenings) {
+            (false, _) => 1.0,
+            (true, 0) => 1.0 - RESERVE,
+            (true, times) => RESERVE / libm::pow(3.0, times.into()),
+        };
+        share * (1.0 - self.confidence)
+    }
+
     pub fn watch(&self, setup: &Setup) -> Watch {
         // A histogram with a bin for each value holds its own moments.
         Watch {
-            axes: self.axes.clone(),
+            axes: self.axes(setup),
             with_moments: matches!(setup.statistics[0].range, Range::Integer | Range::Real),
         }
     }
@@ -102,7 +152,7 @@ impl Plan {
             counting: setup.sufficient().is_some(),
             coupling: self.coupling.is_some(),
         };
-        Shares::new(1.0 - self.confidence, uses)
+        Shares::new(self.alpha(), uses)
     }
 }
 
@@ -114,4 +164,15 @@ pub fn group_chains(chains: u64) -> u64 {
 /// Whether two groups of these sizes could be seen to be within ε of each other.
 pub fn groups_can_agree([ours, theirs]: [u64; 2], epsilon: f64, confidence: f64) -> bool {
     disagreement_margin(ours, theirs, 1.0 - confidence) <= 0.7 * epsilon
+}
+
+/// About the upper bound that so many pairs give once all have met, in a run of 1,000 checkpoints.
+pub fn coupling_margin(pairs: u64, confidence: f64) -> f64 {
+    coupling_bound(0, pairs, 0.2 * (1.0 - confidence), 1000)
+}
+
+/// The fewest pairs, as a power of two, that leave room under ε for some to be unmet.
+pub fn pairs_needed(epsilon: f64, confidence: f64) -> u64 {
+    let suffice = |&pairs: &u64| coupling_margin(pairs, confidence) <= 0.6 * epsilon;
+    (0..60).map(|power| 1 << power).find(suffice).unwrap_or(1 << 60)
 }

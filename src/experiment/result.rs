@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Histograms, StartChoice};
 use crate::backend::BackendInfo;
 use crate::estimate::{MixingTime, Point, Verdict};
-use crate::model::Keys;
+use crate::model::{Keys, Value};
 use crate::warning::Warning;
 
 /// How far a chain is from stationarity at each step. Its JSON has the same fields.
@@ -35,7 +35,7 @@ pub struct Tv {
     pub resolves_state: bool,
     /// Where the statistics' law under π came from.
     pub reference: ReferenceKind,
-    /// What gave the last upper bound.
+    /// What gave `mixing_time.upper`, or else the last upper bound.
     pub upper_method: Option<UpperMethod>,
     /// The share of proposals that moved the chain; `None` if none was made.
     pub acceptance: Option<f64>,
@@ -45,6 +45,12 @@ pub struct Tv {
     pub curve: Vec<Point>,
     /// Where it comes down to ε.
     pub mixing_time: MixingTime,
+    /// The starts from which `mixing_time.upper` holds.
+    #[serde(default)]
+    pub covers: Covers,
+    /// Two starts whose chains were still far apart at the end, if any were.
+    #[serde(default)]
+    pub disagreement: Option<Disagreement>,
     /// The reported statistic's law at a few steps, beside the reference.
     pub histograms: Histograms,
     /// What the run shows.
@@ -60,6 +66,32 @@ impl Tv {
     }
 }
 
+/// The starts that an upper bound is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Covers {
+    /// The one that the result names. Another may be slower.
+    #[default]
+    ThisStart,
+    /// All of them.
+    EveryStart,
+}
+
+/// Chains from two starts that are provably apart, so that one of them is at least half as far from π.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Disagreement {
+    /// The two starts.
+    pub starts: [Value; 2],
+    /// The steps that their chains had made.
+    pub step: u64,
+    /// The statistic that shows it best.
+    pub statistic: String,
+    /// A lower bound on the total variation distance between the two.
+    pub gap: f64,
+}
+
 /// Where the statistics' law under π came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -70,6 +102,8 @@ pub enum ReferenceKind {
     Certified,
     /// From longer runs, which are evidence and no more.
     LateRun,
+    /// From the user's own draws, which are taken on trust.
+    Given,
 }
 
 /// What gave an upper bound.

@@ -14,6 +14,8 @@ use crate::kernel::tally::{Axis, Watch};
 const COUNTERS: usize = 1 << 24;
 /// Chains that stay in memory are run this many checkpoints at a time, so that an interruption loses little.
 pub const STRETCH: usize = 32;
+/// No plan has more dispersed groups than this.
+const MAX_GROUPS: usize = 1 << 10;
 /// Lagged pairs, at most. All must meet, so more would only take longer.
 const LAGGED_PAIRS: u64 = 512;
 /// What may be spent on waiting for them, if that is more than eight times the run's length.
@@ -33,6 +35,19 @@ pub enum Role {
     Group(usize),
     /// Pairs of the user's chain and a copy that is this many steps ahead.
     Lagged(u64),
+}
+
+impl Role {
+    /// Whether a longer run goes on from where this ensemble of a finished run is.
+    pub fn outlasts_run(self) -> bool {
+        matches!(self, Self::Chains | Self::Pairs | Self::Reference)
+    }
+
+    /// How many dispersed groups a run with these ensembles has, if it has any.
+    pub fn groups_among(roles: impl Iterator<Item = Self>) -> Option<usize> {
+        let count = |role| if let Self::Group(index) = role { index.checked_add(1) } else { None };
+        roles.filter_map(count).max().filter(|&count| count <= MAX_GROUPS)
+    }
 }
 
 impl Plan {
@@ -55,12 +70,12 @@ impl Plan {
             }
             (Role::Reference, Reference::Direct { draws }) => Some((
                 setup.job(&setup.stationary()?, key.child(usage::REFERENCE)),
-                counting(&self.axes, false),
+                counting(&self.axes(setup), false),
                 draws,
             )),
             (Role::Reference, Reference::Squeezed { draws, .. }) => Some((
                 setup.sampling_sandwich()?.job(key.child(usage::REFERENCE)),
-                counting(&self.axes, true),
+                counting(&self.axes(setup), true),
                 draws,
             )),
             (Role::Reference, _) => None,
@@ -69,7 +84,7 @@ impl Plan {
                     &setup.theory.dispersed.get(index)?.origin,
                     key.child(usage::GROUPS + index as u32),
                 );
-                Some((job, counting(&self.axes, false), self.group_chains()))
+                Some((job, counting(&self.axes(setup), false), self.group_chains()))
             }
             (Role::Lagged(steps), _) => {
                 let ahead = Origin::After {
@@ -101,10 +116,16 @@ impl Plan {
         }
     }
 
+    /// Whether the chains, and their pairs, stay in memory from one checkpoint to the next.
+    pub fn is_resident(&self, setup: &Setup) -> bool {
+        let copies = self.coupling.map_or(0, |coupling| coupling.pairs.saturating_mul(2));
+        setup.price().is_resident(self.chains.max(copies))
+    }
+
     /// How many of the chains' checkpoints to count in one call.
     pub fn stretch(&self, setup: &Setup) -> usize {
         (COUNTERS / (2 * self.watch(setup).bins()))
-            .clamp(1, if setup.is_resident(self.chains) { STRETCH } else { usize::MAX })
+            .clamp(1, if self.is_resident(setup) { STRETCH } else { usize::MAX })
     }
 
     /// The steps at which the dispersed groups may be wanted.
@@ -144,24 +165,5 @@ impl Plan {
         );
         calls.extend(self.lagged(setup, self.stops[0]));
         calls
-    }
-
-    /// Refuses a plan from a file that does not fit the model.
-    pub fn check(&self, setup: &Setup) -> Result<()> {
-        let readings = setup.statistics.iter().map(|statistic| statistic.reading);
-        let fits = self.axes.iter().map(|axis| axis.reading).eq(readings)
-            && self.axes.iter().all(|axis| (1..=1 << 24).contains(&axis.bins))
-            && self.checkpoints.is_sorted_by(|a, b| a < b)
-            && self.stops.is_sorted_by(|a, b| a < b)
-            && self.stops.iter().all(|stop| self.checkpoints.binary_search(stop).is_ok())
-            && self.stops.last().is_some_and(|last| Some(last) == self.checkpoints.last())
-            && (self.reference == Reference::Exact) == setup.space.is_some()
-            && [self.epsilon, self.confidence].iter().all(|&share| share > 0.0 && share < 1.0);
-        let has_chains = |role| self.ensemble(setup, role).ok().is_none_or(|(.., size)| size > 0);
-        if fits && [Role::Chains, Role::Pairs, Role::Reference].into_iter().all(has_chains) {
-            Ok(())
-        } else {
-            Err(Error::input("plan", "it does not fit the model, so its file has been altered"))
-        }
     }
 }

@@ -14,13 +14,14 @@ use super::TvOptions;
 use super::counts::Counts;
 use super::plan::Plan;
 use super::roles::Role;
+use super::stored::STORED_FORMAT;
 use crate::backend::Frozen;
 use crate::error::{Error, Result};
 use crate::io::OutputFile;
+use crate::memory;
 use crate::model::{Keys, Model};
 
 const SIGNATURE: &str = "mixtime state, format ";
-const VERSION: u32 = 1;
 
 /// What makes two runs the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +41,12 @@ impl Identity {
             shard,
         })
     }
+
+    /// The same run with the steps and the effort of other options.
+    fn with_length_of(&self, options: &TvOptions) -> Self {
+        let (steps, effort) = (options.steps.clone(), options.effort);
+        Self { options: TvOptions { steps, effort, ..self.options.clone() }, ..self.clone() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +57,16 @@ pub struct Contents {
     pub counts: Counts,
     /// Each ensemble under way, and the lengths of its lists of words.
     ensembles: Vec<(Role, Frozen, Vec<usize>)>,
+    /// Format 1 does not say.
+    #[serde(default)]
+    is_finished: Option<bool>,
+}
+
+impl Contents {
+    /// The last step of a finished run.
+    fn finished_at(&self) -> Option<u64> {
+        self.counts.last_step(Role::Chains).filter(|_| self.is_finished == Some(true))
+    }
 }
 
 pub struct StateFile {
@@ -60,36 +77,58 @@ pub struct StateFile {
 }
 
 impl StateFile {
-    /// Takes up the run in the file, or else makes a plan and begins the file with it.
-    pub fn open(
-        path: &Path,
-        identity: Identity,
-        plan: impl FnOnce() -> Result<Plan>,
-    ) -> Result<Self> {
-        let file = OutputFile::create(path)?;
-        let (contents, is_new) = match std::fs::read(path) {
-            Ok(bytes) => (
-                read(&bytes, &identity).map_err(|problem| {
-                    Error::input(path.display(), format!("{problem}; it was left as it is"))
-                })?,
-                false,
-            ),
-            Err(error) if error.kind() == ErrorKind::NotFound => (
-                Contents {
-                    identity,
-                    plan: plan()?,
-                    counts: Counts::default(),
-                    ensembles: Vec::new(),
-                },
-                true,
-            ),
-            Err(error) => return Err(Error::input(path.display(), error)),
+    /// The run in the file, if there is a file. It must be this run, or a finished one that differs
+    /// in its steps or its effort alone.
+    pub fn open(path: &Path, identity: &Identity) -> Result<Option<Self>> {
+        let refuse = |problem: String| Error::input(path.display(), problem);
+        let size = match std::fs::metadata(path) {
+            Ok(found) if found.is_file() => Some(found.len()),
+            Ok(_) => return Err(refuse("a run can be saved only in an ordinary file".into())),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(refuse(error.to_string())),
         };
+        // A place that cannot be written to is refused before any work.
+        let file = OutputFile::create(path)?;
+        let Some(size) = size else { return Ok(None) };
+        memory::check(path.display(), 2.0 * size as f64, "is it a state file?")?;
+        let bytes = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+        let contents = read(&bytes, identity)
+            .map_err(|problem| refuse(format!("{problem}; it was left as it is")))?;
+        Ok(Some(Self { file, contents, began: Instant::now(), due: Instant::now() }))
+    }
+
+    /// Begins a file with a plan.
+    pub fn create(path: &Path, identity: Identity, plan: Plan) -> Result<Self> {
+        let (file, counts) = (OutputFile::create(path)?, Counts::default());
+        let contents =
+            Contents { identity, plan, counts, ensembles: Vec::new(), is_finished: Some(false) };
         let mut state = Self { file, contents, began: Instant::now(), due: Instant::now() };
-        if is_new {
-            state.save(Instant::now(), Vec::new())?;
-        }
+        state.save(Instant::now(), Vec::new())?;
         Ok(state)
+    }
+
+    /// How many dispersed groups the run has, if it has begun any.
+    pub fn groups(&self) -> Option<usize> {
+        let begun = self.contents.ensembles.iter().map(|saved| saved.0);
+        Role::groups_among(begun.chain(self.contents.counts.roles()))
+    }
+
+    /// The step at which the run finished, if these options ask for another length than it had.
+    pub fn outgrown_at(&self, options: &TvOptions) -> Option<u64> {
+        let identity = &self.contents.identity;
+        self.contents.finished_at().filter(|_| identity.with_length_of(options) != *identity)
+    }
+
+    /// Makes the finished run an unfinished one with a longer plan. The dispersed groups and the
+    /// lagged pairs are counted at steps that depend on the run's length, so they begin again.
+    pub fn lengthen(&mut self, plan: Plan, options: &TvOptions) -> Result<()> {
+        let contents = &mut self.contents;
+        contents.counts.retain(Role::outlasts_run);
+        contents.ensembles.retain(|saved| saved.0.outlasts_run());
+        contents.identity = contents.identity.with_length_of(options);
+        contents.plan = plan;
+        contents.is_finished = Some(false);
+        self.save(Instant::now(), Vec::new())
     }
 
     /// An ensemble as the file had it, once.
@@ -98,9 +137,15 @@ impl StateFile {
         Some(self.contents.ensembles.remove(index).1)
     }
 
-    /// Forgets the ensembles that were never taken, once the run is over.
-    pub fn drop_ensembles(&mut self) {
-        self.contents.ensembles.clear();
+    /// Saves the run as finished, with those of its ensembles that a longer run would go on from.
+    pub fn finish(&mut self, running: Vec<(Role, Frozen)>) -> Result<()> {
+        self.contents.ensembles.retain(|saved| saved.0.outlasts_run());
+        self.contents.is_finished = Some(true);
+        self.save(Instant::now(), running)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.contents.is_finished == Some(true)
     }
 
     pub fn is_due(&self) -> bool {
@@ -116,7 +161,7 @@ impl StateFile {
             (role, frozen, lengths)
         };
         self.contents.ensembles.extend(running.into_iter().map(with_lengths));
-        let mut bytes = format!("{SIGNATURE}{VERSION}\n").into_bytes();
+        let mut bytes = format!("{SIGNATURE}{STORED_FORMAT}\n").into_bytes();
         serde_json::to_writer(&mut bytes, &self.contents)
             .map_err(|error| self.file.error(error.into()))?;
         bytes.push(b'\n');
@@ -147,15 +192,24 @@ fn read(bytes: &[u8], identity: &Identity) -> Result<Contents, String> {
         .filter(|_| crc32fast::hash(checked).to_le_bytes() == *checksum)
         .ok_or(DAMAGED)?
         .splitn(3, |&byte| byte == b'\n');
-    if lines.next() != Some(VERSION.to_string().as_bytes()) {
+    let format = lines.next().ok_or(DAMAGED)?;
+    if !(1..=STORED_FORMAT).any(|known| known.to_string().as_bytes() == format) {
         return Err("this state file comes from a later version of mixtime".into());
     }
     let mut contents: Contents = serde_json::from_slice(lines.next().ok_or(DAMAGED)?)
         .map_err(|error| format!("{DAMAGED}: {error}"))?;
-    if contents.identity != *identity {
+    // In format 1 a finished run is one with counts and no ensembles.
+    let has_counts = contents.counts.last_step(Role::Chains).is_some();
+    contents.is_finished.get_or_insert(has_counts && contents.ensembles.is_empty());
+    let lengthened = contents.identity.with_length_of(&identity.options);
+    if lengthened != *identity {
+        let field = difference(&lengthened, identity);
+        return Err(format!("it holds another run, which differs in {field}"));
+    }
+    if contents.identity != *identity && contents.finished_at().is_none() {
+        let field = difference(&contents.identity, identity);
         return Err(format!(
-            "it holds another run, which differs in {}",
-            difference(&contents.identity, identity)
+            "it holds an unfinished run that differs in {field}; finish that first, and then it can be made longer"
         ));
     }
     let mut words = lines.next().ok_or(DAMAGED)?.as_chunks().0;

@@ -2,9 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::backend::{Engine, Job, Origin, RESIDENT_BYTES, Sandwich};
+use super::budget::Price;
+use super::learning::LearntStatistic;
+use crate::backend::{Engine, Job, Origin, Sandwich};
 use crate::error::Result;
 use crate::exact::{MAX_STATES, Obstacle, Operator};
 use crate::kernel::random::Key;
@@ -12,7 +15,7 @@ use crate::kernel::tally::Watch;
 use crate::kernel::{Kernel, Shape};
 use crate::model::Model;
 use crate::model::family::{
-    Categorical, Range, Sampler, Space, Start, Statistic, Theory, normalised,
+    Categorical, Family, Range, Sampler, Space, Start, Statistic, Theory, Values, normalised,
 };
 use crate::warning::{Warning, WarningCode};
 
@@ -33,6 +36,7 @@ pub mod usage {
 }
 
 pub struct Setup {
+    pub family: Arc<dyn Family>,
     pub start: Start,
     pub kernel: Arc<dyn Kernel>,
     pub shape: Shape,
@@ -46,7 +50,14 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(model: &Model, start: &Start) -> Result<Self> {
-        let lowered = model.family.lower(start)?;
+        Self::watching(model, start, &[])
+    }
+
+    /// With some statistics besides the model's own.
+    pub fn watching(model: &Model, start: &Start, learnt: &[LearntStatistic]) -> Result<Self> {
+        let dim = model.family.state_shape().iter().product();
+        let more = learnt.iter().map(|it| it.parsed(dim)).collect::<Result<Vec<_>>>()?;
+        let lowered = model.family.lower_watching(start, &more)?;
         let mut theory = model.family.clone().theory(start, &lowered)?;
         if theory.dispersed.is_empty() {
             theory.dispersed = model.family.extremes();
@@ -68,6 +79,7 @@ impl Setup {
             .any(|statistic| matches!(statistic.range, Range::Sufficient(_)));
         let space = model.family.clone().space(start, LISTING_WORK).ok();
         Ok(Self {
+            family: model.family.clone(),
             start: start.clone(),
             shape: lowered.kernel.shape(),
             kernel: lowered.kernel,
@@ -92,9 +104,23 @@ impl Setup {
         Job::single(&self.kernel, origin, key)
     }
 
-    /// Whether so many chains stay in memory from one checkpoint to the next.
-    pub fn is_resident(&self, chains: u64) -> bool {
-        chains.saturating_mul(self.shape.bytes as u64) <= RESIDENT_BYTES as u64
+    /// The numbers in a state as users see it.
+    pub fn entries(&self) -> usize {
+        self.family.state_shape().iter().product()
+    }
+
+    /// What one of the user's chains costs.
+    pub fn price(&self) -> Price {
+        Price::of(&self.job(&self.start.origin, Key { seed: 0, purpose: 0 }), self)
+    }
+
+    /// Some states of a model that has coordinates, a row for each.
+    pub fn points(&self, states: &[u32]) -> Array2<f64> {
+        let Values::Reals(values) = self.family.decode(states) else {
+            return Array2::default((0, 0));
+        };
+        let shape = (states.len() / self.shape.words, self.entries());
+        Array2::from_shape_vec(shape, values).unwrap_or_default()
     }
 
     /// The transition operator, if it is cheap to build.
@@ -140,7 +166,8 @@ impl Setup {
         }
     }
 
-    /// The law under π of each watched statistic's bins, if the states are listed.
+    /// The law under π of each watched statistic's bins, if the states are listed and the run
+    /// has not been cancelled.
     pub fn exact_law(&self, watch: &Watch, engine: &Engine) -> Option<Vec<f64>> {
         const CHUNK: usize = 1 << 12;
         let space = self.space.as_ref()?;
@@ -154,6 +181,7 @@ impl Setup {
             (vec![0.0; watch.bins()], (0..pi.len()).step_by(CHUNK).collect::<Vec<_>>());
         // Summing in order keeps the result the same for any number of threads.
         for wave in firsts.chunks(64) {
+            engine.progress().add(0.0).ok()?;
             for (first, readings) in wave.par_iter().copied().map(read).collect::<Vec<_>>() {
                 for (index, (axis, values)) in watch.axes.iter().zip(readings).enumerate() {
                     let bins = &mut law[watch.span(index)];

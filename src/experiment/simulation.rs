@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::roles::Role;
 use super::saved::StateFile;
 use super::setup::Setup;
-use crate::backend::{BackendInfo, Engine, Ensemble};
+use crate::backend::{BackendInfo, Engine, Ensemble, Frozen};
 use crate::error::{Error, Result};
 use crate::kernel::tally::Tally;
 
@@ -61,13 +61,36 @@ impl<'a> Simulation<'a> {
                 let horizon = if role == Role::Reference { 0 } else { self.plan.stops[0] };
                 let mut ensemble =
                     Ensemble::new(self.engine, job, watch, share(size, self.shard), horizon)?;
-                self.state
-                    .as_mut()
-                    .and_then(|state| state.take(role))
-                    .map_or(Ok(()), |frozen| ensemble.thaw(frozen))?;
+                if let Some(state) = &mut self.state {
+                    match (state.take(role), state.contents.counts.last_step(role)) {
+                        (Some(frozen), _) => ensemble.thaw(frozen)?,
+                        // A finished run of format 1 kept no chains, so they are run again uncounted.
+                        (None, Some(step)) => drop(ensemble.advance(&[step])?),
+                        (None, None) => {}
+                    }
+                }
                 entry.insert(ensemble)
             }
         })
+    }
+
+    /// The counts that the state file has, and then those that it has not.
+    fn replay_or_run(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
+        let Some(counts) = self.state.as_ref().map(|state| &state.contents.counts) else {
+            return self.ensemble(role)?.advance(checkpoints);
+        };
+        let recorded = counts.last_step(role);
+        let (earlier, later) =
+            checkpoints.split_at(checkpoints.partition_point(|&step| Some(step) <= recorded));
+        let bins = self.plan.ensemble(self.setup, role)?.1.bins();
+        let mut tally = counts
+            .replay(role, earlier, bins)
+            .ok_or_else(|| Error::input("state", "its counts do not fit its plan"))?;
+        if later.is_empty() {
+            return Ok(tally);
+        }
+        tally.extend(self.tally_and_save(role, later)?);
+        Ok(tally)
     }
 
     /// Runs in slices, and saves between them when that is due.
@@ -81,11 +104,7 @@ impl<'a> Simulation<'a> {
                 .for_each(|tally| state.contents.counts.record(role, checkpoints, tally));
             if state.is_due() {
                 let began = Instant::now();
-                let frozen = self
-                    .ensembles
-                    .iter_mut()
-                    .map(|(&role, ensemble)| Ok((role, ensemble.freeze()?)));
-                state.save(began, frozen.collect::<Result<_>>()?)?;
+                state.save(began, freeze(&mut self.ensembles)?)?;
             }
             if let Some(tally) = finished {
                 return Ok(tally);
@@ -93,32 +112,28 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Leaves a state file with the counts alone, which give the result again at once.
-    pub fn finish(self) -> Result<()> {
-        let Some(mut state) = self.state.filter(|_| !self.engine.progress().is_cancelled()) else {
+    /// Leaves a state file that gives the result again at once, and from which a longer run can go on.
+    pub fn finish(mut self) -> Result<()> {
+        let is_over = !self.engine.progress().is_cancelled();
+        let Some(mut state) = self.state.filter(|state| is_over && !state.is_finished()) else {
             return Ok(());
         };
-        state.drop_ensembles();
-        state.save(Instant::now(), Vec::new())
+        self.ensembles.retain(|role, _| role.outlasts_run());
+        state.finish(freeze(&mut self.ensembles)?)
     }
+}
+
+fn freeze(ensembles: &mut BTreeMap<Role, Ensemble>) -> Result<Vec<(Role, Frozen)>> {
+    ensembles.iter_mut().map(|(&role, ensemble)| Ok((role, ensemble.freeze()?))).collect()
 }
 
 impl Source for Simulation<'_> {
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
-        let tally = match &self.state {
-            Some(state) => match state.contents.counts.replay(
-                role,
-                checkpoints,
-                self.plan.ensemble(self.setup, role)?.1.bins(),
-            ) {
-                Some(tally) => Ok(tally),
-                None => self.tally_and_save(role, checkpoints),
-            },
-            None => self.ensemble(role)?.advance(checkpoints),
-        };
-        let tally = match tally {
+        let tally = match self.replay_or_run(role, checkpoints) {
             Err(Error::Interrupted) => {
-                self.ensemble(role)?.finished_batches().ok_or(Error::Interrupted)
+                let is_whole = |tally: &Tally| tally.snapshots.len() == checkpoints.len();
+                let finished = self.ensembles.get(&role).and_then(Ensemble::finished_batches);
+                finished.filter(is_whole).ok_or(Error::Interrupted)
             }
             tally => tally,
         };
@@ -129,6 +144,11 @@ impl Source for Simulation<'_> {
     }
 
     fn expect(&mut self, targets: &[(Role, u64)]) -> Result<()> {
+        let counts = self.state.as_ref().map(|state| &state.contents.counts);
+        let is_new = |&&(role, step): &&(Role, u64)| {
+            counts.and_then(|counts| counts.last_step(role)) < Some(step)
+        };
+        let targets: Vec<_> = targets.iter().filter(is_new).copied().collect();
         let cost = targets
             .iter()
             .map(|&(role, step)| Ok(self.ensemble(role)?.cost_to(step)))
@@ -138,6 +158,12 @@ impl Source for Simulation<'_> {
     }
 
     fn backend(&mut self) -> Result<BackendInfo> {
-        Ok(self.ensemble(Role::Chains)?.backend())
+        if let Some(ensemble) = self.ensembles.get(&Role::Chains) {
+            return Ok(ensemble.backend());
+        }
+        // The counts were all replayed, and this is where the chains would have run.
+        let (job, watch, size) = self.plan.ensemble(self.setup, Role::Chains)?;
+        Ok(Ensemble::new(self.engine, job, watch, share(size, self.shard), self.plan.stops[0])?
+            .backend())
     }
 }

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::saved::{Identity, StateFile};
 use super::setup::Setup;
 use super::simulation::Simulation;
-use super::{StartChoice, Steps, Tv, check_chains, check_probability, worst};
+use super::{StartChoice, Steps, Tv, check_chains, check_probability, planner, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -29,7 +29,8 @@ pub struct TvOptions {
     pub seed: u64,
     /// Multiplies the default amount of work, which is at most about a minute of two cores.
     pub effort: f64,
-    /// A file in which the run saves as it goes, and from which it resumes if the file exists.
+    /// A file in which the run saves as it goes, and from which it resumes if the file exists. More
+    /// `steps` or `effort` make a finished run longer.
     pub state: Option<PathBuf>,
 }
 
@@ -91,19 +92,65 @@ pub(super) fn prepare(
     engine: &Engine,
 ) -> Result<(Setup, StartChoice, Plan, Option<StateFile>)> {
     options.check()?;
-    let (start, choice) = worst::resolve(model, options.epsilon, engine)?;
-    engine.progress().begin("pilot", 0.0);
-    let setup = Setup::new(model, &start)?;
-    // Parts must make the same plan, and a kernel that rounds floats does so differently on a GPU.
-    let planner = if shard.is_some() && !setup.shape.tabulated { &engine.on_cpu() } else { engine };
-    let make_plan = || super::planner::plan(&setup, options, planner);
-    let state = options
-        .state
-        .as_ref()
-        .map(|path| StateFile::open(path, Identity::new(model, options, shard)?, make_plan))
-        .transpose()?;
-    let plan = state.as_ref().map_or_else(make_plan, |state| Ok(state.contents.plan.clone()))?;
-    plan.check(&setup)?;
+    let identity =
+        options.state.as_ref().map(|_| Identity::new(model, options, shard)).transpose()?;
+    let file = options.state.as_deref().zip(identity);
+    let saved =
+        file.as_ref().map(|(path, identity)| StateFile::open(path, identity)).transpose()?;
+    let (setup, choice, plan, state) = match saved.flatten() {
+        Some(mut state) => {
+            let (setup, choice) = resume(&mut state, model, options, shard, engine)?;
+            (setup, choice, state.contents.plan.clone(), Some(state))
+        }
+        None => {
+            let (setup, choice, plan) = begin(model, options, shard, engine)?;
+            let create = |(path, identity)| StateFile::create(path, identity, plan.clone());
+            let state = file.map(create).transpose()?;
+            (setup, choice, plan, state)
+        }
+    };
     engine.progress().begin("running", 0.0);
     Ok((setup, choice, plan, state))
+}
+
+fn begin(
+    model: &Model,
+    options: &TvOptions,
+    shard: Option<[u64; 2]>,
+    engine: &Engine,
+) -> Result<(Setup, StartChoice, Plan)> {
+    let (start, choice) = worst::resolve(model, options.epsilon, engine)?;
+    engine.progress().begin("pilot", 0.0);
+    let mut setup = Setup::new(model, &start)?;
+    let engine = &pilot_engine(&setup, shard, engine);
+    let (learnt, spent) = planner::learn(&setup, options, engine)?;
+    if !learnt.is_empty() {
+        setup = Setup::watching(model, &start, &learnt)?;
+    }
+    let plan = planner::plan(&setup, options, spent, engine)?;
+    Ok((setup, choice, Plan { start: Some((start.value, choice)), learnt, ..plan }))
+}
+
+/// Takes up a saved run, and makes it longer if the options now ask for that.
+fn resume(
+    state: &mut StateFile,
+    model: &Model,
+    options: &TvOptions,
+    shard: Option<[u64; 2]>,
+    engine: &Engine,
+) -> Result<(Setup, StartChoice)> {
+    engine.progress().begin("opening the saved run", 0.0);
+    let (setup, choice) = state.contents.plan.restore(model, state.groups(), engine)?;
+    if let Some(reached) = state.outgrown_at(options) {
+        engine.progress().begin("pilot", 0.0);
+        let engine = &pilot_engine(&setup, shard, engine);
+        let plan = state.contents.plan.lengthened(reached, &setup, options, engine)?;
+        state.lengthen(plan, options)?;
+    }
+    Ok((setup, choice))
+}
+
+/// Parts must make the same plan, and a kernel that rounds floats does so differently on a GPU.
+fn pilot_engine(setup: &Setup, shard: Option<[u64; 2]>, engine: &Engine) -> Engine {
+    if shard.is_some() && !setup.shape.tabulated { engine.on_cpu() } else { engine.clone() }
 }

@@ -1,22 +1,92 @@
 //! The report of `tv`.
 
-use super::text::{chain_line, columns, count, percent, plot, rounded, spread};
+use super::text::{chain_line, columns, count, counted, percent, plot, rounded, spread};
 use super::{Format, Report, cell, figures, header, page};
-use crate::estimate::{MixingTime, Point, Verdict, is_crossed};
-use crate::experiment::{Part, ReferenceKind, Tv, UpperMethod};
-use crate::warning::Warning;
+use crate::estimate::{MixingTime, Point, Verdict};
+use crate::experiment::{Covers, Disagreement, Part, ReferenceKind, Tv, UpperMethod};
+use crate::warning::{Warning, WarningCode};
 
 pub fn t_mix(epsilon: f64) -> String {
     if epsilon == 0.25 { "t_mix(1/4)".into() } else { format!("t_mix({epsilon})") }
 }
 
+/// A lower bound to three digits, and never rounded up.
+fn rounded_down(bound: f64) -> f64 {
+    let digits = 2 - bound.max(1e-15).log10().floor().min(-1.0) as i32;
+    let scale = libm::exp10(digits.into());
+    (bound * scale).floor() / scale
+}
+
 impl Tv {
-    /// The answer in one plain sentence.
+    /// The answer in plain words.
     pub fn sentence(&self) -> String {
         let MixingTime { epsilon, estimate, lower, upper } = self.mixing_time;
         let name = t_mix(epsilon);
         let confidence = format!("with {} confidence", percent(self.confidence));
-        let in_sweeps = |steps: &[u64]| match self.steps_per_sweep {
+        let Some(last) = self.curve.last() else { return "Undecided: nothing was counted.".into() };
+        if let Some(crossing) = self.warnings.iter().find(|it| it.code == WarningCode::BoundsCross)
+        {
+            return format!("Undecided: {}.", crossing.message);
+        }
+        match (self.verdict, upper, estimate) {
+            (Verdict::Mixed, Some(upper), _) => {
+                let time = if lower == upper {
+                    self.steps(upper)
+                } else if lower == 0 {
+                    format!("at most {}", self.steps(upper))
+                } else {
+                    let sweeps = self.in_sweeps(&[lower, upper]);
+                    format!("between {} and {} steps{sweeps}", count(lower), count(upper))
+                };
+                let starts = match self.covers {
+                    Covers::EveryStart => "No start takes longer than that.",
+                    Covers::ThisStart => "That is from this start, and another may be slower.",
+                };
+                format!("Mixed: {name} is {time}, {confidence}. {starts}")
+            }
+            (Verdict::LooksMixed, _, Some(estimate)) => {
+                let time = match estimate {
+                    0 => "no watched statistic shows the start to be far from the target".into(),
+                    _ if self.resolves_state => format!("{name} is about {}", self.steps(estimate)),
+                    _ => format!("{name} is at least about {}", self.steps(estimate)),
+                };
+                let agreement = if self.is_from_draws() {
+                    "the draws agree with the reference"
+                } else {
+                    "chains from far-apart starts agree"
+                };
+                format!(
+                    "Looks mixed: {time} and {agreement} by step {}, but nothing certifies that, and an unvisited mode cannot be excluded.",
+                    count(last.step)
+                )
+            }
+            (Verdict::NotMixed, ..) => match &self.disagreement {
+                Some(found) if last.lower <= epsilon => {
+                    format!("Not mixed: {}, {confidence}.", self.disagreeing(found))
+                }
+                _ => format!(
+                    "Not mixed: after {} the distance is still at least {}, {confidence}.",
+                    self.steps(last.step),
+                    rounded_down(last.lower)
+                ),
+            },
+            _ => {
+                let known = if lower > 0 {
+                    format!("{name} is at least {}, {confidence}", self.steps(lower))
+                } else {
+                    format!("after {} neither bound settles it", self.steps(last.step))
+                };
+                format!("Undecided: {known}, and {}.", self.what_would_decide(last))
+            }
+        }
+    }
+
+    fn steps(&self, steps: u64) -> String {
+        counted(steps, "step") + &self.in_sweeps(&[steps])
+    }
+
+    fn in_sweeps(&self, steps: &[u64]) -> String {
+        match self.steps_per_sweep {
             Some(1) => " (sweeps)".into(),
             Some(sweep) => {
                 let sweeps: Vec<_> =
@@ -24,46 +94,42 @@ impl Tv {
                 format!(" ({} sweeps)", sweeps.join(" and "))
             }
             None => String::new(),
-        };
-        let steps = |steps: u64| format!("{} steps{}", count(steps), in_sweeps(&[steps]));
-        let at_least = format!("{name} is at least {}, {confidence}", steps(lower));
-        let last = self.curve.last().map_or(0, |point| point.step);
-        match (self.verdict, upper, estimate) {
-            (Verdict::Mixed, Some(upper), _) if lower == upper => format!("Mixed: {name} is {}, {confidence}.", steps(upper)),
-            (Verdict::Mixed, Some(upper), _) => {
-                format!("Mixed: {name} is between {} and {} steps{}, {confidence}.", count(lower), count(upper), in_sweeps(&[lower, upper]))
-            }
-            (Verdict::LooksMixed, _, Some(estimate)) => format!(
-                "Looks mixed: {name} is {}about {} and {} by step {}, but nothing certifies that, and an unvisited mode cannot be excluded.",
-                if self.resolves_state { "" } else { "at least " },
-                steps(estimate),
-                if self.is_from_draws() { "the draws agree with the reference" } else { "chains from far-apart starts agree" },
-                count(last)
-            ),
-            (Verdict::NotMixed, ..) => {
-                let distance = self.curve.last().map_or(0.0, |point| (point.lower * 1e3).floor() / 1e3);
-                format!("Not mixed: after {} the distance is still at least {distance}, {confidence}.", steps(last))
-            }
-            _ if is_crossed(&self.curve) => "Undecided: the bounds cross, so one of them has failed; another seed or a higher confidence would decide.".into(),
-            _ if lower > 0 => format!("Undecided: {at_least}, and {}.", self.what_would_decide()),
-            _ => format!("Undecided: after {} neither bound settles it, and {}.", steps(last), self.what_would_decide()),
         }
+    }
+
+    fn disagreeing(&self, found: &Disagreement) -> String {
+        let Disagreement { starts: [first, second], step, statistic, gap } = found;
+        format!(
+            "after {} chains from {first} and from {second} are still at least {} apart in `{statistic}`, so one of the two is at least {} from the target",
+            self.steps(*step),
+            rounded_down(*gap),
+            rounded_down(gap / 2.0)
+        )
     }
 
     fn is_from_draws(&self) -> bool {
         self.model.get("model") == Some(&"draws".into())
     }
 
-    fn what_would_decide(&self) -> &'static str {
-        match self.curve.last() {
-            _ if self.is_from_draws() && self.reference == ReferenceKind::LateRun => {
-                "draws from the target, as a reference, may show more"
-            }
-            Some(last) if last.estimate < self.mixing_time.epsilon => {
-                "more chains or more steps may show that it has mixed"
-            }
-            _ => "more steps may show that it mixes, or more chains that it has not",
+    fn what_would_decide(&self, last: &Point) -> String {
+        let epsilon = self.mixing_time.epsilon;
+        if let Some(found) = &self.disagreement {
+            return self.disagreeing(found);
         }
+        if let Some(exact) = last.exact.filter(|&exact| exact > epsilon) {
+            return format!("the exact distance is still {}", rounded(exact, 3));
+        }
+        let has = |code| self.warnings.iter().any(|warning| warning.code == code);
+        let advice = if has(WarningCode::Improper) {
+            "there seems to be no target to converge to"
+        } else if self.is_from_draws() && self.reference == ReferenceKind::LateRun {
+            "draws from the target, as a reference, may show more"
+        } else if last.estimate < epsilon {
+            "more chains or more steps may show that it has mixed"
+        } else {
+            "more steps may show that it mixes, or more chains that it has not"
+        };
+        advice.into()
     }
 
     pub(super) fn method_line(&self) -> String {
@@ -71,6 +137,7 @@ impl Tv {
             ReferenceKind::Exact => "the exact target",
             ReferenceKind::Certified => "certified draws from the target",
             ReferenceKind::LateRun => "later runs",
+            ReferenceKind::Given => "the reference that was given",
         };
         let upper = match self.upper_method {
             Some(UpperMethod::Counting) => "upper bound by counting",
@@ -78,11 +145,19 @@ impl Tv {
             Some(UpperMethod::Partner) => "upper bound by coupling with a stationary partner",
             None => "no upper bound",
         };
-        format!(
-            "{} chains on the {}, against {reference}; {upper}",
-            count(self.chains),
-            self.backend
-        )
+        let chains = counted(self.chains, "chain");
+        if self.is_from_draws() {
+            return format!("{chains} of another sampler, against {reference}; {upper}");
+        }
+        format!("{chains} on the {}, against {reference}; {upper}", self.backend)
+    }
+
+    /// What the `lagged` column is, in a line, if there is one.
+    pub(super) fn footnote(&self) -> &'static str {
+        if self.curve.iter().all(|point| point.lagged.is_none()) {
+            return "";
+        }
+        "lagged: an upper bound estimated from coupled pairs, and not a certificate. Above 1 it says nothing.\n"
     }
 
     /// A few rows of the curve, under a header.
@@ -143,11 +218,12 @@ impl Report for Tv {
             "estimate and lower bound"
         };
         format!(
-            "{}\n{}\n\nTotal variation against steps: {legend}\n{}\n{}\n{}\n",
+            "{}\n{}\n\nTotal variation against steps: {legend}\n{}\n{}{}\n{}\n",
             chain_line(&self.model, self.start_choice),
             self.method_line(),
             plot(&curves, self.mixing_time.epsilon),
             columns(&self.summary(), 0),
+            self.footnote(),
             self.sentence()
         )
     }

@@ -35,6 +35,7 @@ pub fn tv(result: &Tv) -> io::Result<String> {
         )
     };
     let table: String = result.summary().iter().enumerate().map(row).collect();
+    let footnote = result.footnote();
     let (version, seed) = (env!("CARGO_PKG_VERSION"), result.seed);
     Ok(format!(
         r#"<!DOCTYPE html>
@@ -51,7 +52,7 @@ pub fn tv(result: &Tv) -> io::Result<String> {
 {warnings}{curve}{histograms}<h2>The curve at some steps</h2>
 <table>
 {table}</table>
-<p>{method}. Made by mixtime {version} with seed {seed}.</p>
+<p>{footnote}{method}. Made by mixtime {version} with seed {seed}.</p>
 </body>
 </html>
 "#

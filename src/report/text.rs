@@ -80,6 +80,7 @@ pub fn chain_line(keys: &Keys, choice: StartChoice) -> String {
         StartChoice::SlowestExtreme => ", the slowest of its extreme states",
         StartChoice::PilotExtreme => ", the slowest of its extreme states in a pilot run",
         StartChoice::Extreme => ", its extreme state",
+        StartChoice::Trap => ", which is slower than its extreme states",
     };
     format!(
         "{} from {}{how}",

@@ -1,0 +1,90 @@
+//! Fits a plan, perhaps one that an earlier version stored, to the model as it is today.
+//!
+//! A plan names its start, its statistics and its groups' starts, so a version that tries other starts
+//! or watches more statistics still reads its counts rightly. A plan of format 1 names none of them.
+
+use super::plan::{Plan, Reference};
+use super::roles::Role;
+use super::setup::Setup;
+use super::{StartChoice, worst};
+use crate::backend::Engine;
+use crate::error::{Error, Result};
+use crate::model::family::{Start, Statistic};
+use crate::model::{Model, Value};
+
+/// The `format` of parts and state files.
+pub const STORED_FORMAT: u32 = 2;
+/// The most bins that any plan gives a statistic.
+const MAX_BINS: u32 = 1 << 24;
+
+fn altered() -> Error {
+    Error::input("plan", "it does not fit the model, so its file has been altered")
+}
+
+impl Plan {
+    /// The setup of a stored run. `groups` is how many dispersed groups its file has, if it has any.
+    pub fn restore(
+        &self,
+        model: &Model,
+        groups: Option<usize>,
+        engine: &Engine,
+    ) -> Result<(Setup, StartChoice)> {
+        self.check_timetable()?;
+        let (start, choice) = match &self.start {
+            Some((value, choice)) => (worst::named(model, value).ok_or_else(altered)?, *choice),
+            None => worst::extreme(model, self.epsilon, engine)?,
+        };
+        let mut setup = Setup::watching(model, &start, &self.learnt)?;
+        setup.statistics = self.statistics_among(&setup.statistics).ok_or_else(altered)?;
+        let is_watched = |reading| setup.statistics.iter().any(|it| it.reading == reading);
+        setup.theory.caps.retain(|cap| is_watched(cap.reading));
+        setup.theory.dispersed = self.groups_among(&setup.theory.dispersed, groups);
+
+        let has_chains = |role| self.ensemble(&setup, role).ok().is_none_or(|(.., size)| size > 0);
+        let fits = (self.reference != Reference::Exact || setup.space.is_some())
+            && [Role::Chains, Role::Pairs, Role::Reference].into_iter().all(has_chains);
+        if fits { Ok((setup, choice)) } else { Err(altered()) }
+    }
+
+    fn check_timetable(&self) -> Result<()> {
+        let is_sound = !self.axes.is_empty()
+            && self.axes.iter().all(|axis| (1..=MAX_BINS).contains(&axis.bins))
+            && self.checkpoints.is_sorted_by(|a, b| a < b)
+            && self.stops.is_sorted_by(|a, b| a < b)
+            && self.stops.iter().all(|stop| self.checkpoints.binary_search(stop).is_ok())
+            && self.stops.last().is_some_and(|last| Some(last) == self.checkpoints.last())
+            && [self.epsilon, self.confidence].iter().all(|&share| share > 0.0 && share < 1.0);
+        if is_sound { Ok(()) } else { Err(altered()) }
+    }
+
+    /// The statistic of each axis: by name, or in format 1 by the kernel's reading.
+    fn statistics_among(&self, offered: &[Statistic]) -> Option<Vec<Statistic>> {
+        let mut unused = offered.to_vec();
+        let find = |index: usize| {
+            let is_wanted = |statistic: &Statistic| match self.statistics.get(index) {
+                Some(name) => statistic.name == *name,
+                None => statistic.reading == self.axes[index].reading,
+            };
+            Some(unused.remove(unused.iter().position(is_wanted)?))
+        };
+        (0..self.axes.len()).map(find).collect()
+    }
+
+    /// The start of each group. One that is no longer offered keeps its counts, and if it has still
+    /// to be run another stands in, since no bound depends on where any group but the first began.
+    fn groups_among(&self, offered: &[Start], stored: Option<usize>) -> Vec<Start> {
+        let values = match stored {
+            _ if !self.groups.is_empty() => self.groups.clone(),
+            Some(count) => {
+                let others = (1..count).map(|index| format!("dispersed start {index}").into());
+                [offered[0].value.clone()].into_iter().chain(others).collect()
+            }
+            None => return offered.to_vec(),
+        };
+        let start = |(index, value): (usize, Value)| {
+            let found = offered.iter().find(|start| start.value == value);
+            Start { origin: found.unwrap_or(&offered[index % offered.len()]).origin.clone(), value }
+        };
+        values.into_iter().enumerate().map(start).collect()
+    }
+}
