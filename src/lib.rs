@@ -52,7 +52,7 @@ pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
 pub use experiment::*;
-pub use io::{read_draws, read_reference};
+pub use io::{Draws, read_draws, read_reference};
 pub use kernel::chain::{Chain, Twin};
 pub use kernel::random::Stream;
 pub use kernel::threshold;

@@ -16,6 +16,7 @@ mod tests;
 mod token;
 mod wgsl;
 mod wide;
+mod work;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use super::file::{Contents, at_line, count_values};
-use super::layout::counts_from;
-use super::table::Table;
+use super::sheet::Sheet;
 use super::{Matrix, market, npy};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Finite numbers along any number of axes.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,65 +33,31 @@ impl Array {
     }
 }
 
-/// What a file of numbers may mean.
-#[derive(Debug)]
-pub struct Readings {
-    /// All of its rows.
-    pub whole: Array,
-    /// All but the first, if that may be the header 0, 1, … that pandas gives to unnamed columns.
-    pub below_header: Option<Array>,
+/// Reads delimited text, `.npy` or Matrix Market. `sizes` are the numbers of values that the caller
+/// could use, if it knows them. They only decide whether a first row 0, 1, … is a header.
+pub fn read_array(path: &Path, sizes: &[usize]) -> Result<Array> {
+    parse(path, Contents::read(path)?, sizes)
 }
 
-impl Readings {
-    /// Reads delimited text, `.npy` or Matrix Market.
-    pub fn read(path: &Path) -> Result<Self> {
-        let only = |whole| Self { whole, below_header: None };
-        let Self { whole, below_header } = match Contents::read(path)? {
-            Contents::Npy(bytes) => return npy::parse(path, &bytes).map(only),
-            Contents::Table(text) => parse_table(path, &text)?,
-            Contents::Market(text) => only(Array::from_matrix(path, market::parse(path, &text)?)?),
-        };
-        Ok(Self { whole: whole.squeezed(), below_header: below_header.map(Array::squeezed) })
+/// As [`read_array`], for a file that has been opened.
+pub fn parse(path: &Path, contents: Contents, sizes: &[usize]) -> Result<Array> {
+    let mut sheet = match contents {
+        Contents::Npy(bytes) => return npy::parse(path, &bytes),
+        Contents::Market(text) => {
+            return Ok(Array::from_matrix(path, market::parse(path, &text)?)?.squeezed());
+        }
+        Contents::Table(text) => Sheet::parse(path, &text)?,
+    };
+    if sheet.starts_like_pandas {
+        let fits_as_header = sizes.contains(&(sheet.values.len() - sheet.columns));
+        if fits_as_header == sizes.contains(&sheet.values.len()) {
+            let problem = "this row may be data or pandas' column numbers; \
+                           if it is data write its 0 as 0.0, and otherwise save with `header=False`";
+            return Err(at_line(path, 1, problem));
+        }
+        if fits_as_header {
+            sheet.remove_row(0);
+        }
     }
-}
-
-/// Reads a file for which nothing could decide between two [`Readings`].
-pub fn read_array(path: &Path) -> Result<Array> {
-    let Readings { whole, below_header } = Readings::read(path)?;
-    below_header.map_or(Ok(whole), |_| Err(unclear_header(path)))
-}
-
-/// The refusal of a file that has two [`Readings`].
-pub fn unclear_header(path: &Path) -> Error {
-    let problem = "this row may be data or pandas' column numbers; \
-                   if it is data write its 0 as 0.0, and otherwise save with `header=False`";
-    at_line(path, 1, problem)
-}
-
-/// The numbers of delimited text, with two axes.
-pub fn parse_table(path: &Path, text: &str) -> Result<Readings> {
-    let table = Table::new(path, text)?;
-    let (mut values, mut are_floats) = (Vec::new(), Vec::new());
-    let mut like_pandas = table.layout.first_line == 1;
-    let is_float = |cell: &&str| cell.contains(['.', ',', 'e']);
-    table.each_full_row(|_, cells| {
-        if values.is_empty() {
-            like_pandas &= counts_from(0, cells.iter().copied());
-        } else if are_floats.is_empty() {
-            are_floats.extend(cells.iter().map(is_float));
-        } else {
-            // pandas writes all of a column as integers, or all as floats.
-            like_pandas = like_pandas && cells.iter().map(is_float).eq(are_floats.iter().copied());
-        }
-        for cell in cells {
-            values.push(table.mark.value(cell)?);
-        }
-        Ok(())
-    })?;
-    let columns = table.layout.columns.len();
-    let rows = values.len().checked_div(columns).unwrap_or(0);
-    count_values(path, &[rows, columns])?;
-    let below_header = (like_pandas && rows > 1)
-        .then(|| Array { shape: vec![rows - 1, columns], values: values[columns..].to_vec() });
-    Ok(Readings { whole: Array { shape: vec![rows, columns], values }, below_header })
+    Ok(Array { shape: vec![sheet.rows(), sheet.columns], values: sheet.values }.squeezed())
 }

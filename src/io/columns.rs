@@ -1,6 +1,6 @@
 //! Data sets: columns that go by name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::file::{at_line, in_file, quoted, read_text};
@@ -14,10 +14,17 @@ const MAX_COLUMNS: usize = 1 << 16;
 /// A table with a header.
 #[derive(Debug)]
 pub struct Columns {
-    /// The header's cells.
+    /// The header's cells, each as its [`formula_name`] unless another column has that name.
     pub names: Vec<String>,
     /// Each column's values, or why it cannot be used: an error only for whoever wants that column.
     pub columns: Vec<Result<Vec<f64>>>,
+}
+
+/// What a formula calls a column: the words of its name joined by `_`, with `_` before a leading digit.
+pub fn formula_name(name: &str) -> String {
+    let words = name.split(|it: char| !it.is_alphanumeric() && it != '_');
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+    if joined.starts_with(char::is_numeric) { format!("_{joined}") } else { joined }
 }
 
 /// Reads delimited text with a header.
@@ -35,7 +42,7 @@ pub fn read_columns(path: &Path) -> Result<Columns> {
     let mut names = table.layout.names.clone().unwrap_or_default();
     let mut columns: Vec<Result<Vec<f64>>> = (0..width).map(|_| Ok(Vec::new())).collect();
     let mut rows = 0;
-    table.each_full_row(|line, cells| {
+    table.each_observation(|line, cells| {
         // A header with a gap, or with a name such as 2020, looks like data.
         if names.is_empty() {
             if cells.iter().all(|cell| cell.is_empty() || is_meant_as_value(cell)) {
@@ -61,6 +68,13 @@ pub fn read_columns(path: &Path) -> Result<Columns> {
     })?;
     if rows == 0 {
         return Err(at_line(path, first_line, "no rows of data follow the header"));
+    }
+    let taken: HashSet<String> = names.iter().cloned().collect();
+    for name in &mut names {
+        let usable = formula_name(name);
+        if !usable.is_empty() && !taken.contains(&usable) {
+            *name = usable;
+        }
     }
     let mut seen = HashMap::new();
     for (index, name) in names.iter().enumerate() {

@@ -7,6 +7,18 @@ use std::path::Path;
 
 use super::{MAX_BYTES, MAX_VALUES};
 use crate::error::{Error, Result};
+use crate::memory;
+
+/// So many bytes are looked at before the rest of a file is read.
+const HEAD_BYTES: u64 = 1 << 12;
+/// The memory that a value may take on its way from a file into a model, copies included.
+const BYTES_PER_VALUE: f64 = 32.0;
+const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+const TOO_LARGE: &str = "give a smaller file";
+
+/// What to add to a message about text that TOML's escapes may have changed.
+pub const BACKSLASH_HINT: &str =
+    r"; in TOML, a path with backslashes needs single quotes, as in 'data\table.csv'";
 
 /// A file's text, with `\n` ending its lines. It is UTF-8 unless a byte-order mark says UTF-16.
 pub fn read_text(path: &Path) -> Result<String> {
@@ -23,7 +35,7 @@ pub enum Contents {
 impl Contents {
     pub fn read(path: &Path) -> Result<Contents> {
         let bytes = read_bytes(path)?;
-        if bytes.starts_with(b"\x93NUMPY") {
+        if bytes.starts_with(NPY_MAGIC) {
             return Ok(Contents::Npy(bytes));
         }
         let text = decode(path, &bytes)?;
@@ -48,20 +60,37 @@ impl Contents {
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |error| in_file(path, format!("cannot be read: {error}"));
+    let unreadable = |error| {
+        // TOML turns the `\t` of "data\table.csv" into a tab.
+        let is_escaped = path.to_string_lossy().contains(char::is_control);
+        let hint = if is_escaped { BACKSLASH_HINT } else { "" };
+        in_file(path, format!("cannot be read: {error}{hint}"))
+    };
+    let too_long = || in_file(path, format!("larger than the limit of {} GiB", MAX_BYTES >> 30));
     let file = File::open(path).map_err(unreadable)?;
     let stated = file.metadata().map_err(unreadable)?.len();
-    let mut bytes = Vec::new();
-    // A pipe states no length, so the reading is bounded too.
-    if stated > MAX_BYTES
-        || file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_BYTES
-    {
-        return Err(in_file(path, format!("larger than the limit of {} GiB", MAX_BYTES >> 30)));
+    if stated > MAX_BYTES {
+        return Err(too_long());
     }
-    Ok(bytes)
+    memory::check(path.display(), stated as f64, TOO_LARGE)?;
+    // A pipe states no length, so the reading is bounded too, and what is not text is refused early.
+    let mut source = file.take(HEAD_BYTES);
+    let mut bytes = Vec::with_capacity(stated as usize);
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
+    if !bytes.starts_with(NPY_MAGIC) {
+        decode(path, &bytes)?;
+    }
+    source.set_limit(MAX_BYTES + 1 - bytes.len() as u64);
+    source.read_to_end(&mut bytes).map_err(unreadable)?;
+    if source.limit() == 0 { Err(too_long()) } else { Ok(bytes) }
 }
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
+    // Each value starts a run of digits, and the text itself may be copied twice.
+    let is_part = |byte: u8| byte.is_ascii_digit() || byte == b'.';
+    let values = bytes.windows(2).filter(|pair| !is_part(pair[0]) && is_part(pair[1])).count();
+    let needed = 2.0 * bytes.len() as f64 + BYTES_PER_VALUE * values as f64;
+    memory::check(path.display(), needed, TOO_LARGE)?;
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return Err(in_file(
@@ -97,7 +126,10 @@ pub fn quoted(text: &str) -> String {
 pub fn count_values(path: &Path, shape: &[usize]) -> Result<usize> {
     match shape.iter().fold(1, |count: usize, &side| count.saturating_mul(side)) {
         0 => Err(in_file(path, "holds no numbers")),
-        count @ ..=MAX_VALUES => Ok(count),
+        count @ ..=MAX_VALUES => {
+            memory::check(path.display(), BYTES_PER_VALUE * count as f64, TOO_LARGE)?;
+            Ok(count)
+        }
         _ => Err(in_file(
             path,
             format!("its shape, {shape:?}, is past the limit of {MAX_VALUES} values"),

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::file::{Contents, at_line, in_file};
-use super::number::whole;
+use super::edges::{self, Listed, Listing};
+use super::file::{Contents, at_line, in_file, quoted};
+use super::number::{EXACT_INTEGERS, whole};
 use super::table::Table;
-use super::{MAX_SIDE, MAX_VALUES, Matrix};
+use super::{MAX_SIDE, Matrix};
 use crate::error::{Error, Result};
 
 /// How to read a graph's file.
@@ -30,18 +31,17 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// The graph of rows of equal length: an edge list if that is 2 or 3, and otherwise an adjacency matrix.
+    /// The graph of rows of equal length, which are read as the lines of a file would be.
     pub fn from_rows(subject: &str, rows: &[Vec<f64>], format: GraphFormat) -> Result<Graph> {
-        let (path, columns) = (Path::new(subject), rows.first().map_or(0, Vec::len));
-        let listed = |(line, row): (usize, &Vec<f64>)| {
-            let end = |at: usize| {
-                let vertex = whole("a vertex", row[at], 0..=MAX_VALUES);
-                vertex.map(|vertex| vertex as u32).map_err(|problem| at_line(path, line, problem))
-            };
-            Ok(Listed { line, ends: [end(0)?, end(1)?], weight: row.get(2).copied() })
+        let columns = rows.first().map_or(0, Vec::len);
+        let listed = |(line, row): (usize, &Vec<f64>)| Listed {
+            line,
+            ends: [row[0], row[1]],
+            weight: row.get(2).copied(),
         };
         let graph = if (2..=3).contains(&columns) {
-            from_listing(path, &(1..).zip(rows).map(listed).collect::<Result<Vec<_>>>()?, format)?
+            let edges = (1..).zip(rows).map(listed).collect();
+            from_listing(Path::new(subject), &Listing { edges, ..Listing::default() }, format)?
         } else {
             Graph::from_matrix(subject, &Matrix::from_dense(rows.len(), columns, &rows.concat()))?
         };
@@ -89,133 +89,165 @@ impl Graph {
     }
 }
 
-/// Reads an edge list, a Gset file, or an adjacency matrix in Matrix Market or `.npy`.
+/// Reads an edge list, a Gset file or an adjacency matrix.
 pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
-    let graph = match Contents::read(path)? {
-        Contents::Table(text) => {
-            let listing = listing(path, &text)?;
-            if format == GraphFormat::Auto && starts_like_pandas(&text, &listing) {
-                let problem = "this line may be an edge or pandas' column numbers; \
-                               save with `header=False`, or set `graph_format = \"edges\"` if it is an edge";
-                return Err(at_line(path, 1, problem));
+    let contents = Contents::read(path)?;
+    if let Contents::Table(text) = &contents {
+        let text = edges::without_attributes(path, text)?;
+        let table = Table::with_layout(path, &text, edges::layout)?;
+        if !edges::is_matrix(&table) {
+            let listing = Listing::read(path, &table)?;
+            if format == GraphFormat::Auto && table.layout.names.is_none() {
+                check_first_line(path, &text, &listing)?;
             }
-            from_listing(path, &listing, format)?
-        }
-        matrix => Graph::from_matrix(&path.display().to_string(), &Matrix::parse(path, matrix)?)?,
-    };
-    Ok(graph.signed(format))
-}
-
-/// A line of an edge list, or a Gset file's counts.
-struct Listed {
-    line: usize,
-    ends: [u32; 2],
-    weight: Option<f64>,
-}
-
-fn listing(path: &Path, text: &str) -> Result<Vec<Listed>> {
-    let table = Table::new(path, text)?;
-    let mut listing = Vec::new();
-    table.each_row(|line, cells| {
-        let end = |cell| {
-            whole("a vertex", table.mark.value(cell)?, 0..=MAX_VALUES).map(|vertex| vertex as u32)
-        };
-        let (from, to, weight) = match *cells {
-            // networkx writes `{}` for an edge with no attributes, and a spreadsheet pads the first line.
-            [from, to] | [from, to, "{}"] => (from, to, None),
-            [from, to, ""] if listing.is_empty() => (from, to, None),
-            [from, to, weight] => (from, to, Some(table.mark.value(weight)?)),
-            [from, to, "{'weight':", weight] => {
-                (from, to, Some(table.mark.value(weight.trim_end_matches('}'))?))
-            }
-            _ => {
-                return Err(format!(
-                    "expected two vertices and perhaps a weight, found {} cells",
-                    cells.len()
-                ));
-            }
-        };
-        if listing.len() > MAX_VALUES {
-            return Err(format!("past the limit of {MAX_VALUES} edges"));
-        }
-        listing.push(Listed { line, ends: [end(from)?, end(to)?], weight });
-        Ok(())
-    })?;
-    Ok(listing)
-}
-
-/// Many a list begins with the edge `0,1`, so that is suspect only if it comes again.
-fn starts_like_pandas(text: &str, listing: &[Listed]) -> bool {
-    text.starts_with("0,1,2\n")
-        || (text.starts_with("0,1\n") && listing.iter().skip(1).any(|edge| edge.ends == [0, 1]))
-}
-
-fn from_listing(path: &Path, listing: &[Listed], format: GraphFormat) -> Result<Graph> {
-    let (first, rest) = listing.split_first().ok_or_else(|| in_file(path, "holds no edges"))?;
-    let [vertices, count] = first.ends;
-    let stray = rest.iter().find(|edge| edge.ends.iter().any(|end| !(1..=vertices).contains(end)));
-    let counts_fit = first.weight.is_none() && count as usize == rest.len();
-    let alone_unweighted =
-        first.weight.is_none() && !rest.is_empty() && rest.iter().all(|edge| edge.weight.is_some());
-    let refuse = |problem: &str| Err(at_line(path, first.line, problem));
-    match format {
-        GraphFormat::Gset if !counts_fit => refuse(&format!(
-            "a Gset file starts with its numbers of vertices and edges; {} edges follow",
-            rest.len()
-        )),
-        GraphFormat::Gset => match stray {
-            Some(edge) => {
-                Err(at_line(path, edge.line, format!("the vertices must be from 1 to {vertices}")))
-            }
-            None => join(path, rest, 1, vertices),
-        },
-        GraphFormat::Auto
-            if alone_unweighted || (counts_fit && stray.is_none() && !rest.is_empty()) =>
-        {
-            refuse(
-                "this looks like the counts of a Gset file, whose weights favour unequal spins; \
-             set `graph_format = \"gset\"`, or `graph_format = \"edges\"` if the line is an edge",
-            )
-        }
-        GraphFormat::Auto | GraphFormat::Edges => {
-            let ends = || listing.iter().flat_map(|edge| edge.ends);
-            join(path, listing, u32::from(ends().all(|end| end > 0)), ends().max().unwrap_or(0))
+            return Ok(from_listing(path, &listing, format)?.signed(format));
         }
     }
+    let matrix = Matrix::parse(path, contents)?;
+    Ok(Graph::from_matrix(&path.display().to_string(), &matrix)?.signed(format))
 }
 
-/// The graph on the vertices `first..=last`. An edge listed once in each direction is one edge.
-fn join(path: &Path, listing: &[Listed], first: u32, last: u32) -> Result<Graph> {
-    let vertices = whole("the number of vertices", f64::from(last + 1 - first), 1..=MAX_SIDE)
-        .map_err(|problem| in_file(path, problem))?;
-    let pair = |edge: &Listed| (edge.ends[0].min(edge.ends[1]), edge.ends[0].max(edge.ends[1]));
-    let weight = |edge: &Listed| edge.weight.unwrap_or(1.0);
-    let mut sorted: Vec<&Listed> = listing.iter().collect();
-    sorted.sort_by_key(|edge| pair(edge));
-    let mut edges = Vec::new();
-    for copies in sorted.chunk_by(|a, b| pair(a) == pair(b)) {
-        let (edge, (i, j)) = (copies[0], pair(copies[0]));
-        if i == j {
-            return Err(at_line(
-                path,
-                edge.line,
-                format!("vertex {i} is joined to itself; give a bias as `field`"),
+/// Refuses a first line that reads as an edge but may be a header.
+fn check_first_line(path: &Path, text: &str, listing: &Listing) -> Result<()> {
+    let Some((first, rest)) = listing.edges.split_first() else { return Ok(()) };
+    let refuse = |other: &str, remedy: &str| {
+        let problem = format!(
+            "this line may be an edge or {other}; {remedy}, or set `graph_format = \"edges\"` if it is an edge"
+        );
+        Err(at_line(path, first.line, problem))
+    };
+    // Many a list begins with the edge `0,1`, so that is suspect only if it comes again.
+    let comes_again = || rest.iter().any(|edge| edge.ends == first.ends);
+    if text.starts_with("0,1,2\n") || (text.starts_with("0,1\n") && comes_again()) {
+        return refuse("pandas' column numbers", "save with `header=False`");
+    }
+    let stands_apart =
+        || !rest.iter().flat_map(|edge| edge.ends).any(|it| first.ends.contains(&it));
+    if !listing.names.is_empty() && !rest.is_empty() && stands_apart() {
+        return refuse("a header", "name the columns `source` and `target`");
+    }
+    Ok(())
+}
+
+/// The matrix that two or three lines make, if it is square and symmetric with a zero diagonal.
+/// As an edge list it would have a loop, a clash of weights, or just one edge.
+fn small_adjacency(edges: &[Listed]) -> Option<Matrix> {
+    let side = edges.len();
+    if side > 3 || edges.iter().any(|edge| edge.weight.is_some() != (side == 3)) {
+        return None;
+    }
+    let cells: Vec<f64> =
+        edges.iter().flat_map(|edge| edge.ends.into_iter().chain(edge.weight)).collect();
+    let at = |row: usize, column: usize| cells[row * side + column];
+    let fits = |i: usize| at(i, i) == 0.0 && (0..i).all(|j| at(i, j) == at(j, i));
+    (side > 1 && (0..side).all(fits)).then(|| Matrix::from_dense(side, side, &cells))
+}
+
+fn from_listing(path: &Path, listing: &Listing, format: GraphFormat) -> Result<Graph> {
+    let Listing { edges, names } = listing;
+    if let Some(matrix) = small_adjacency(edges).filter(|_| names.is_empty()) {
+        return Graph::from_matrix(&path.display().to_string(), &matrix);
+    }
+    for edge in edges {
+        for end in edge.ends {
+            whole("a vertex", end, 0..=EXACT_INTEGERS)
+                .map_err(|it| at_line(path, edge.line, it))?;
+        }
+    }
+    let (first, rest) = edges.split_first().ok_or_else(|| in_file(path, "holds no edges"))?;
+    let [vertices, count] = first.ends;
+    let may_be_counts = first.weight.is_none() && names.is_empty();
+    let counts_fit = may_be_counts && counts_edges(count, rest);
+    let stray =
+        rest.iter().find(|edge| edge.ends.iter().any(|end| !(1.0..=vertices).contains(end)));
+    let refuse = |problem: &str| Err(at_line(path, first.line, problem));
+    if format == GraphFormat::Gset {
+        if !counts_fit {
+            return refuse(&format!(
+                "a Gset file starts with its numbers of vertices and edges; {} edges follow",
+                rest.len()
             ));
+        }
+        if let Some(edge) = stray {
+            let problem = format!("the vertices must be from 1 to {vertices}");
+            return Err(at_line(path, edge.line, problem));
+        }
+        return join(path, listing, rest, vertices, |vertex| vertex as u32 - 1);
+    }
+    let alone_unweighted = may_be_counts && rest.iter().all(|edge| edge.weight.is_some());
+    let looks_like_gset = !rest.is_empty() && (alone_unweighted || (counts_fit && stray.is_none()));
+    if format == GraphFormat::Auto && looks_like_gset {
+        return refuse(
+            "this looks like the counts of a Gset file, whose weights favour unequal spins; \
+             set `graph_format = \"gset\"`, or `graph_format = \"edges\"` if the line is an edge",
+        );
+    }
+    let mut ids: Vec<u64> = edges.iter().flat_map(pair).collect();
+    ids.sort_unstable();
+    ids.dedup();
+    let rank = |vertex| ids.partition_point(|&id| id < vertex) as u32;
+    join(path, listing, edges, ids.len() as f64, rank)
+}
+
+/// An edge's ends, the lower first.
+fn pair(edge: &Listed) -> [u64; 2] {
+    let [i, j] = edge.ends.map(|end| end as u64);
+    [i.min(j), i.max(j)]
+}
+
+/// Whether `count` is the number of these lines, or of their edges if each is listed both ways.
+fn counts_edges(count: f64, edges: &[Listed]) -> bool {
+    let is_doubled = || {
+        let mut pairs: Vec<_> = edges.iter().map(pair).collect();
+        pairs.sort_unstable();
+        pairs.chunk_by(|a, b| a == b).all(|copies| copies.len() == 2)
+    };
+    count == edges.len() as f64 || (2.0 * count == edges.len() as f64 && is_doubled())
+}
+
+/// The graph of `edges`, which are among the `listing`'s. An edge listed once in each direction is one
+/// edge. `number` gives each vertex its place from 0, and keeps their order.
+fn join(
+    path: &Path,
+    listing: &Listing,
+    edges: &[Listed],
+    vertices: f64,
+    number: impl Fn(u64) -> u32,
+) -> Result<Graph> {
+    let vertices = whole("the number of vertices", vertices, 1..=MAX_SIDE)
+        .map_err(|problem| in_file(path, problem))?;
+    let shown = |vertex: u64| {
+        let name = listing.names.iter().find(|&(_, &id)| id as u64 == vertex);
+        name.map_or(vertex.to_string(), |(name, _)| quoted(name))
+    };
+    let weight = |edge: &Listed| edge.weight.unwrap_or(1.0);
+    let mut sorted: Vec<&Listed> = edges.iter().collect();
+    sorted.sort_by_key(|edge| pair(edge));
+    let mut graph = Graph { vertices, edges: Vec::new() };
+    for copies in sorted.chunk_by(|a, b| pair(a) == pair(b)) {
+        let edge = copies[0];
+        let [i, j] = pair(edge);
+        if i == j {
+            let problem =
+                format!("vertex {} is joined to itself; give a bias as `field`", shown(i));
+            return Err(at_line(path, edge.line, problem));
         }
         match copies[1..] {
             [] => {}
             [back] if back.ends != edge.ends && weight(back) == weight(edge) => {}
             [.., again] => {
                 let problem = format!(
-                    "the edge {i} {j} is also on line {}; list it once, with its weight",
+                    "the edge {} {} is also on line {}; list it once, with its weight",
+                    shown(i),
+                    shown(j),
                     edge.line
                 );
                 return Err(at_line(path, again.line, problem));
             }
         }
         if weight(edge) != 0.0 {
-            edges.push((i - first, j - first, weight(edge)));
+            graph.edges.push((number(i), number(j), weight(edge)));
         }
     }
-    Ok(Graph { vertices, edges })
+    Ok(graph)
 }

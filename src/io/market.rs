@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::file::{at_line, count_values, in_file, quoted};
-use super::number::{real, whole};
+use super::number::{numbers, whole};
 use super::{MAX_SIDE, MAX_VALUES, Matrix};
 use crate::error::Result;
 
@@ -154,15 +154,4 @@ impl Banner {
         let side = |what, length| whole(what, length, 1..=MAX_SIDE);
         Ok((side("the number of rows", rows)?, side("the number of columns", columns)?, count))
     }
-}
-
-/// The `N` numbers of `line`, which should be `what`.
-fn numbers<const N: usize>(line: &str, what: &str) -> Result<[f64; N], String> {
-    let wrong_count = || format!("expected {what}, found {}", quoted(line));
-    let mut words = line.split_whitespace();
-    let mut numbers = [0.0; N];
-    for number in &mut numbers {
-        *number = real(words.next().ok_or_else(wrong_count)?)?;
-    }
-    words.next().map_or(Ok(numbers), |_| Err(wrong_count()))
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::file::{Contents, in_file};
-use super::{Readings, array, market, npy};
+use super::sheet::Sheet;
+use super::{edges, market, npy, prism};
 use crate::error::Result;
 
 /// A matrix of finite numbers, without its zeros.
@@ -47,10 +48,7 @@ impl Matrix {
         let array = match contents {
             Contents::Market(text) => return market::parse(path, &text),
             Contents::Npy(bytes) => npy::parse(path, &bytes)?,
-            Contents::Table(text) => {
-                let Readings { whole, below_header } = array::parse_table(path, &text)?;
-                below_header.filter(|rest| rest.shape[0] == rest.shape[1]).unwrap_or(whole)
-            }
+            Contents::Table(text) => return Self::parse_table(path, &text),
         };
         match array.shape[..] {
             [rows, columns] => Ok(Matrix::from_dense(rows, columns, &array.values)),
@@ -59,9 +57,27 @@ impl Matrix {
             }
         }
     }
+
+    fn parse_table(path: &Path, text: &str) -> Result<Matrix> {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("tra")) {
+            return prism::parse(path, text);
+        }
+        let mut sheet = Sheet::parse(path, text)?;
+        if sheet.columns == 3 && edges::names_ends(&sheet.column_names) {
+            let problem = "its header is that of a list of entries; \
+                           save the whole matrix, or the entries as Matrix Market";
+            return Err(in_file(path, problem));
+        }
+        if sheet.starts_like_pandas && sheet.rows() == sheet.columns + 1 {
+            sheet.remove_row(0);
+        }
+        sheet.match_columns_to_rows();
+        Ok(Matrix::from_dense(sheet.rows(), sheet.columns, &sheet.values))
+    }
 }
 
-/// Reads Matrix Market, delimited text or `.npy`. A first row 0, 1, … is a header if the rest is square.
+/// Reads Matrix Market, `.npy`, `.tra` or delimited text, whose first row 0, 1, … is a header if the
+/// rest is square.
 pub fn read_matrix(path: &Path) -> Result<Matrix> {
     Matrix::parse(path, Contents::read(path)?)
 }

@@ -3,6 +3,7 @@
 mod array;
 mod columns;
 mod draws;
+mod edges;
 mod file;
 mod graph;
 mod layout;
@@ -13,14 +14,16 @@ mod number;
 mod output;
 mod picture;
 mod polytope;
+mod prism;
+mod sheet;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub use array::{Array, Readings, read_array, unclear_header};
-pub use columns::{Columns, read_columns};
-pub use draws::{read_draws, read_reference};
-pub use file::read_text;
+pub use array::{Array, read_array};
+pub use columns::{Columns, formula_name, read_columns};
+pub use draws::{Draws, read_draws, read_reference};
+pub use file::{BACKSLASH_HINT, read_text};
 pub use graph::{Graph, GraphFormat, read_graph};
 pub use matrix::{Matrix, read_matrix};
 pub use output::OutputFile;

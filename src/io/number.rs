@@ -8,8 +8,18 @@ const MISSING: [&str; 12] = [
     "#name?",
 ];
 
+/// Every whole number up to this is exact in `f64`.
+pub const EXACT_INTEGERS: usize = (1 << 53) - 1;
+
+/// The number in `np.float64(0.5)`, as NumPy 2 prints it, or else the word itself.
+fn without_numpy_type(word: &str) -> &str {
+    let call = word.strip_prefix("np.").and_then(|call| call.strip_suffix(')'));
+    call.and_then(|call| call.split_once('(')).map_or(word, |(_, number)| number)
+}
+
 /// A finite number with a decimal point, or what is wrong with `word`.
 pub fn real(word: &str) -> Result<f64, String> {
+    let word = without_numpy_type(word);
     // Typeset text has its own minus sign, and Fortran writes 1D-3.
     match word.parse().or_else(|_| word.replace('−', "-").replace(['D', 'd'], "e").parse::<f64>())
     {
@@ -20,6 +30,17 @@ pub fn real(word: &str) -> Result<f64, String> {
         }
         _ => Err(format!("expected a finite number such as 1234.5, found {}", quoted(word))),
     }
+}
+
+/// The `N` numbers of `line`, which should be `what`.
+pub fn numbers<const N: usize>(line: &str, what: &str) -> Result<[f64; N], String> {
+    let wrong_count = || format!("expected {what}, found {}", quoted(line));
+    let mut words = line.split_whitespace();
+    let mut numbers = [0.0; N];
+    for number in &mut numbers {
+        *number = real(words.next().ok_or_else(wrong_count)?)?;
+    }
+    words.next().map_or(Ok(numbers), |_| Err(wrong_count()))
 }
 
 /// `value` as an index or a count in `range`, or what is wrong with it.
@@ -41,7 +62,14 @@ pub fn whole(
 
 /// Whether `cell` was meant as a value, however badly, and so is not a name or a title.
 pub fn is_meant_as_value(cell: &str) -> bool {
-    let digits = cell.trim_start_matches([
+    // R prints `[1,]` beside a matrix's first row, and `[,1]` above its first column.
+    if cell.starts_with('[')
+        && cell.ends_with(']')
+        && (cell.starts_with("[,") || cell.ends_with(",]"))
+    {
+        return false;
+    }
+    let digits = without_numpy_type(cell).trim_start_matches([
         '+', '-', '−', '.', ',', '(', '\'', '$', '€', '£', '<', '>', '=', '[',
     ]);
     digits.starts_with(char::is_numeric)
@@ -50,7 +78,8 @@ pub fn is_meant_as_value(cell: &str) -> bool {
         || (!cell.is_empty() && is_missing(cell))
 }
 
-fn is_missing(cell: &str) -> bool {
+/// Whether `cell` is empty, or stands for a missing value.
+pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|marker| cell.eq_ignore_ascii_case(marker))
 }
 
@@ -84,8 +113,12 @@ impl DecimalMark {
         }
     }
 
-    /// The value of a table's cell, where TRUE is 1 and FALSE is 0.
+    /// The value of a table's cell, where TRUE is 1, FALSE is 0 and 25% is 0.25.
     pub fn value(self, cell: &str) -> Result<f64, String> {
+        if let Some(percent) = cell.strip_suffix('%').filter(|rest| !rest.contains('%')) {
+            // Moving the point in the text gives the same bits as the fraction typed out.
+            return real(&format!("{}e-2", self.value(percent.trim_end())?));
+        }
         if may_be_thousands(cell, if self == Self::Point { ',' } else { '.' }) {
             return Err(format!(
                 "{} may be thousands or a fraction; save numbers with decimal points and no separators",

@@ -1,5 +1,6 @@
 //! The H-representation of a polytope, as cdd, lrs and volesti write it.
 
+use std::iter::Peekable;
 use std::path::Path;
 
 use super::file::{at_line, in_file, quoted, read_text};
@@ -9,67 +10,90 @@ use crate::error::Result;
 const MAX_ROWS: usize = 1 << 14;
 const MAX_COLUMNS: usize = 1025;
 
+/// What lrs writes for a number of rows that it does not know yet.
+const UNKNOWN_ROWS: &str = "*****";
+
+/// A word that is not in a comment, and its line.
+type Word<'a> = (&'a str, usize);
+
 /// Reads an `.ine` file as rows `[a1, …, ad, b]` meaning a·x ≤ b. An equation gives two rows.
 pub fn read_polytope(path: &Path) -> Result<Vec<Vec<f64>>> {
     let text = read_text(path)?;
-    let mut lines =
-        text.lines().map(str::trim).zip(1..).filter(|(text, _)| !is_blank_or_comment(text));
+    let words_on = |(text, line)| words_of(text).map(move |word| (word, line));
+    let mut words = text.lines().zip(1..).flat_map(words_on).peekable();
     let mut options = Options::default();
-    loop {
-        let (text, line) = lines
-            .next()
-            .ok_or_else(|| in_file(path, "has no `begin` line, as a cdd .ine file does"))?;
-        if keyword(text) == "begin" {
-            break;
-        }
-        options.note(text, line).map_err(|problem| at_line(path, line, problem))?;
+    if !options.read(path, &mut words)? {
+        return Err(in_file(path, "has no `begin` line, as a cdd .ine file does"));
     }
-    let (text, line) = lines.next().ok_or_else(|| in_file(path, "ends after `begin`"))?;
-    let (stated, width) = sizes(text).map_err(|problem| at_line(path, line, problem))?;
+    let rows = read_rows(path, &mut words)?;
+    if options.read(path, &mut words)? {
+        return Err(in_file(path, "has a second `begin`; keep one polytope in a file"));
+    }
+    if let Some(line) = options.vertices {
+        let problem = "these are vertices; convert them to an H-representation with cdd or lrs";
+        return Err(at_line(path, line, problem));
+    }
+    options.apply(path, rows)
+}
 
-    let (mut rows, mut row) = (Vec::new(), Vec::new());
-    loop {
-        let (text, line) =
-            lines.next().ok_or_else(|| in_file(path, "has no `end` line; is it cut short?"))?;
-        let refuse = |problem| at_line(path, line, problem);
-        if keyword(text) == "end" {
-            if !row.is_empty()
-                || stated.is_some_and(|stated| stated != rows.len())
-                || rows.is_empty()
-            {
-                return Err(refuse(format!(
-                    "`end` comes early, after {} whole rows of {width}",
-                    rows.len()
-                )));
-            }
-            break;
+/// A line's words as far as any comment.
+fn words_of(line: &str) -> impl Iterator<Item = &str> {
+    let words = line.split_whitespace();
+    let has_sizes = words.clone().last() == Some("rational");
+    let starts_comment =
+        move |word: &str| word.starts_with(['*', '#', '%']) && !(has_sizes && word == UNKNOWN_ROWS);
+    words.take_while(move |word| !starts_comment(word))
+}
+
+/// Reads from the sizes to `end`. As in cdd and lrs, lines may break anywhere.
+fn read_rows<'a>(
+    path: &Path,
+    words: &mut Peekable<impl Iterator<Item = Word<'a>>>,
+) -> Result<Vec<Vec<f64>>> {
+    let cut_short = || in_file(path, "has no `end` line; is it cut short?");
+    let (rows, line) = words.next().ok_or_else(cut_short)?;
+    let (columns, _) = words.next().ok_or_else(cut_short)?;
+    let (stated, width) = sizes(rows, columns).map_err(|problem| at_line(path, line, problem))?;
+    words.next_if(|(kind, _)| kind.starts_with(char::is_alphabetic) && !is(kind, "end"));
+
+    let mut numbers = Vec::new();
+    let mut lines = Vec::new();
+    let end = loop {
+        let (word, line) = words.next().ok_or_else(cut_short)?;
+        if is(word, "end") {
+            break line;
         }
-        if rows.len() == stated.unwrap_or(MAX_ROWS) {
+        let refuse = |problem| at_line(path, line, problem);
+        let most = stated.unwrap_or(MAX_ROWS);
+        if numbers.len() == most * width {
+            let found = quoted(word);
             return Err(refuse(format!(
-                "expected `end` after {} rows, found {}",
-                rows.len(),
-                quoted(text)
+                "expected `end` after {most} rows of {width}, found {found}"
             )));
         }
-        // A long row may be wrapped, but the next one starts a line.
-        for word in text.split_whitespace().take_while(|word| !is_blank_or_comment(word)) {
-            if row.len() == width {
-                return Err(refuse(format!(
-                    "this row, or the one before, does not have the stated {width} numbers"
-                )));
-            }
-            row.push(rational(word).map_err(refuse)?);
-        }
-        if row.len() == width {
-            // The file's `b c1 … cd` means b + c·x ≥ 0.
-            rows.push(negated(&row[1..]).chain([row[0]]).collect::<Vec<f64>>());
-            row.clear();
-        }
+        numbers.push(rational(word).map_err(refuse)?);
+        lines.push(line);
+    };
+    let count = numbers.len() / width;
+    if count == 0 || numbers.len() != stated.unwrap_or(count) * width {
+        let problem = format!("`end` comes early, after {count} whole rows of {width}");
+        return Err(at_line(path, end, problem));
     }
-    for (text, line) in lines {
-        options.note(text, line).map_err(|problem| at_line(path, line, problem))?;
+    if let Some(line) = misshapen_line(&lines, count, width) {
+        let problem = format!("this row does not have the stated {width} numbers");
+        return Err(at_line(path, line, problem));
     }
-    options.apply(path, rows, width)
+    // The file's `b c1 … cd` means b + c·x ≥ 0.
+    Ok(numbers.chunks(width).map(|row| negated(&row[1..]).chain([row[0]]).collect()).collect())
+}
+
+/// Given each number's line, the first that shows a slip rather than free format: there is a line for
+/// each row but they are uneven, or the two sizes seem to be swapped.
+fn misshapen_line(lines: &[usize], rows: usize, width: usize) -> Option<usize> {
+    let mut runs = lines.chunk_by(|a, b| a == b);
+    let are_swapped = rows > 1 && runs.clone().all(|run| run.len() == rows);
+    let is_meant_as_rows = are_swapped || runs.clone().count() == rows;
+    runs.find(|run| is_meant_as_rows && run.len() != width).map(|run| run[0])
 }
 
 /// What the lines outside `begin` and `end` add to the rows.
@@ -80,41 +104,71 @@ struct Options {
     line: usize,
     /// Whether every coordinate is at least 0.
     nonnegative: bool,
+    /// The line which says that the rows are vertices.
+    vertices: Option<usize>,
 }
 
 impl Options {
-    fn note(&mut self, text: &str, line: usize) -> Result<(), String> {
-        match keyword(text).as_str() {
-            "v-representation" | "hull" if text.split_whitespace().count() == 1 => {
-                return Err(
-                    "these are vertices; convert them to an H-representation with cdd or lrs"
-                        .into(),
-                );
-            }
-            "linearity" | "equality" | "partial_enum" => {
-                let numbers = text.split_whitespace().skip(1).take(MAX_ROWS + 2).map(real);
-                match numbers.collect::<Result<Vec<_>, _>>()?.split_first() {
-                    Some((&count, rows))
-                        if count == rows.len() as f64 && self.equations.is_empty() =>
-                    {
-                        (self.equations, self.line) = (rows.to_vec(), line);
-                    }
-                    _ => {
-                        return Err(
-                            "expected one line `linearity K`, with K row numbers after the K"
-                                .into(),
-                        );
-                    }
+    /// Reads as far as a `begin`, and says whether there is one. A keyword that starts a line is an
+    /// option, unless words follow it, as they do in a title.
+    fn read<'a>(
+        &mut self,
+        path: &Path,
+        words: &mut Peekable<impl Iterator<Item = Word<'a>>>,
+    ) -> Result<bool> {
+        let mut last_line = 0;
+        while let Some((word, line)) = words.next() {
+            let starts_line = std::mem::replace(&mut last_line, line) != line;
+            let is_in_title = words.peek().is_some_and(|&(next, next_line)| {
+                next_line == line && next.starts_with(char::is_alphabetic) && !is(next, "begin")
+            });
+            let keyword = word.trim_end_matches([',', ':']).to_lowercase();
+            match keyword.as_str() {
+                "v-representation" => self.vertices = Some(line),
+                "h-representation" if starts_line => self.vertices = None,
+                "begin" if !is_in_title => return Ok(true),
+                "hull" | "nonnegative" | "linearity" | "equality" | "partial_enum"
+                    if starts_line && is_in_title && word == keyword =>
+                {
+                    let problem = format!(
+                        "`{word}` may be an option or begin a title; put `*` before a title"
+                    );
+                    return Err(at_line(path, line, problem));
                 }
+                _ if is_in_title || !starts_line => {}
+                "hull" => self.vertices = Some(line),
+                "nonnegative" => self.nonnegative = true,
+                "linearity" | "equality" | "partial_enum" => {
+                    self.line = line;
+                    self.read_equations(words).map_err(|problem| at_line(path, line, problem))?;
+                }
+                _ => {}
             }
-            "nonnegative" => self.nonnegative = true,
-            _ => {}
         }
-        Ok(())
+        Ok(false)
     }
 
-    fn apply(self, path: &Path, mut rows: Vec<Vec<f64>>, width: usize) -> Result<Vec<Vec<f64>>> {
+    /// Reads a count and then so many rows' numbers, between spaces or commas.
+    fn read_equations<'a>(
+        &mut self,
+        words: &mut Peekable<impl Iterator<Item = Word<'a>>>,
+    ) -> Result<(), String> {
+        let is_numbers =
+            |(word, _): &Word| word.starts_with(|it: char| it.is_numeric() || it == ',');
+        let listed = std::iter::from_fn(|| words.next_if(is_numbers));
+        let listed = listed.flat_map(|(word, _)| word.split(',')).filter(|word| !word.is_empty());
+        match listed.take(MAX_ROWS + 2).map(real).collect::<Result<Vec<_>, _>>()?.split_first() {
+            Some((&count, rows)) if count == rows.len() as f64 && self.equations.is_empty() => {
+                self.equations = rows.to_vec();
+                Ok(())
+            }
+            _ => Err("expected one line `linearity K`, with K row numbers after the K".into()),
+        }
+    }
+
+    fn apply(self, path: &Path, mut rows: Vec<Vec<f64>>) -> Result<Vec<Vec<f64>>> {
         let count = rows.len();
+        let width = rows[0].len();
         for row in self.equations {
             let row = whole("a `linearity` row", row, 1..=count)
                 .map_err(|problem| at_line(path, self.line, problem))?;
@@ -130,35 +184,22 @@ impl Options {
     }
 }
 
-fn is_blank_or_comment(text: &str) -> bool {
-    // lrs writes `*****` for a number of rows that it does not know yet.
-    let is_size_line = text.starts_with("*****") && text.ends_with(" rational");
-    text.is_empty() || (text.starts_with(['*', '#', '%']) && !is_size_line)
-}
-
-fn keyword(text: &str) -> String {
-    text.split_whitespace().next().unwrap_or_default().to_lowercase()
+fn is(word: &str, keyword: &str) -> bool {
+    word.eq_ignore_ascii_case(keyword)
 }
 
 /// The number of rows, if it is stated, and of columns.
-fn sizes(text: &str) -> Result<(Option<usize>, usize), String> {
-    let words: Vec<&str> = text.split_whitespace().take(4).collect();
-    let (rows, columns) = match words[..] {
-        [rows, columns] => (rows, columns),
-        [rows, columns, kind] if kind.starts_with(char::is_alphabetic) => (rows, columns),
-        _ => {
-            return Err(format!(
-                "expected sizes such as `6 4 real` after `begin`, found {}",
-                quoted(text)
-            ));
-        }
+fn sizes(rows: &str, columns: &str) -> Result<(Option<usize>, usize), String> {
+    let size = |word| {
+        let found = quoted(word);
+        real(word)
+            .map_err(|_| format!("expected sizes such as `6 4 real` after `begin`, found {found}"))
     };
-    let rows = if rows == "*****" {
-        None
-    } else {
-        Some(whole("the number of rows", real(rows)?, 1..=MAX_ROWS)?)
+    let rows = match rows {
+        UNKNOWN_ROWS => None,
+        _ => Some(whole("the number of rows", size(rows)?, 1..=MAX_ROWS)?),
     };
-    Ok((rows, whole("the number of columns", real(columns)?, 2..=MAX_COLUMNS)?))
+    Ok((rows, whole("the number of columns", size(columns)?, 2..=MAX_COLUMNS)?))
 }
 
 fn rational(word: &str) -> Result<f64, String> {

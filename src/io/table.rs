@@ -6,7 +6,7 @@ use csv::{ReaderBuilder, StringRecord};
 
 use super::MAX_VALUES;
 use super::file::{at_line, in_file, quoted};
-use super::layout::{Layout, SAMPLE_ROWS, delimiter};
+use super::layout::{Layout, SAMPLE_ROWS, delimiter, names_a_total};
 use super::number::DecimalMark;
 use crate::error::Result;
 
@@ -17,6 +17,8 @@ pub struct Row {
     /// Without the space around them.
     pub cells: StringRecord,
     pub starts_quoted: bool,
+    /// Whether its first cell is a lone `#` or `%` before a comma or a semicolon, as a column may be named.
+    starts_with_sign: bool,
 }
 
 impl Row {
@@ -24,13 +26,26 @@ impl Row {
         let is_spreadsheet_error =
             self.cells[0].starts_with("#N/A") || self.cells[0].ends_with(['!', '?']);
         !self.starts_quoted
+            && !self.starts_with_sign
             && self.cells[0].starts_with(['#', '%'])
             && (self.is_remark() || !is_spreadsheet_error)
     }
 
     /// Whether this starts as `# …` does, which no cell would.
-    fn is_remark(&self) -> bool {
-        !self.starts_quoted && matches!(self.cells[0].split(' ').next(), Some("#" | "%"))
+    pub fn is_remark(&self) -> bool {
+        let is_cell = self.starts_quoted || self.starts_with_sign;
+        !is_cell && matches!(self.cells[0].split(' ').next(), Some("#" | "%"))
+    }
+
+    /// Whether this is a comment among rows of `width` cells. One such as `#12,0.5` is data with a label.
+    pub fn is_comment(&self, width: usize) -> bool {
+        let fits = self.cells.len() >= width && (width.min(2)..=width).contains(&self.filled());
+        self.is_remark() || (self.starts_as_comment() && !fits)
+    }
+
+    /// The cells of a header, from this column on.
+    pub fn names_from(&self, column: usize) -> Vec<String> {
+        self.cells.iter().take(self.filled()).skip(column).map(String::from).collect()
     }
 
     /// The number of cells up to the last that holds something.
@@ -50,6 +65,15 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Result<Self> {
+        Self::with_layout(path, text, Layout::of)
+    }
+
+    /// `layout_of` is given the first rows.
+    pub fn with_layout(
+        path: &'a Path,
+        text: &'a str,
+        layout_of: fn(&[Row]) -> Option<Layout>,
+    ) -> Result<Self> {
         let delimiter = delimiter(text);
         if let Some(index) = text.lines().position(|line| is_too_wide(line, delimiter)) {
             return Err(at_line(path, index + 1, format!("past the limit of {MAX_VALUES} values")));
@@ -61,7 +85,7 @@ impl<'a> Table<'a> {
             cells += row.cells.len();
             sample.push(row.clone());
         }
-        let layout = Layout::of(&sample).ok_or_else(|| in_file(path, "holds no numbers"))?;
+        let layout = layout_of(&sample).ok_or_else(|| in_file(path, "holds no numbers"))?;
         let body =
             sample.iter().filter(|row| row.line >= layout.first_line && !row.starts_as_comment());
         let mark = DecimalMark::of(
@@ -71,38 +95,49 @@ impl<'a> Table<'a> {
         Ok(Table { path, text, delimiter, layout, mark })
     }
 
-    /// Calls `visit` with the line and cells of each row of data, less row names and blank margins.
+    /// Calls `visit` with each row of data, and its cells less its name and blank margins.
     pub fn each_row(
         &self,
-        mut visit: impl FnMut(usize, &[&str]) -> Result<(), String>,
+        mut visit: impl FnMut(&Row, &[&str]) -> Result<(), String>,
     ) -> Result<()> {
         let columns = &self.layout.columns;
         let mut rows = Rows::new(self.path, self.text, self.delimiter);
-        let mut total = None;
         while let Some(row) = rows.advance()? {
-            // A row such as `#12,0.5` is data with a label.
-            let is_comment =
-                row.is_remark() || (row.starts_as_comment() && row.filled() != columns.end);
-            if row.line < self.layout.first_line || is_comment {
+            if row.line < self.layout.first_line || row.is_comment(columns.end) {
                 continue;
             }
-            let is_total = ["total", "totals", "sum"]
-                .iter()
-                .any(|word| row.cells[0].eq_ignore_ascii_case(word));
-            total = is_total.then(|| (row.line, quoted(&row.cells[0])));
             let cells: Vec<&str> =
                 row.cells.iter().take(row.filled().max(columns.end)).skip(columns.start).collect();
-            visit(row.line, &cells).map_err(|problem| at_line(self.path, row.line, problem))?;
+            visit(row, &cells).map_err(|problem| at_line(self.path, row.line, problem))?;
         }
+        Ok(())
+    }
+
+    /// As [`Table::each_full_row`], for rows that are observations: a last row of totals is refused.
+    pub fn each_observation(
+        &self,
+        mut visit: impl FnMut(usize, &[&str]) -> Result<(), String>,
+    ) -> Result<()> {
+        let mut total = None;
+        self.each_full_row(|row, cells| {
+            let label = row.cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default();
+            let is_total = label.starts_with(char::is_alphabetic) && names_a_total(label);
+            total = is_total.then(|| (row.line, quoted(label)));
+            visit(row.line, cells)
+        })?;
         total.map_or(Ok(()), |(line, label)| {
-            Err(at_line(self.path, line, format!("remove the {label} row")))
+            Err(at_line(
+                self.path,
+                line,
+                format!("remove the {label} row, or rename it if it is data"),
+            ))
         })
     }
 
     /// As [`Table::each_row`], but every row must be as wide as the rest.
     pub fn each_full_row(
         &self,
-        mut visit: impl FnMut(usize, &[&str]) -> Result<(), String>,
+        mut visit: impl FnMut(&Row, &[&str]) -> Result<(), String>,
     ) -> Result<()> {
         let width = self.layout.columns.len();
         if let (b',', Some(line)) = (self.delimiter, self.layout.lone_name_over_pairs) {
@@ -110,7 +145,7 @@ impl<'a> Table<'a> {
             return Err(at_line(self.path, line, problem));
         }
         let mut values = 0;
-        self.each_row(|line, cells| {
+        self.each_row(|row, cells| {
             if cells.len() != width {
                 let found = quoted(&cells.join(&char::from(self.delimiter).to_string()));
                 return Err(format!(
@@ -122,7 +157,7 @@ impl<'a> Table<'a> {
             if values > MAX_VALUES {
                 Err(format!("past the limit of {MAX_VALUES} values"))
             } else {
-                visit(line, cells)
+                visit(row, cells)
             }
         })
     }
@@ -184,6 +219,9 @@ impl<'a> Rows<'a> {
             cells
                 .filter(|cell| !(self.spaced && cell.is_empty()))
                 .for_each(|cell| row.cells.push_field(cell));
+            let after_sign = span.trim_start().strip_prefix(['#', '%']);
+            row.starts_with_sign =
+                after_sign.is_some_and(|rest| rest.starts_with([',', ';'])) && row.filled() > 1;
             // pandas writes `""` for a gap in a single column, which must not pass for a blank line.
             if span.trim() == "\"\"" {
                 row.cells = StringRecord::from(vec![""]);

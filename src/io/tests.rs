@@ -27,6 +27,10 @@ fn assert_refused<T: std::fmt::Debug>(reader: impl Fn(&Path) -> Result<T>, cases
     }
 }
 
+fn read_array(path: &Path) -> Result<Array> {
+    super::read_array(path, &[])
+}
+
 fn graph(format: GraphFormat) -> impl Fn(&Path) -> Result<Graph> {
     move |path| read_graph(path, format)
 }
@@ -190,7 +194,7 @@ fn ine_files() {
         ("V-representation\nbegin\n1 2 real\n1 1\nend", "f:1: these are vertices"),
         ("begin\n2 2 real\n1 1\nend", "f:4: `end` comes early"),
         ("begin\n1 2 real\n1 1\n1 -1\nend", "f:4: expected `end`"),
-        ("begin\n2 2 real\n1\n1 -1 1\nend", "f:4: this row"),
+        ("begin\n2 2 real\n1\n1 -1 1\nend", "f:3: this row"),
         ("begin\n1 2 real\n1/0 1\nend", "f:3: expected a finite fraction"),
         ("begin\n1 2 real\n1 1\nend\nlinearity 1 2", "f:5: a `linearity` row is 2"),
         ("begin\n1 99999 real\n", "f:2: the number of columns"),
@@ -293,6 +297,54 @@ proptest! {
     }
 
     #[test]
+    fn an_edge_list_is_one_graph_whatever_its_labels_and_columns(
+        weights in prop::collection::vec(1..9u32, 2..7),
+        (prefix, first, stride) in ("|v", 0..200u32, 1..50u32),
+        columns in Just(vec![0, 1, 2, 3]).prop_shuffle(),
+        delimiter in "[,;\t ]",
+    ) {
+        let line = |cells: [String; 4]| Vec::from_iter(columns.iter().map(|&it| &*cells[it])).join(&delimiter) + "\n";
+        let label = |vertex: u32| format!("{prefix}{}", first + stride * vertex);
+        let mut text = line(["Source", "Target", "Weight", "Id"].map(String::from));
+        let mut path = Graph { vertices: weights.len() + 1, edges: Vec::new() };
+        for (vertex, weight) in (0..).zip(weights) {
+            text += &line([label(vertex), label(vertex + 1), weight.to_string(), vertex.to_string()]);
+            path.edges.push((vertex, vertex + 1, weight.into()));
+        }
+        prop_assert_eq!(read(graph(GraphFormat::Auto), text), Ok(path));
+    }
+
+    #[test]
+    fn names_and_margins_leave_a_table_as_it_was(
+        rows in prop::collection::vec(prop::array::uniform2(0..50u32), 2..6),
+        corner in "|eye",
+        total in "All|Total|Sum",
+    ) {
+        let mut text = format!("{corner},x,y,{total}\n");
+        for (row, [x, y]) in rows.iter().enumerate() {
+            text += &format!("row{row},{x},{y},{}\n", x + y);
+        }
+        let [x, y] = [0, 1].map(|column| rows.iter().map(|row| row[column]).sum::<u32>());
+        text += &format!("{total},{x},{y},{}\n", x + y);
+        let values = rows.concat().into_iter().map(f64::from).collect();
+        prop_assert_eq!(read(read_array, text), Ok(Array { shape: vec![rows.len(), 2], values }));
+    }
+
+    #[test]
+    fn an_ine_file_may_break_its_lines_anywhere(gaps in prop::collection::vec(" |\n| \\* note\n", 15)) {
+        let words = "linearity 1, 2 begin 2 3 real 1 2 3 4 5 6 end".split(' ');
+        let text: String = words.zip(&gaps).flat_map(|(word, gap)| [word, gap]).collect();
+        match read(read_polytope, text) {
+            Ok(rows) => prop_assert_eq!(rows, [[-2.0, -3.0, 1.0], [-5.0, -6.0, 4.0], [5.0, 6.0, -4.0]]),
+            // Only two uneven lines, or three pairs, look like a slip.
+            Err(message) => prop_assert!(
+                message.contains("the stated 3") && gaps[7..12].iter().filter(|gap| *gap != " ").count() <= 2,
+                "{message}"
+            ),
+        }
+    }
+
+    #[test]
     fn sparse_entries_sum_to_the_dense_matrix(entries in prop::collection::vec((0..3usize, 0..4usize, -2..3), 0..20)) {
         let mut dense = [0.0; 12];
         let mut text = format!("{BANNER} coordinate integer general\n3 4 {}\n", entries.len());
@@ -305,8 +357,8 @@ proptest! {
 
     #[test]
     fn no_text_makes_a_reader_panic(
-        start in "|begin\n[12] 2 real\n|%%MatrixMarket matrix (array|coordinate) real (general|(skew-)?symmetric)\n",
-        rest in "([0-3]|[0-3]|[ ,;\t]|[ ,]|\n|\n|[-.\"#/é]|x|NA|1e308|end|linearity ){0,24}",
+        start in "|source,target\n|chain,step,x\n|,x,All\n|begin\n[12] 2 real\n|%%MatrixMarket matrix (array|coordinate) real (general|(skew-)?symmetric)\n",
+        rest in "([0-3]|[0-3]|[ ,;\t]|[ ,]|\n|\n|[-.\"#/é%{}\\[\\]]|x|All|NA|1e308|end|linearity ){0,24}",
     ) {
         let text = start + &rest;
         if let Ok(array) = read(read_array, &text) {
@@ -320,6 +372,8 @@ proptest! {
             prop_assert!(found.edges.iter().all(|&(i, j, _)| i < j && (j as usize) < found.vertices));
         }
         let _ = read(read_polytope, &text);
+        let _ = read(read_matrix, &text);
+        let _ = read(|path| read_draws(path), &text);
     }
 
     #[test]

@@ -8,11 +8,11 @@ use super::family::{Family, Lowered, Space, Start, Theory, Values};
 use super::listed::{Listed, table_kernel};
 use super::rule::Rule;
 use super::settings::Settings;
+use super::stochastic::Stochastic;
 use super::weights::{self, Weights, heaviest};
 use super::{Definition, Key, Model};
 use crate::error::{Error, Result};
-use crate::exact::{MAX_STATES, Operator, Transitions};
-use crate::io::Matrix;
+use crate::exact::{Operator, Transitions};
 use crate::kernel::Pairing;
 
 pub const DEFINITION: Definition = Definition {
@@ -26,27 +26,19 @@ const KEYS: &[Key] = &[
     weights::LISTED_KEY,
     Key::other("proposal", "The proposal matrix: rows, or a Matrix Market, CSV or .npy file"),
     Key::other("transition", "A finished transition matrix, in place of weights and proposal"),
+    Key::switch("normalise", "Divide each row of the matrix by its sum, for counts or percentages"),
 ];
-
-/// How far from 1 a row may sum, as when thirds are typed to six places. It is then rescaled.
-const ROW_TOLERANCE: f64 = 1e-5;
 
 struct Finite {
     /// For a transition matrix, every state counts as having some weight, so that any may be a start.
     states: Weights,
     log_pi: Vec<f64>,
-    matrix: Rows,
+    matrix: Stochastic,
     /// `None` for a transition matrix.
     rule: Option<Rule>,
     pace: f64,
     /// The operator from which π was found, kept to spare finding it again.
     solved: Mutex<Option<Operator>>,
-}
-
-/// A stochastic matrix by rows.
-struct Rows {
-    entries: Vec<(u32, u32, f64)>,
-    begins: Vec<usize>,
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
@@ -62,10 +54,11 @@ fn build(settings: &mut Settings) -> Result<Model> {
 }
 
 fn from_weights(settings: &mut Settings, rule: Rule) -> Result<Finite> {
-    let weights = settings.vector("weights")?.ok_or_else(|| {
-        settings.missing("weights", "[1, 2, 3], with a proposal; or else a transition")
-    })?;
-    let matrix = Rows::read(settings, "proposal")?;
+    if !settings.has("weights") {
+        return Err(settings.missing("weights", "[1, 2, 3], with a proposal; or else a transition"));
+    }
+    let matrix = Stochastic::read(settings, "proposal")?;
+    let weights = settings.vector_sized("weights", &[matrix.len()])?.unwrap_or_default();
     if matrix.len() != weights.len() {
         return Err(Error::input(
             "proposal",
@@ -93,87 +86,12 @@ fn from_transition(settings: &mut Settings, rule: &Rule) -> Result<Finite> {
             "a `transition` matrix is already the whole chain; give one or the other",
         ));
     }
-    let (matrix, pace) = (Rows::read(settings, "transition")?, rule.pace());
+    let (matrix, pace) = (Stochastic::read(settings, "transition")?, rule.pace());
     let operator = matrix.finished(pace)?;
     let log_pi = operator.log_pi().to_vec();
     let states =
         Weights::new(settings, 0, log_pi.iter().map(|log_pi| log_pi.max(-1e30)).collect())?;
     Ok(Finite { states, log_pi, matrix, rule: None, pace, solved: Mutex::new(Some(operator)) })
-}
-
-impl Rows {
-    fn read(settings: &mut Settings, key: &str) -> Result<Self> {
-        let Matrix { rows, columns, entries } = settings
-            .matrix(key)?
-            .ok_or_else(|| settings.missing(key, "[[0.5, 0.5], [0.1, 0.9]]"))?;
-        if rows != columns || !(1..=MAX_STATES).contains(&rows) {
-            return Err(Error::input(
-                key,
-                format!(
-                    "it is {rows} by {columns}; a square matrix of at most {MAX_STATES} rows would do"
-                ),
-            ));
-        }
-        if let Some((row, column, value)) = entries.iter().find(|entry| entry.2 < 0.0) {
-            return Err(Error::input(
-                key,
-                format!(
-                    "it has {value} in row {row}, column {column} (from 0), but a probability is at least 0"
-                ),
-            ));
-        }
-        let (mut row_sums, mut column_sums) = (vec![0.0; rows], vec![0.0; rows]);
-        for &(row, column, value) in &entries {
-            row_sums[row as usize] += value;
-            column_sums[column as usize] += value;
-        }
-        let first_wrong =
-            |sums: &[f64]| sums.iter().position(|sum| (sum - 1.0).abs() > ROW_TOLERANCE);
-        if let Some(row) = first_wrong(&row_sums) {
-            let remedy = if first_wrong(&column_sums).is_none() {
-                "its columns do, so transpose it"
-            } else {
-                "the chance of staying goes on the diagonal"
-            };
-            return Err(Error::input(
-                key,
-                format!(
-                    "row {row} (from 0) sums to {:.6}, and each must sum to 1; {remedy}",
-                    row_sums[row]
-                ),
-            ));
-        }
-        let begins = (0..=rows)
-            .map(|row| entries.partition_point(|entry| (entry.0 as usize) < row))
-            .collect();
-        let entries = entries
-            .into_iter()
-            .map(|(row, column, value)| (row, column, value / row_sums[row as usize]))
-            .collect();
-        Ok(Self { entries, begins })
-    }
-
-    fn len(&self) -> usize {
-        self.begins.len() - 1
-    }
-
-    fn row(&self, row: usize) -> &[(u32, u32, f64)] {
-        &self.entries[self.begins[row]..self.begins[row + 1]]
-    }
-
-    fn get(&self, row: usize, column: usize) -> f64 {
-        let row = self.row(row);
-        row.binary_search_by_key(&(column as u32), |entry| entry.1)
-            .map_or(0.0, |found| row[found].2)
-    }
-
-    /// The chain that follows this matrix with probability `pace`, and otherwise stays.
-    fn finished(&self, pace: f64) -> Result<Operator> {
-        let moves = |from: usize, moves: &mut Vec<_>| {
-            moves.extend(self.row(from).iter().map(|entry| (entry.1, pace * entry.2)))
-        };
-        Operator::from_transitions(Transitions::from_moves(self.len(), moves)?)
-    }
 }
 
 impl Finite {
@@ -270,7 +188,7 @@ impl Listed for Finite {
     }
 
     fn moves(&self) -> usize {
-        (self.matrix.entries.len() / self.log_pi.len()).max(1)
+        (self.matrix.entries() / self.log_pi.len()).max(1)
     }
 
     fn operator(&self) -> Result<Operator> {

@@ -38,7 +38,7 @@ impl Key {
 
 /// The keys that every model has, besides `model` and `params`.
 pub const COMMON_KEYS: &[Key] = &[
-    Key::other("rule", "Acceptance: metropolis (default), barker, or a formula in r"),
+    Key::other("rule", "Acceptance: metropolis (default), barker (or glauber), or a formula in r"),
     Key::switch("lazy", "Skip each proposal with probability 1/2"),
     Key::other("start", "Where the chains begin: a state, a name, or worst (default)"),
     Key::other(

@@ -19,6 +19,7 @@ mod path;
 mod rule;
 mod settings;
 mod spec;
+mod stochastic;
 mod tables;
 mod theorems;
 mod value;
@@ -38,7 +39,6 @@ pub use value::Value;
 
 use crate::backend::{Backend, Engine, EngineOptions};
 use crate::error::{Error, Result};
-use crate::io::unclear_header;
 
 /// Every built-in model.
 pub const DEFINITIONS: &[Definition] = &[
@@ -71,24 +71,6 @@ impl Definition {
     /// Its keys, besides [`COMMON_KEYS`].
     pub fn keys(&self) -> impl Iterator<Item = &'static Key> + use<> {
         self.key_sets.iter().copied().flatten()
-    }
-
-    /// Where a file's first row may be data or a header, the model is built both ways, and one must fail.
-    fn model(&self, spec: &Spec, engine: &Engine) -> Result<Model> {
-        let mut settings = Settings::new(spec, self, engine)?;
-        let as_data = (self.build)(&mut settings);
-        let Some((key, path)) = settings.unclear.pop_first() else { return as_data };
-        let mut settings = Settings::new(spec, self, engine)?;
-        settings.skips_headers = true;
-        // A start that does not suit a reading may itself be the mistake.
-        let rules_out = |error: &Error| {
-            key == "start" || !matches!(error, Error::Input { subject, .. } if subject == "start")
-        };
-        match (as_data, (self.build)(&mut settings)) {
-            (Ok(model), Err(error)) | (Err(error), Ok(model)) if rules_out(&error) => Ok(model),
-            (Err(error), Err(other)) if error.to_string() == other.to_string() => Err(error),
-            _ => Err(unclear_header(&path)),
-        }
     }
 }
 
@@ -124,7 +106,7 @@ impl Model {
             Error::input("model", "this key is missing; add one such as model = \"ising\"")
         })?;
         let definition = choose("model", name, &names)?.1;
-        engine.install(|| definition.model(spec, engine))
+        engine.install(|| (definition.build)(&mut Settings::new(spec, definition, engine)?))
     }
 
     /// The keys as they were understood, defaults included.

@@ -27,8 +27,8 @@ impl Rule {
     pub const HEAT_BATH: Self = Self { kind: Kind::Barker, lazy: false };
 
     pub fn read(settings: &mut Settings) -> Result<Self> {
-        const NAMES: [(&str, bool); 3] =
-            [("metropolis", true), ("barker", false), ("heat-bath", false)];
+        const NAMES: [(&str, bool); 4] =
+            [("metropolis", true), ("barker", false), ("heat-bath", false), ("glauber", false)];
         let kind = match settings
             .value("rule")
             .map_or(Ok(NAMES[0]), |value| named(value, &NAMES).ok_or(value))

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::settings::named;
-use super::{COMMON_KEYS, DEFINITIONS, Definition, Model, Value};
+use super::{COMMON_KEYS, DEFINITIONS, Definition, Value};
 use crate::error::{Error, Result, suggestion};
-use crate::io::read_text;
+use crate::io::{BACKSLASH_HINT, read_text};
+use crate::memory;
 
-/// Keys and values, not yet checked. [`Model::new`] checks them.
+/// The memory that the TOML parser may take for each byte of a long list of small numbers.
+const BYTES_PER_TOML_BYTE: f64 = 100.0;
+
+/// Keys and values, not yet checked. [`Model::new`](super::Model::new) checks them.
 ///
 /// ```
 /// use mixtime::{Model, Spec};
@@ -61,8 +65,14 @@ impl Spec {
     }
 
     fn parse(text: &str, source: &str) -> Result<Self> {
-        let table: BTreeMap<String, Value> = toml::from_str(text)
-            .map_err(|error| Error::input(source, error.to_string().trim_end()))?;
+        let remedy = "put long lists in files of their own";
+        memory::check(source, BYTES_PER_TOML_BYTE * text.len() as f64, remedy)?;
+        let table: BTreeMap<String, Value> = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.end)).unwrap_or_default();
+            let follows_backslash = before.lines().next_back().is_some_and(|it| it.contains('\\'));
+            let hint = if follows_backslash { BACKSLASH_HINT } else { "" };
+            Error::input(source, format!("{}{hint}", error.to_string().trim_end()))
+        })?;
         let count = table.len();
         let spec = Self::from_iter(table);
         if spec.values.len() < count {
@@ -115,7 +125,7 @@ impl Spec {
         self.values.get(key)
     }
 
-    /// Whether `name` is one of the `params`, or one that the model lacks, and not a key.
+    /// Whether `name` is one of the `params`, or a name that a formula uses and that is not a key.
     pub(crate) fn takes_as_param(&self, name: &str) -> bool {
         let is_ours = |definition: &&Definition| {
             self.get("model").is_some_and(|model| named(model, &[(definition.name, ())]).is_some())
@@ -126,12 +136,29 @@ impl Spec {
             .any(|key| Self::default().with(name, true).get(key.name).is_some());
         let is_given =
             matches!(self.get("params"), Some(Value::Table(params)) if params.contains_key(name));
-        is_given || (!is_key && Model::new(self).is_err())
+        let is_variable = name == "r2" || name.trim_end_matches(char::is_numeric) == "x";
+        let is_used = self.values.iter().any(|(key, value)| mentions(key, value, name));
+        is_given || (is_used && !is_key && !is_variable)
     }
 
     /// Where the file that a key names is.
     pub(super) fn locate(&self, key: &str, file: &str) -> PathBuf {
         self.folders.get(key).map_or_else(|| file.into(), |folder| folder.join(file))
+    }
+}
+
+/// Whether `name` is a word in the text of a key's value. A file's name is one word.
+fn mentions(key: &str, value: &Value, name: &str) -> bool {
+    // A size is written as `LxL`.
+    let ends_word = |it: char| {
+        !(it.is_alphanumeric() || it == '_' || it == '.')
+            || (key == "size" && matches!(it, 'x' | 'X'))
+    };
+    match value {
+        Value::Text(text) => text.split(ends_word).any(|word| word == name),
+        Value::List(items) => items.iter().any(|item| mentions(key, item, name)),
+        Value::Table(table) => table.values().any(|item| mentions(key, item, name)),
+        Value::Bool(_) | Value::Number(_) => false,
     }
 }
 

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::family::{COUNTED_STATES, Range, Start, Statistic};
 use super::settings::{Settings, named, refuse_unknown_start, whole};
 use super::{Key, Value};
+use crate::backend::Progress;
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Variables};
 use crate::kernel::lookups::{Lookups, STATE};
@@ -22,13 +23,22 @@ pub const MAX_STATES: usize = 1 << 24;
 /// Integers up to this size are exact in `f64`, with room for the states above them.
 const FARTHEST: i64 = 1 << 52;
 
+/// The most [operations](Formula::operations) in the tables of one key, which take about 20 CPU seconds.
+const MAX_OPERATIONS: f64 = 4e9;
+/// Cancelling is looked for after about this many, which is some milliseconds.
+const OPERATIONS_IN_A_PIECE: f64 = 1e6;
+/// How many times dearer an operation is in [`Formula::eval_log`], which may have to work in logarithms.
+const WIDE_COST: f64 = 4.0;
+
 pub const X: Variables = Variables::Scalar("x");
 
 /// The states `min`, `min` + 1, …, numbered from 0.
 pub struct Weights {
     pub min: i64,
     pub log_weights: Vec<f64>,
-    statistics: Vec<(String, Formula)>,
+    /// The tables of the user's statistics.
+    lookups: Lookups,
+    statistics: Vec<Statistic>,
 }
 
 impl Weights {
@@ -42,7 +52,9 @@ impl Weights {
             [] => return Err(settings.missing("weight", "\"x\", or else log_weight or weights")),
             _ => return Err(Error::input(given.join(" and "), "each gives the target; keep one")),
         };
-        let listed = settings.vector("weights")?;
+        let min = settings.number("min").unwrap_or(0.0);
+        let states = settings.number("max").map(|max| (max - min + 1.0) as usize);
+        let listed = settings.vector_sized("weights", states.as_slice())?;
         if let Some(weights) = &listed {
             let min = settings.settle("min", 0.0);
             let max = settings.settle("max", min + weights.len() as f64 - 1.0);
@@ -67,8 +79,8 @@ impl Weights {
             None => {
                 let formula =
                     settings.formula(key, X)?.ok_or_else(|| settings.missing(key, "\"x\""))?;
-                let evaluate = if key == "weight" { Formula::eval_log } else { Formula::eval };
-                tabulate(len, |index| evaluate(&formula, &[(min + index as i64) as f64]))
+                let progress = settings.engine.progress();
+                tabulate_weights(key, &formula, min, len, progress)?
             }
         };
         check(key, &log_weights, |index| format!("x = {}", min + index as i64))?;
@@ -77,7 +89,14 @@ impl Weights {
 
     pub fn new(settings: &mut Settings, min: i64, log_weights: Vec<f64>) -> Result<Self> {
         settings.fill("statistic", "x");
-        Ok(Self { min, log_weights, statistics: settings.statistics(X)? })
+        let asked = settings.statistics(X)?;
+        let len = log_weights.len();
+        let progress = settings.engine.progress();
+        let operations = asked.iter().map(|(_, formula)| formula.operations()).sum();
+        begin_tabulating("tabulating statistics", "statistic", len, operations, progress)?;
+        let (lookups, statistics) = watch(&log_weights, &asked, min as f64, 1.0, progress)?;
+        progress.begin("building the model", 0.0);
+        Ok(Self { min, log_weights, lookups, statistics })
     }
 
     pub fn len(&self) -> usize {
@@ -131,7 +150,7 @@ impl Weights {
 
     /// The user's statistics and x.
     pub fn watched(&self) -> Result<(Lookups, Vec<Statistic>)> {
-        watched_numbers(&self.log_weights, &self.statistics, self.min as f64, 1.0)
+        Ok((self.lookups.clone(), self.statistics.clone()))
     }
 }
 
@@ -142,9 +161,22 @@ pub fn watched_numbers(
     first: f64,
     spacing: f64,
 ) -> Result<(Lookups, Vec<Statistic>)> {
+    watch(log_weights, asked, first, spacing, &Progress::default())
+}
+
+/// [`watched_numbers`], for as long as `progress` is not cancelled.
+fn watch(
+    log_weights: &[f64],
+    asked: &[(String, Formula)],
+    first: f64,
+    spacing: f64,
+    progress: &Progress,
+) -> Result<(Lookups, Vec<Statistic>)> {
     let mut numbered = Numbered::new(log_weights);
     for (name, formula) in asked.iter().filter(|(name, _)| name != "x") {
-        numbered.add(name, |index| formula.eval(&[first + spacing * index as f64]))?;
+        let value = |index| formula.eval(&[first + spacing * index as f64]);
+        let values = tabulate_in_pieces(log_weights.len(), formula.operations(), progress, value)?;
+        numbered.add(name, |index| values[index])?;
     }
     let (lookups, mut statistics) = numbered.finish();
     let place = asked.iter().position(|(name, _)| name == "x").unwrap_or(asked.len());
@@ -155,6 +187,61 @@ pub fn watched_numbers(
 /// A function at each of `0..len`.
 pub fn tabulate<T: Send>(len: usize, function: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
     (0..len).into_par_iter().with_min_len(1 << 12).map(function).collect()
+}
+
+/// The log-weights that the formula of `key` gives to the `len` states from `min`. The formula is
+/// itself a logarithm if the key's name says so.
+pub fn tabulate_weights(
+    key: &str,
+    formula: &Formula,
+    min: i64,
+    len: usize,
+    progress: &Progress,
+) -> Result<Vec<f64>> {
+    let is_logarithm = key.starts_with("log");
+    let evaluate = if is_logarithm { Formula::eval } else { Formula::eval_log };
+    let operations = formula.operations() * if is_logarithm { 1.0 } else { WIDE_COST };
+    begin_tabulating("tabulating weights", key, len, operations, progress)?;
+    let log_weight = |index: usize| evaluate(formula, &[(min + index as i64) as f64]);
+    tabulate_in_pieces(len, operations, progress, log_weight)
+}
+
+/// Names the stage, unless `operations` at each of the `states` would be past the limit.
+fn begin_tabulating(
+    stage: &'static str,
+    key: &str,
+    states: usize,
+    operations: f64,
+    progress: &Progress,
+) -> Result<()> {
+    let total = operations * states as f64;
+    if total > MAX_OPERATIONS {
+        let problem = format!(
+            "{operations} operations at each of {states} states is {total:.2e}, and the limit is \
+             {MAX_OPERATIONS:e}; shorten the formula, or use fewer states"
+        );
+        return Err(Error::input(key, problem));
+    }
+    progress.begin(stage, total);
+    Ok(())
+}
+
+/// [`tabulate`] for a function of so many `operations`, which reports progress and can be cancelled.
+fn tabulate_in_pieces(
+    len: usize,
+    operations: f64,
+    progress: &Progress,
+    function: impl Fn(usize) -> f64 + Sync,
+) -> Result<Vec<f64>> {
+    let piece_len = (OPERATIONS_IN_A_PIECE / operations).ceil() as usize;
+    let mut table = vec![0.0; len];
+    table.par_chunks_mut(piece_len).enumerate().try_for_each(|(number, piece)| {
+        for (entry, index) in piece.iter_mut().zip(number * piece_len..) {
+            *entry = function(index);
+        }
+        progress.add(operations * piece.len() as f64)
+    })?;
+    Ok(table)
 }
 
 /// Refuses log-weights that do not give a law. `place` names a state.

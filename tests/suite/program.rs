@@ -121,7 +121,7 @@ fn the_header_that_pandas_numbers_is_never_taken_for_data() {
         ("path --start 0 --weights", "0\n1\n2\n", "pandas'"),
         ("tables --start", "0,1\n3,2\n1,3\n", "pandas'"),
         ("ising --beta 0.3 --field", "0,1\n1,0\n2,-1\n", "pandas'"),
-        ("path --rule barkr --weights", "0\n1\n2\n", "did you mean `barker`"),
+        ("path --max 2 --rule barkr --weights", "0\n1\n2\n", "did you mean `barker`"),
     ] {
         let message = refusal(&mut run(arguments, text));
         assert!(message.contains(cause), "{arguments}: {message}");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Settings, whole};
 use crate::error::{Error, Result};
-use crate::io::{self, Array, Matrix, Readings};
+use crate::io::{self, Array, Matrix};
 use crate::model::Value;
 
 impl Settings<'_> {
@@ -24,10 +24,14 @@ impl Settings<'_> {
 
     /// Numbers in nested lists, a sparse matrix or a file.
     pub fn array(&mut self, key: &str) -> Result<Option<Array>> {
+        self.array_sized(key, &[])
+    }
+
+    /// As [`Self::array`], where the model could use any of these numbers of values. They settle
+    /// whether a file's first row 0, 1, … is a header; the caller still checks the size.
+    pub fn array_sized(&mut self, key: &str, sizes: &[usize]) -> Result<Option<Array>> {
         if let Some(path) = self.file(key) {
-            let Readings { whole, below_header } = Readings::read(&path)?;
-            self.unclear.extend(below_header.as_ref().map(|_| (key.into(), path)));
-            return Ok(Some(below_header.filter(|_| self.skips_headers).unwrap_or(whole)));
+            return io::read_array(&path, sizes).map(Some);
         }
         let Some(value) = self.value(key) else { return Ok(None) };
         if let Value::Table(_) = value {
@@ -74,7 +78,12 @@ impl Settings<'_> {
 
     /// An array with one row or one column.
     pub fn vector(&mut self, key: &str) -> Result<Option<Vec<f64>>> {
-        match self.array(key)? {
+        self.vector_sized(key, &[])
+    }
+
+    /// As [`Self::vector`], with `sizes` as for [`Self::array_sized`].
+    pub fn vector_sized(&mut self, key: &str, sizes: &[usize]) -> Result<Option<Vec<f64>>> {
+        match self.array_sized(key, sizes)? {
             Some(Array { shape, .. }) if shape.iter().filter(|&&side| side > 1).count() > 1 => {
                 Err(Error::input(
                     key,
@@ -132,13 +141,18 @@ impl Settings<'_> {
 
     /// An array as rows of equal length.
     pub fn rows(&mut self, key: &str) -> Result<Option<Vec<Vec<f64>>>> {
+        self.rows_sized(key, &[])
+    }
+
+    /// As [`Self::rows`], with `sizes` as for [`Self::array_sized`].
+    pub fn rows_sized(&mut self, key: &str, sizes: &[usize]) -> Result<Option<Vec<Vec<f64>>>> {
         let rows = |Array { shape, values }| {
             values
                 .chunks(shape.last().map_or(1, |&side| side.max(1)))
                 .map(<[f64]>::to_vec)
                 .collect()
         };
-        Ok(self.array(key)?.map(rows))
+        Ok(self.array_sized(key, sizes)?.map(rows))
     }
 }
 

@@ -14,6 +14,7 @@ use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value};
 use crate::backend::Engine;
 use crate::error::{Error, Result, suggestion};
 use crate::formula::{Data, Formula, Scope, Variables};
+use crate::io::formula_name;
 
 pub struct Settings<'a> {
     spec: &'a Spec,
@@ -28,10 +29,6 @@ pub struct Settings<'a> {
     pub filled: BTreeMap<String, Value>,
     /// The files that keys name.
     pub files: BTreeMap<String, PathBuf>,
-    /// Those whose first row may be data or pandas' column numbers.
-    pub unclear: BTreeMap<String, PathBuf>,
-    /// Whether such a row is left out.
-    pub skips_headers: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -80,8 +77,6 @@ impl<'a> Settings<'a> {
             data: None,
             filled,
             files: BTreeMap::new(),
-            unclear: BTreeMap::new(),
-            skips_headers: false,
         };
         settings.evaluate_constants(pending)?;
         if !params.is_empty() {
@@ -214,11 +209,23 @@ impl<'a> Settings<'a> {
     }
 
     pub fn parse(&self, key: &str, text: &str, variables: Variables) -> Result<Formula> {
-        Formula::parse(
-            key,
-            text,
-            &Scope { constants: &self.constants, variables, data: self.data.clone() },
-        )
+        let scope = Scope { constants: &self.constants, variables, data: self.data.clone() };
+        Formula::parse(key, text, &scope).map_err(|error| {
+            match (error, self.respelt_column(text)) {
+                (Error::Input { subject, problem }, Some(name)) => Error::input(
+                    subject,
+                    format!("{problem}\nin a formula, the column is `{name}`"),
+                ),
+                (error, _) => error,
+            }
+        })
+    }
+
+    /// The [`formula_name`] of a column that `text` spells as its file does.
+    fn respelt_column(&self, text: &str) -> Option<&String> {
+        let mut names = self.data.as_ref()?.names.iter();
+        let respelt = formula_name(text);
+        names.find(|&name| respelt.contains(name) && !text.contains(name))
     }
 
     pub fn to_formula(&self, key: &str, value: &Value, variables: Variables) -> Result<Formula> {

@@ -52,13 +52,16 @@ struct Tables {
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
-    let table = read_table(settings)?;
+    let given_rows = settings.vector("rows")?;
+    let given_columns = settings.vector("columns")?;
+    let cells = given_rows.as_ref().zip(given_columns.as_ref()).map(|(a, b)| a.len() * b.len());
+    let table = read_table(settings, cells)?;
     let of_rows = table.as_ref().map(|rows| rows.iter().map(|row| row.iter().sum()).collect());
     let of_columns = table.as_ref().map(|rows| {
         (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).sum()).collect()
     });
-    let rows = read_sums(settings, "rows", of_rows)?;
-    let columns = read_sums(settings, "columns", of_columns)?;
+    let rows = read_sums(settings, "rows", given_rows, of_rows)?;
+    let columns = read_sums(settings, "columns", given_columns, of_columns)?;
     let [total, other] = [&rows, &columns].map(|sums| sums.iter().sum::<u32>());
     if total != other {
         let problem = format!("they add up to {other}, and the rows to {total}");
@@ -78,19 +81,46 @@ fn build(settings: &mut Settings) -> Result<Model> {
     })
 }
 
-/// The start's rows, unless it is the worst.
-fn read_table(settings: &mut Settings) -> Result<Option<Vec<Vec<f64>>>> {
+/// The start's rows, unless it is the worst. Its number of `cells` is known if the sums are given.
+fn read_table(settings: &mut Settings, cells: Option<usize>) -> Result<Option<Vec<Vec<f64>>>> {
     let Some(value) = settings.given_start() else { return Ok(None) };
     refuse_unknown_start(settings, value, &[], "a table")?;
-    let mut rows = settings.rows("start")?.filter(|rows| !rows.is_empty());
+    let mut rows = settings.rows_sized("start", cells.as_slice())?.filter(|rows| !rows.is_empty());
     for cell in rows.iter_mut().flatten().flatten() {
         *cell = whole("start", *cell, 0..=MAX_TOTAL)? as f64;
+    }
+    let is_unchecked_file =
+        settings.files.contains_key("start") && !settings.has("rows") && !settings.has("columns");
+    if let Some(side) = rows.as_deref().filter(|_| is_unchecked_file).and_then(side_with_sums) {
+        let problem = format!(
+            "its last {side} is the sum of the others; \
+             if it is a margin name it `Total` or remove it, and otherwise give `rows` too"
+        );
+        return Err(Error::input("start", problem));
     }
     Ok(rows)
 }
 
-fn read_sums(settings: &mut Settings, key: &str, of_start: Option<Vec<f64>>) -> Result<Vec<u32>> {
-    let (subject, sums) = match (settings.vector(key)?, of_start) {
+/// `"row"` or `"column"`, if the last of three or more is the sum of those before it.
+fn side_with_sums(rows: &[Vec<f64>]) -> Option<&'static str> {
+    let ends_with_sum = |cells: &[f64]| match cells {
+        [before @ .., last] => before.len() > 1 && before.iter().sum::<f64>() == *last,
+        [] => false,
+    };
+    let column = |index: usize| rows.iter().map(|row| row[index]).collect::<Vec<_>>();
+    if rows.iter().all(|row| ends_with_sum(row)) {
+        return Some("column");
+    }
+    (0..rows[0].len()).all(|index| ends_with_sum(&column(index))).then_some("row")
+}
+
+fn read_sums(
+    settings: &mut Settings,
+    key: &str,
+    given: Option<Vec<f64>>,
+    of_start: Option<Vec<f64>>,
+) -> Result<Vec<u32>> {
+    let (subject, sums) = match (given, of_start) {
         (Some(given), Some(found)) if given != found => {
             return Err(Error::input(
                 key,
