@@ -37,9 +37,16 @@ impl Arithmetic for f64 {
 }
 
 impl Formula {
-    /// The value at `x`, which has an entry for each variable.
+    /// The value at `x`, which has an entry for each variable. It survives a step that leaves the
+    /// range of `f64`, as in `log(exp(-1000))`.
     pub fn eval(&self, x: &[f64]) -> f64 {
-        self.evaluate(|index| x[index])
+        let value: f64 = self.evaluate(|index| x[index]);
+        let has_log = |node: &Node| matches!(node, Node::Unary(Unary::Log | Unary::Exp, _));
+        if value.is_finite() || !self.nodes.iter().any(has_log) {
+            return value;
+        }
+        let wide = self.eval_wide(x);
+        if wide.is_finite() { wide } else { value }
     }
 
     pub(super) fn evaluate<T: Arithmetic>(&self, variable: impl Fn(usize) -> T) -> T {
@@ -77,6 +84,7 @@ impl Formula {
             Node::Binary(op, a, b) => T::binary(op, &values[a], &values[b]),
             Node::If(condition, a, b) => T::choose(&values[condition], &values[a], &values[b]),
             Node::Rows(body) => self.sum_rows(&self.loops[&id], body, values, variable),
+            Node::Whole(a) => values[a].clone(),
         }
     }
 

@@ -84,6 +84,8 @@ pub enum Node {
     If(Id, Id, Id),
     /// The sum of a node over the rows of the data.
     Rows(Id),
+    /// A node's own value, which a program computes in one piece and takes no constant out of.
+    Whole(Id),
 }
 
 impl Node {
@@ -91,9 +93,21 @@ impl Node {
     pub fn operands(self) -> Vec<Id> {
         match self {
             Self::Constant(_) | Self::Variable(_) | Self::Column(_) => vec![],
-            Self::Unary(_, a) | Self::Rows(a) => vec![a],
+            Self::Unary(_, a) | Self::Rows(a) | Self::Whole(a) => vec![a],
             Self::Binary(_, a, b) => vec![a, b],
             Self::If(condition, a, b) => vec![condition, a, b],
+        }
+    }
+
+    /// The same step, reading the `copy` of each operand.
+    pub fn reading(self, copy: impl Fn(Id) -> Id) -> Self {
+        match self {
+            Self::Constant(_) | Self::Variable(_) | Self::Column(_) => self,
+            Self::Unary(op, a) => Self::Unary(op, copy(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, copy(a), copy(b)),
+            Self::If(condition, a, b) => Self::If(copy(condition), copy(a), copy(b)),
+            Self::Rows(body) => Self::Rows(copy(body)),
+            Self::Whole(a) => Self::Whole(copy(a)),
         }
     }
 
@@ -155,6 +169,7 @@ impl Graph {
                 _ if holds.is_nan() => condition,
                 _ => a,
             }),
+            Node::Whole(a) => value(a).map(|_| a),
             _ => None,
         }
     }
@@ -180,6 +195,38 @@ impl Graph {
         self.binary(op, a, b)
     }
 
+    /// e^a − 1, as tanh(a/2)·(e^a + 1), in which nothing cancels.
+    pub fn expm1(&mut self, a: Id) -> Id {
+        let half = self.with_constant(Binary::Mul, a, 0.5);
+        let tanh = self.add(Node::Unary(Unary::Tanh, half));
+        let exp = self.add(Node::Unary(Unary::Exp, a));
+        let factor = self.with_constant(Binary::Add, exp, 1.0);
+        self.binary(Binary::Mul, tanh, factor)
+    }
+
+    /// log(1 + a), by its series near 0, where adding 1 would lose the digits of a.
+    pub fn log1p(&mut self, a: Id) -> Id {
+        /// Within this of 0, so many terms are exact in `f64`.
+        const NEAR: f64 = 1.0 / 32.0;
+        const TERMS: u32 = 10;
+        if let Node::Unary(Unary::Exp, exponent) = self.nodes[a] {
+            return self.add(Node::Unary(Unary::Softplus, exponent));
+        }
+        let capped = self.with_constant(Binary::Min, a, NEAR);
+        let small = self.with_constant(Binary::Max, capped, -NEAR);
+        let mut series = self.constant(0.0);
+        for power in (1..=TERMS).rev() {
+            let coefficient = self.constant(1.0 / f64::from(power));
+            let factor = self.binary(Binary::Sub, coefficient, series);
+            series = self.binary(Binary::Mul, small, factor);
+        }
+        let sum = self.with_constant(Binary::Add, a, 1.0);
+        let log = self.add(Node::Unary(Unary::Log, sum));
+        let size = self.add(Node::Unary(Unary::Abs, a));
+        let is_near = self.with_constant(Binary::Less, size, NEAR);
+        self.add(Node::If(is_near, series, log))
+    }
+
     /// Copies `nodes[root]` and all that it needs, with `variable` supplying the variables.
     pub fn import(
         &mut self,
@@ -191,13 +238,7 @@ impl Graph {
         for id in postorder(root, |_| true, |id| nodes[id].operands()) {
             let copy = match nodes[id] {
                 Node::Variable(index) => variable(self, index),
-                Node::Unary(op, a) => self.add(Node::Unary(op, copies[&a])),
-                Node::Binary(op, a, b) => self.binary(op, copies[&a], copies[&b]),
-                Node::If(condition, a, b) => {
-                    self.add(Node::If(copies[&condition], copies[&a], copies[&b]))
-                }
-                Node::Rows(body) => self.add(Node::Rows(copies[&body])),
-                leaf => self.add(leaf),
+                node => self.add(node.reading(|operand| copies[&operand])),
             };
             copies.insert(id, copy);
         }

@@ -83,7 +83,9 @@ impl Arithmetic for Interval {
             Unary::Cos => a.wave(op, 0.0),
             Unary::Lgamma if a.low < 0.0 => Self::REALS,
             Unary::Lgamma => ends_and(a.contains(LGAMMA_MINIMUM.0).then_some(LGAMMA_MINIMUM.1)),
-            Unary::Exp | Unary::Log | Unary::Sqrt | Unary::Tanh | Unary::Softplus => ends_and(None),
+            // An end of 0 may be a positive number that has underflowed.
+            Unary::Log => ends_and((a.high == 0.0).then(|| op.apply(f64::MIN_POSITIVE))),
+            Unary::Exp | Unary::Sqrt | Unary::Tanh | Unary::Softplus => ends_and(None),
         };
         range.or_nan(a.nan)
     }

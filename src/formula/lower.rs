@@ -44,6 +44,7 @@ pub fn lower(formula: &Formula, frame: &Frame) -> (f64, Code) {
             Node::Binary(op, a, b) => builder.binary(op, take(a), take(b)),
             Node::If(condition, a, b) => builder.choose(take(condition), take(a), take(b)),
             Node::Rows(body) => builder.sum_rows(take(body), additive[id]),
+            Node::Whole(a) => builder.whole(take(a)),
         };
         forms.push(form);
     }
@@ -213,6 +214,10 @@ impl Builder {
         self.intern(op, self.terms_at_origin(constant, terms))
     }
 
+    fn whole(&mut self, form: Form) -> Form {
+        if form.known().is_some() { form } else { Form::of(self.materialise(form), 0.0, false) }
+    }
+
     fn unary(&mut self, op: Unary, a: Form) -> Form {
         if let Some(a) = a.known() {
             return a.map(|a| op.apply(a)).into();
@@ -276,13 +281,15 @@ impl Builder {
         }
     }
 
-    /// Polynomial sides are compared by their difference in units of the inputs, so that ties on a grid stay ties.
+    /// Polynomial sides are compared by their difference in units of the inputs, and others
+    /// without the constant that they share.
     fn compare(&mut self, op: Binary, a: Form, b: Form) -> Form {
         let polynomial = |form: &Form| {
             form.constant.all(f64::is_finite) && form.terms.keys().all(|f| self.is_input(f))
         };
         if !(polynomial(&a) && polynomial(&b)) {
-            return self.plain(op, a, b);
+            let (_, [a, b]) = self.unshared(a, b);
+            return self.step(Op::Binary(op, a, b));
         }
         let difference = a.subtract(b);
         let unit = match difference.terms.first_key_value() {
@@ -305,9 +312,15 @@ impl Builder {
 
     /// A step that picks `a` or `b`, with their shared constant kept out of it.
     fn alternatives(&mut self, a: Form, b: Form, pick: impl Fn(Id, Id) -> Op) -> Form {
-        let shared = Known::combine([&a.constant, &b.constant], |[a, b]| shared_constant(a, b));
-        let [a, b] = [a, b].map(|form| self.materialise(form.subtract(shared.clone().into())));
+        let (shared, [a, b]) = self.unshared(a, b);
         self.step(pick(a, b)).plus(&shared)
+    }
+
+    /// The constant that two forms share, and the steps that compute the rest of each.
+    fn unshared(&mut self, a: Form, b: Form) -> (Known, [Id; 2]) {
+        let shared = Known::combine([&a.constant, &b.constant], |[a, b]| shared_constant(a, b));
+        let rests = [a, b].map(|form| self.materialise(form.subtract(shared.clone().into())));
+        (shared, rests)
     }
 
     /// Only terms whose factor changes by row stay in the loop. With `centre` each row's value at the origin is

@@ -5,6 +5,7 @@ mod evaluate;
 mod form;
 mod graph;
 mod interval;
+mod log_space;
 mod lower;
 pub mod math;
 mod parse;
@@ -13,6 +14,7 @@ mod structure;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod ties;
 mod token;
 mod wgsl;
 mod wide;
@@ -22,9 +24,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::error::Result;
-use graph::{Graph, Id, Node};
+use graph::{Binary, Graph, Id, Node};
 pub use program::{Frame, LANES, Lanes, Program, TILE, VOID, load, store};
 pub use tape::Scratch;
+pub use ties::common_unit;
 pub use wgsl::WGSL;
 
 /// The variables that a formula may use.
@@ -73,6 +76,8 @@ pub struct Formula {
     /// For each [`Node::Rows`], the nodes to evaluate for every row.
     loops: BTreeMap<Id, Vec<Id>>,
     data: Option<Arc<Data>>,
+    /// What the formula was before its ties were settled, if it has any.
+    grid: Option<Arc<ties::OnGrid>>,
 }
 
 impl Formula {
@@ -92,6 +97,28 @@ impl Formula {
         let argument = graph.import(&inner.nodes, inner.root(), Graph::variable);
         let root = graph.import(&self.nodes, self.root(), |_, _| argument);
         Self::extract(&graph.nodes, root, inner.data.as_ref().or(self.data.as_ref()))
+    }
+
+    /// An estimate of this formula from `kept` of its rows, with each sum over them scaled up.
+    pub fn thinned(&self, kept: usize) -> Self {
+        let Some(data) = &self.data else { return self.clone() };
+        let stride = data.rows() as f64 / kept as f64;
+        // One row comes from each stretch, at a place that no period in the data can follow.
+        let row = |index: usize| {
+            let place = (index as f64 * std::f64::consts::SQRT_2).fract();
+            (((index as f64 + place) * stride) as usize).min(data.rows() - 1)
+        };
+        let thin = |column: &Vec<f64>| (0..kept).map(|index| column[row(index)]).collect();
+        let data =
+            Data { names: data.names.clone(), columns: data.columns.iter().map(thin).collect() };
+        let mut graph = Graph::default();
+        let mut copies = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            let copy = graph.add(node.reading(|id| copies[id]));
+            let factor = if matches!(node, Node::Rows(_)) { stride } else { 1.0 };
+            copies.push(graph.with_constant(Binary::Mul, copy, factor));
+        }
+        Self::extract(&graph.nodes, copies[self.root()], Some(&Arc::new(data)))
     }
 
     /// The formula whose result is `nodes[root]`.
@@ -114,15 +141,16 @@ impl Formula {
                 _ => node.operands().into_iter().any(|operand| per_row[operand]),
             });
         }
-        Self { nodes, per_row, loops, data: data.cloned() }
+        Self { nodes, per_row, loops, data: data.cloned(), grid: None }
     }
 
     fn root(&self) -> Id {
         self.nodes.len() - 1
     }
 
-    fn rows(&self) -> usize {
-        self.data.as_deref().map_or(0, Data::rows)
+    /// The rows that it sums over, or 0 if it has no such sum.
+    pub fn rows(&self) -> usize {
+        self.data.as_deref().filter(|_| !self.loops.is_empty()).map_or(0, Data::rows)
     }
 
     fn column(&self, index: usize) -> &[f64] {

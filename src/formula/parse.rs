@@ -49,7 +49,7 @@ pub fn parse(key: &str, text: &str, scope: &Scope) -> Result<Formula, Error> {
 }
 
 fn functions<'a>() -> impl Iterator<Item = &'a str> {
-    UNARY.into_iter().map(|(name, _)| name).chain(["min", "max", "if", "sum"])
+    UNARY.into_iter().map(|(name, _)| name).chain(["log1p", "expm1", "min", "max", "if", "sum"])
 }
 
 struct Parser<'a> {
@@ -262,6 +262,8 @@ impl<'a> Parser<'a> {
             return Ok(self.graph.add(Node::Unary(op, argument)));
         }
         match name {
+            "log1p" => self.argument(")").map(|argument| self.graph.log1p(argument)),
+            "expm1" => self.argument(")").map(|argument| self.graph.expm1(argument)),
             "min" | "max" => {
                 let op = if name == "min" { Binary::Min } else { Binary::Max };
                 let mut extreme = self.argument(",")?;

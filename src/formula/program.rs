@@ -47,8 +47,17 @@ pub struct Program {
 }
 
 impl Program {
-    /// Compiles `formula`, each of whose variables has an entry in the frame's origin.
+    /// Compiles `formula`, each of whose variables has an entry in the frame's origin. For a formula
+    /// [on a grid](Formula::on_grid), the origin is one of its points and the unit is its spacing.
     pub fn compile(formula: &Formula, frame: &Frame) -> Self {
+        let settled = formula.grid.as_ref().map(|grid| grid.settled(Some(frame)));
+        let formula = settled.as_ref().unwrap_or(formula);
+        Self::as_written(formula.in_log_space().as_ref().unwrap_or(formula), frame)
+    }
+
+    /// [`Self::compile`] with no care for ties or underflow.
+    pub fn as_written(formula: &Formula, frame: &Frame) -> Self {
+        let formula = formula.grid.as_ref().map_or(formula, |grid| &grid.written);
         let (offset, code) = lower::lower(formula, frame);
         Self { offset, tape: Tape::new(&code), code }
     }

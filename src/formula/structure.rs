@@ -6,6 +6,8 @@ use super::Formula;
 use super::evaluate::Arithmetic;
 use super::graph::{Binary, Graph, Id, Node, Unary, shared_constant};
 
+const FEW_ROWS: usize = 16;
+
 impl Formula {
     /// `(c, rest)` with `self = c + rest`, so that a large constant costs `rest` no precision.
     pub fn split_constant(&self) -> (f64, Self) {
@@ -69,6 +71,10 @@ impl Formula {
     /// `(A, b)` with `self = c + b·v + ½ vᵀAv` in `v = x − origin`, if this is a polynomial of degree
     /// at most 2. `A` is symmetric and row-major.
     pub fn quadratic(&self, dim: usize, origin: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+        // A few rows rule out most formulas, and at little cost.
+        if self.rows() > FEW_ROWS {
+            self.thinned(FEW_ROWS).quadratic(dim, origin)?;
+        }
         let terms = self
             .summands()
             .map(|(weight, term)| Some((weight, term.polynomial(|axis| origin[axis])?)));
@@ -122,7 +128,25 @@ impl Formula {
         self.nodes[id].constant().unwrap_or(parts[id].0)
     }
 
-    fn part(&self, id: Id) -> Self {
+    /// The value of a node at `origin` and its slope along each axis, if it is linear and has no data.
+    pub(super) fn linear_part(&self, id: Id, origin: &[f64]) -> Option<(f64, Vec<f64>)> {
+        let part = self.part(id);
+        if self.per_row[id] || !part.loops.is_empty() {
+            return None;
+        }
+        let mut value = 0.0;
+        let mut slopes = vec![0.0; origin.len()];
+        for (monomial, coefficient) in part.polynomial(|axis| origin[axis])? {
+            match monomial {
+                Monomial::One => value = coefficient,
+                Monomial::Linear(axis) => slopes[axis] = coefficient,
+                Monomial::Product(..) => return None,
+            }
+        }
+        Some((value, slopes))
+    }
+
+    pub(super) fn part(&self, id: Id) -> Self {
         Self::extract(&self.nodes, id, self.data.as_ref())
     }
 

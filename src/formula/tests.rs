@@ -80,6 +80,9 @@ fn syntax_means_what_the_manual_says() {
         ("1/-(x1 - 2)", f64::INFINITY),
         ("min(sqrt(-x1), 1)", f64::NAN),
         ("lgamma(x3) - log(24) + softplus(1000*x1)", 2000.0),
+        ("1e20*log1p(x1/1e20) + 1e20*expm1(x2/1e20)", 5.0),
+        ("expm1(log1p(x1)) + 100*expm1(log1p(-0.03))", -1.0),
+        ("log(exp(-1000*x1) + exp(-1000*x2))", -2000.0),
         ("if(x1 < 0, 1, -inf)", f64::NEG_INFINITY),
     ] {
         assert_close(parse(text, 3).eval(&[2.0, 3.0, 5.0]), expected, 1e-14);

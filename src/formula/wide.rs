@@ -13,6 +13,11 @@ impl Formula {
     pub fn eval_log(&self, x: &[f64]) -> f64 {
         self.evaluate(|index| Wide::Plain(x[index])).log()
     }
+
+    /// The value at `x`, by steps that neither underflow nor overflow.
+    pub(super) fn eval_wide(&self, x: &[f64]) -> f64 {
+        self.evaluate(|index| Wide::Plain(x[index])).value()
+    }
 }
 
 /// Plain for as long as it can be, so that `x - 5` is exactly 0 at 5.

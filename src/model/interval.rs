@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::ball::Ball;
+use super::ball::{Ball, SurveyedBall};
 use super::family::{Family, Lowered, Space, Start, Theory, Values};
 use super::landscape::Landscape;
 use super::listed::Listed;
@@ -69,8 +69,9 @@ fn build(settings: &mut Settings) -> Result<Model> {
             settings.parse("a", "0", X)?,
             statistics,
         );
-        return Model::assemble(settings, Ball::on_a_line(flat, rule), |ball, settings, value| {
-            Ok(ball.start_at(&[read_start(settings, value)?]))
+        let line = SurveyedBall::new(Ball::on_a_line(flat, rule));
+        return Model::assemble(settings, line, |line, settings, value| {
+            Ok(line.ball.start_at(&[read_start(settings, value)?]))
         });
     }
     let mesh = settings.integer("mesh", 1..=MAX_STATES as i64, 10)? as usize;

@@ -12,7 +12,7 @@ use crate::kernel::gauges::Gauges;
 use crate::kernel::proposal::Kind;
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
-use crate::model::landscape::Landscape;
+use crate::model::landscape::{Landscape, Survey};
 use crate::model::rule::Rule;
 use crate::model::settings::{Settings, named, nested};
 
@@ -20,6 +20,10 @@ use crate::model::settings::{Settings, named, nested};
 const ROUNDS: u64 = 40;
 /// Learning ends early once it has cost this much.
 const WORK: f64 = 2e10;
+/// If a round would take more arithmetic operations than this, some rows of the data stand in for
+/// all, so that it takes about the second figure. A CPU does some 50 in a nanosecond.
+const MAX_ROUND_OPERATIONS: f64 = 1.5e11;
+const SKETCH_ROUND_OPERATIONS: f64 = 1e10;
 
 /// Shapes the walk by the `covariance` key, if there is one.
 pub fn read(ball: &mut Ball, settings: &mut Settings) -> Result<()> {
@@ -27,7 +31,7 @@ pub fn read(ball: &mut Ball, settings: &mut Settings) -> Result<()> {
         return Ok(());
     };
     let entries = if named(value, &[("auto", ())]).is_some() {
-        let covariance = learn(&ball.landscape, &ball.frame.origin)?.1;
+        let covariance = automatic(&ball.landscape, &ball.frame.origin, settings.engine)?;
         let entries: Vec<_> =
             (0..dim * dim).map(|index| covariance[(index / dim, index % dim)]).collect();
         settings.fill("covariance", nested(&entries, &[dim, dim]));
@@ -58,6 +62,52 @@ pub fn read(ball: &mut Ball, settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
+/// What `"auto"` stands for.
+fn automatic(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64>> {
+    let dim = landscape.dim;
+    // An improper target has no covariance, and one that was learnt would grow without end.
+    if Survey::new(landscape, mode, 1.0).improper().is_some() {
+        return Ok(independent(&landscape.finite_widths(mode, 1.0)));
+    }
+    let proposals = round_chains(dim) as f64 * round_steps(dim) as f64;
+    let is_costly = proposals * landscape.cost() as f64 > MAX_ROUND_OPERATIONS;
+    let sketch = is_costly.then(|| landscape.sketch(SKETCH_ROUND_OPERATIONS / proposals)).flatten();
+    let (_, covariance) = match sketch {
+        Some(sketch) => learn_on(&sketch, &sketch.mode(mode, 1.0, engine.progress())?, engine)?,
+        None => learn_on(landscape, mode, engine)?,
+    };
+    Ok(covariance)
+}
+
+/// The covariance of independent coordinates with these standard deviations.
+fn independent(deviations: &[f64]) -> Mat<f64> {
+    let entry = |row: usize, column| if row == column { deviations[row].powi(2) } else { 0.0 };
+    Mat::from_fn(deviations.len(), deviations.len(), entry)
+}
+
+fn round_chains(dim: usize) -> usize {
+    (24 * dim).next_multiple_of(256)
+}
+
+fn round_steps(dim: usize) -> u64 {
+    12 * dim as u64 + 20
+}
+
+/// The error for a target whose covariance, as far as it was learnt, cannot be factored.
+fn too_thin(landscape: &Landscape) -> Error {
+    let body = &landscape.body;
+    let key = match body.radius {
+        _ if !landscape.is_flat() => "log_density",
+        _ if !body.facets.is_empty() => "polytope",
+        Some(_) => "radius",
+        None => "box",
+    };
+    Error::input(
+        key,
+        "the target is too small, or too thin in some direction, for its shape to be learnt; rescale the coordinates, so that each varies by about 1",
+    )
+}
+
 pub fn cholesky(covariance: &Mat<f64>) -> Result<Mat<f64>> {
     let factored = covariance
         .llt(Side::Lower)
@@ -70,20 +120,32 @@ fn shape(factor: &Mat<f64>, by: f64) -> Vec<f32> {
     (0..dim * dim).map(|index| (factor[(index / dim, index % dim)] * by) as f32).collect()
 }
 
-/// The target's mean and covariance. Chains spread out from a mode, and each round proposes with the
-/// covariance of the last, until that stops changing. The result depends on the model alone.
+/// [`learn_on`] an engine of its own.
 pub fn learn(landscape: &Landscape, mode: &[f64]) -> Result<(Vec<f64>, Mat<f64>)> {
-    let (dim, is_flat) = (landscape.dim, landscape.log_density.as_constant().is_some());
     let engine = Engine::new(&EngineOptions {
         backend: Backend::Cpu,
         threads: Some(rayon::current_num_threads()),
         ..Default::default()
     })?;
+    learn_on(landscape, mode, &engine)
+}
+
+/// The target's mean and covariance. Chains spread out from a mode, and each round proposes with the
+/// covariance of the last, until that stops changing. The result depends on the model alone.
+pub fn learn_on(
+    landscape: &Landscape,
+    mode: &[f64],
+    engine: &Engine,
+) -> Result<(Vec<f64>, Mat<f64>)> {
+    let dim = landscape.dim;
+    let engine = engine.on_cpu();
+    engine.progress().begin("learning the covariance", 0.0);
+    let factor_of = |covariance: &Mat<f64>| cholesky(covariance).map_err(|_| too_thin(landscape));
     let first = |axis: usize| landscape.spread(mode, axis, 1.0, 0.5).min(landscape.body.inradius());
-    let mut covariance =
-        Mat::from_fn(dim, dim, |row, column| if row == column { first(row).powi(2) } else { 0.0 });
-    let frame = Frame { origin: mode.to_vec(), scale: (0..dim).map(first).fold(0.0, f64::max) };
-    let kind = if is_flat { Kind::HitAndRun } else { Kind::Gaussian };
+    let deviations: Vec<_> = (0..dim).map(first).collect();
+    let mut covariance = independent(&deviations);
+    let frame = Frame { origin: mode.to_vec(), scale: deviations.into_iter().fold(0.0, f64::max) };
+    let kind = if landscape.is_flat() { Kind::HitAndRun } else { Kind::Gaussian };
     let mut pilot = Ball {
         landscape: landscape.clone(),
         rule: Rule::METROPOLIS,
@@ -93,11 +155,12 @@ pub fn learn(landscape: &Landscape, mode: &[f64]) -> Result<(Vec<f64>, Mat<f64>)
         is_scalar: false,
     };
 
-    let (chains, steps) = ((24 * dim).next_multiple_of(256), 12 * dim as u64 + 20);
+    let chains = round_chains(dim);
+    let steps = round_steps(dim);
     let (mut states, mut mean, mut settled, mut work) =
         (Arc::<[u32]>::from(vec![0; dim]), mode.to_vec(), 0, 0.0);
     for seed in 0..ROUNDS {
-        let factor = cholesky(&covariance)?;
+        let factor = factor_of(&covariance)?;
         pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
         let job = Job::single(
             &pilot.kernel(Gauges::new(dim), &states[..dim])?,
@@ -120,7 +183,7 @@ pub fn learn(landscape: &Landscape, mode: &[f64]) -> Result<(Vec<f64>, Mat<f64>)
         covariance = Mat::from_fn(dim, dim, |row, column| {
             product(row, column) / chains as f64 + 1e-3 * covariance[(row, column)]
         });
-        let next = cholesky(&covariance)?;
+        let next = factor_of(&covariance)?;
         let is_steady = (0..dim).all(|axis| {
             libm::log(next[(axis, axis)] / factor[(axis, axis)]).abs()
                 < 4.0 / (chains as f64).sqrt()

@@ -1,28 +1,29 @@
 //! `ball`: the continuous walk on a density, with ball, Gaussian or hit-and-run proposals.
 
 mod covariance;
+mod family;
 mod tempering;
 
 use std::sync::Arc;
 
+pub use family::SurveyedBall;
 pub use tempering::Tempering;
 
-use super::family::{
-    Cap, Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
-};
+use super::family::Start;
 use super::landscape::{
-    self, Landscape, Placed, draws, encode, outside_body, point_value, weightless_start,
+    self, FARTHEST, Landscape, Placed, Probes, encode, outside_body, point_value, weightless,
+    weightless_start,
 };
 use super::rule::Rule;
 use super::settings::{Settings, named, refuse_unknown_start};
 use super::{Definition, Key, Model, Value};
-use crate::backend::Origin;
+use crate::backend::Progress;
 use crate::error::{Error, Result};
-use crate::formula::{Formula, Frame};
-use crate::geometry::Body;
-use crate::kernel::gauges::{Gauge, Gauges};
+use crate::formula::{Frame, Program};
+use crate::kernel::Kernel;
+use crate::kernel::gauges::Gauges;
 use crate::kernel::proposal::{Kind, Proposal};
-use crate::kernel::{Kernel, Pairing};
+use crate::kernel::walk::Density;
 
 pub const DEFINITION: Definition = Definition {
     name: "ball",
@@ -45,14 +46,12 @@ const PROPOSALS: [(&str, Kind); 3] =
 const STARTS: [(&str, bool); 4] =
     [("center", false), ("centre", false), ("mode", true), ("worst", false)];
 
-/// The most steps from the mode at which `f32` still resolves a step to a few percent.
-const FARTHEST: f64 = (1 << 18) as f64;
-
+/// A walk and its coordinates.
 pub struct Ball {
     landscape: Landscape,
     rule: Rule,
     kind: Kind,
-    /// The origin is a mode, and the unit is the longest step along an axis.
+    /// The origin is a mode or a typical point, and the unit is the longest step along an axis.
     frame: Frame,
     /// See [`Proposal::shape`].
     shape: Vec<f32>,
@@ -107,8 +106,8 @@ fn build(settings: &mut Settings) -> Result<Model> {
     if body.is_everywhere() && matches!(named_start, None | Some(Ok(("worst", _)))) {
         return Err(settings.missing("start", "0, where there is no box, radius or polytope"));
     }
-    let mode =
-        find_mode(&landscape, given.clone(), if settings.has("covariance") { 1.0 } else { step })?;
+    let unit = if settings.has("covariance") { 1.0 } else { step };
+    let mode = find_mode(&landscape, given.clone(), unit, settings.engine.progress())?;
     let frame = Frame { origin: mode, scale: step };
     let mut ball = Ball {
         landscape,
@@ -122,7 +121,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     if let Some(x) = &given {
         ball.hold_exactly(x)?;
     }
-    Model::assemble(settings, ball, |ball, _, value| {
+    Model::assemble(settings, SurveyedBall::new(ball), |SurveyedBall { ball, .. }, _, value| {
         let x = match (&given, named(value, &STARTS)) {
             (Some(x), _) => x,
             (None, Some((_, true))) => &ball.frame.origin[..],
@@ -145,8 +144,13 @@ fn read_point(landscape: &Landscape, settings: &mut Settings, value: &Value) -> 
     if landscape.level(&x)?.is_finite() { Ok(x) } else { Err(weightless_start(&x)) }
 }
 
-/// A local mode; for a flat density, the body's centre.
-fn find_mode(landscape: &Landscape, given: Option<Vec<f64>>, unit: f64) -> Result<Vec<f64>> {
+/// A local mode or a typical point; for a flat density, the body's centre.
+fn find_mode(
+    landscape: &Landscape,
+    given: Option<Vec<f64>>,
+    unit: f64,
+    progress: &Progress,
+) -> Result<Vec<f64>> {
     let (body, far_points) = (&landscape.body, landscape.body.far_points());
     let inner = far_points.iter().flat_map(|far| Landscape::inward(far, body.centre()).skip(50));
     let mut weighty = given.filter(|_| landscape.log_density.as_constant().is_none());
@@ -160,13 +164,7 @@ fn find_mode(landscape: &Landscape, given: Option<Vec<f64>>, unit: f64) -> Resul
             weighty.get_or_insert(x);
         }
     }
-    let from = weighty.ok_or_else(|| {
-        Error::input(
-            "log_density",
-            "it is -inf wherever it was tried; give a `start` of positive density",
-        )
-    })?;
-    Ok(landscape.summit(&from, unit))
+    landscape.mode(&weighty.ok_or_else(weightless)?, unit, progress)
 }
 
 impl Ball {
@@ -186,12 +184,17 @@ impl Ball {
         x.iter().zip(&self.frame.origin).map(|(x, origin)| (x - origin) / self.frame.scale)
     }
 
+    /// A step along an axis while the others stay put, in the frame's unit.
+    fn step(&self, axis: usize) -> f64 {
+        self.shape.get(axis * (self.landscape.dim + 1)).map_or(1.0, |&length| length.into())
+    }
+
     fn is_within_reach(&self, x: &[f64]) -> bool {
-        let step = |axis: usize| {
-            self.shape.get(axis * (self.landscape.dim + 1)).map_or(1.0, |&length| length.into())
-        };
         self.kind == Kind::HitAndRun
-            || self.coordinates(x).enumerate().all(|(axis, u)| u.abs() <= FARTHEST * step(axis))
+            || self
+                .coordinates(x)
+                .enumerate()
+                .all(|(axis, u)| u.abs() <= FARTHEST * self.step(axis))
     }
 
     /// Nudges the origin so that `x` has exact `f32` coordinates.
@@ -221,30 +224,39 @@ impl Ball {
         Placed { landscape: &self.landscape, frame: self.frame.clone() }
     }
 
+    fn proposal(&self) -> Proposal {
+        Proposal::new(self.kind, self.landscape.dim, self.shape.clone())
+    }
+
+    fn density(&self, probes: &Probes, start: &[u32]) -> Result<Density> {
+        probes.density(&self.placed(), &self.proposal(), &self.rule, start)
+    }
+
+    /// The kernel for a run that only tunes another, and so needs no thorough probe.
     fn kernel(&self, gauges: Gauges, start: &[u32]) -> Result<Arc<dyn Kernel>> {
-        let (placed, Landscape { body, dim, .. }) = (self.placed(), &self.landscape);
+        let formula = &self.landscape.log_density;
+        let mut density =
+            self.density(&Probes::brief(Program::as_written(formula, &self.frame)), start)?;
+        if density.needs_f64 {
+            density =
+                self.density(&Probes::brief(Program::compile(formula, &self.frame)), start)?;
+        }
+        self.kernel_with(density, gauges)
+    }
+
+    fn kernel_with(&self, density: Density, gauges: Gauges) -> Result<Arc<dyn Kernel>> {
+        let placed = self.placed();
+        let body = &self.landscape.body;
         let side = |origin: &f64| {
             body.sides.map(|(low, high)| {
                 [low, high].map(|end| ((end - origin) / self.frame.scale) as f32)
             })
         };
-        let walls = placed.walls(
-            self.frame.origin.iter().filter_map(side).collect(),
-            body.radius,
-            0.0,
-            false,
-        );
-        placed.walk(
-            Proposal::new(self.kind, *dim, self.shape.clone()),
-            walls,
-            &self.rule,
-            gauges,
-            start,
-        )
+        let sides = self.frame.origin.iter().filter_map(side).collect();
+        let walls = placed.walls(sides, body.radius, 0.0, false);
+        placed.walk(self.proposal(), walls, density, &self.rule, gauges)
     }
-}
 
-impl Family for Ball {
     fn extremes(&self) -> Vec<Start> {
         let (body, mode) = (&self.landscape.body, &self.frame.origin);
         // A walk can be stuck for ever in the very tip of a polytope, so it starts some way in.
@@ -263,79 +275,5 @@ impl Family for Ball {
         points.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
         points.extend(points.is_empty().then(|| mode.clone()));
         points.iter().map(|x| self.start_at(x)).collect()
-    }
-
-    fn lower(&self, start: &Start) -> Result<Lowered> {
-        self.lower_watching(start, &[])
-    }
-
-    fn has_coordinates(&self) -> bool {
-        true
-    }
-
-    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
-        let start = start.state().unwrap_or_default();
-        let (mut gauges, mut statistics) = self.placed().gauges(start, more, |_| None)?;
-        let unmoved =
-            gauges.add(Gauge::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
-        statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));
-        Ok(Lowered { kernel: self.kernel(gauges, start)?, statistics })
-    }
-
-    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
-        let (mode, mut dispersed) = (&self.frame.origin, self.extremes());
-        dispersed.truncate(3);
-        let from = self.placed().point(start.state().unwrap_or_default());
-        let others = self.landscape.dispersed(mode, &from, self.frame.scale);
-        dispersed
-            .extend(others.iter().filter(|x| self.is_within_reach(x)).map(|x| self.start_at(x)));
-        // A density gives no mass to the start, which is the last thing watched.
-        let caps = Vec::from_iter(lowered.statistics.last().map(|unmoved| Cap {
-            reading: unmoved.reading,
-            cell: 1,
-            mass: 0.0,
-        }));
-        let (pairings, advice) = match self.kind {
-            Kind::HitAndRun => (
-                Vec::new(),
-                "hit-and-run has no coupling here; the ball and gaussian proposals have",
-            ),
-            _ => (
-                vec![Pairing::Tailored],
-                "a walk can be certified where its target can be drawn from exactly: a Gaussian, a product law on a box, or a body that fills much of its bounding box",
-            ),
-        };
-        let sampler = self.landscape.envelope(mode).map(|envelope| {
-            Sampler::Direct(Origin::drawn(move |stream, state| {
-                let x = draws::repeat(stream, |stream| self.landscape.trial(&envelope, stream));
-                state.copy_from_slice(&encode(self.coordinates(&x)));
-            }))
-        });
-        Ok(Theory { sampler, pairings, caps, advice: Some(advice), dispersed, ..Theory::default() })
-    }
-
-    fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
-        let nearest =
-            if self.is_scalar { "give a `mesh`" } else { "`grid` is its finite counterpart" };
-        Err(Error::input(
-            "model",
-            format!("it is continuous, so its states cannot be listed; {nearest}"),
-        ))
-    }
-
-    fn state_shape(&self) -> Vec<usize> {
-        if self.is_scalar { Vec::new() } else { vec![self.landscape.dim] }
-    }
-
-    fn decode(&self, states: &[u32]) -> Values {
-        let (low, high) = self.landscape.body.sides.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
-        let place = |(&word, origin): (&u32, &f64)| {
-            (origin + self.frame.scale * f64::from(f32::from_bits(word))).clamp(low, high)
-        };
-        Values::Reals(states.iter().zip(self.frame.origin.iter().cycle()).map(place).collect())
-    }
-
-    fn body(&self) -> Option<&Body> {
-        Some(&self.landscape.body)
     }
 }

@@ -1,7 +1,10 @@
 //! A grid as each of the three kernels that can run it.
 
+use std::ptr;
+
 use super::Grid;
 use super::points::{Listing, Mesh};
+use crate::backend::Progress;
 use crate::error::Result;
 use crate::formula::Formula;
 use crate::kernel::gauges::Gauge;
@@ -11,15 +14,22 @@ use crate::kernel::proposal::{Kind, Proposal};
 use crate::kernel::random::Choices;
 use crate::kernel::table::{Slot, TableKernel};
 use crate::kernel::threshold;
+use crate::kernel::walk::Density;
 use crate::kernel::walls::FAR;
 use crate::model::family::{COUNTED_STATES, Lowered};
 use crate::model::path;
 use crate::model::weights::{Numbered, state_statistic, tabulate};
 
-/// A formula of one coordinate at each point of a box's side.
-pub fn along_axis(mesh: &Mesh, term: &Formula) -> Vec<f64> {
+/// A formula of one coordinate at each point of a box's side, or nonsense once cancelled.
+pub fn along_axis(mesh: &Mesh, term: &Formula, progress: &Progress) -> Vec<f64> {
     let [low, high] = mesh.ranges[0];
-    tabulate((high - low) as usize + 1, |place| term.eval(&[mesh.coordinate(low + place as f64)]))
+    tabulate((high - low) as usize + 1, |place| {
+        if progress.is_cancelled() {
+            0.0
+        } else {
+            term.eval(&[mesh.coordinate(low + place as f64)])
+        }
+    })
 }
 
 impl Grid {
@@ -83,8 +93,16 @@ impl Grid {
         let lowest: Vec<_> = self.origin.iter().map(|origin| (low - origin) as f32).collect();
         let tabulated = |formula: &Formula| {
             let (mut offset, mut tables) = (0.0, Vec::new());
-            for (term, origin) in formula.separate(axes.len())?.iter().zip(&self.origin) {
-                let values = along_axis(&self.mesh, term);
+            let along_axes = if ptr::eq(formula, &self.landscape.log_density) {
+                axes.to_vec()
+            } else {
+                let terms = formula.separate(axes.len())?;
+                terms
+                    .iter()
+                    .map(|term| along_axis(&self.mesh, term, &Progress::default()))
+                    .collect()
+            };
+            for (values, origin) in along_axes.iter().zip(&self.origin) {
                 let at_mode = values[(origin - low) as usize];
                 tables.push(
                     values
@@ -127,8 +145,18 @@ impl Grid {
             if self.mesh.touched.is_some() { 0.5 } else { 0.0 },
             true,
         );
-        let (gauges, statistics) = placed.gauges(start, more, |_| None)?;
-        let proposal = Proposal::new(Kind::Neighbour, self.landscape.dim, Vec::new());
-        Ok(Lowered { kernel: placed.walk(proposal, walls, &self.rule, gauges, start)?, statistics })
+        let density = self.density(start)?;
+        let (gauges, statistics) =
+            placed.gauges(start, more, |formula| placed.gauge_of(&density, formula))?;
+        let kernel = placed.walk(self.proposal(), walls, density, &self.rule, gauges)?;
+        Ok(Lowered { kernel, statistics })
+    }
+
+    fn proposal(&self) -> Proposal {
+        Proposal::new(Kind::Neighbour, self.landscape.dim, Vec::new())
+    }
+
+    pub(super) fn density(&self, start: &[u32]) -> Result<Density> {
+        self.probes.density(&self.placed(), &self.proposal(), &self.rule, start)
     }
 }

@@ -4,10 +4,11 @@
 //! law, or the formula itself.
 
 mod kernels;
+mod peaks;
 mod points;
 mod space;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use points::{Listing, MAX_SIDE, Mesh, empty, is_box};
 
@@ -15,18 +16,20 @@ use super::family::{
     COUNTED_STATES, Categorical, Family, Lowered, Sampler, Space, Start, Theory, Values, affordable,
 };
 use super::landscape::{
-    self, Landscape, Placed, draws, encode, outside_body, point_value, weightless_start,
+    self, Landscape, Placed, Probes, Survey, draws, encode, outside_body, point_value,
+    slow_precision, weightless, weightless_start,
 };
 use super::rule::Rule;
 use super::settings::{Settings, named, refuse_unknown_start};
 use super::theorems::Theorems;
 use super::weights::heaviest;
 use super::{Definition, Key, Model, Value};
-use crate::backend::{Origin, Sandwich};
+use crate::backend::{Origin, Progress, Sandwich};
 use crate::error::{Error, Result};
 use crate::formula::{Formula, Frame};
 use crate::kernel::Pairing;
 use crate::kernel::random::Stream;
+use crate::warning::Warning;
 
 pub const DEFINITION: Definition = Definition {
     name: "grid",
@@ -42,6 +45,9 @@ const KEYS: &[Key] = &[
 
 /// The most entries in a kernel's tables.
 const TABLE_ENTRIES: f64 = (1 << 22) as f64;
+/// The most arithmetic operations in filling the tables of every point, and those of the axes.
+const LISTING_WORK: f64 = 2e8;
+const AXES_WORK: f64 = 1e10;
 
 struct Grid {
     landscape: Landscape,
@@ -50,6 +56,9 @@ struct Grid {
     /// A mode, in multiples of δ. Kernels count coordinates from it.
     origin: Vec<f64>,
     tables: Tables,
+    survey: OnceLock<Survey>,
+    peaks: OnceLock<Vec<Vec<f64>>>,
+    probes: Probes,
 }
 
 /// What could be tabulated.
@@ -68,11 +77,22 @@ fn build(settings: &mut Settings) -> Result<Model> {
     }
     let landscape = Landscape::read(settings, |dim| {
         if touching { delta * (dim as f64).sqrt() * 0.500001 } else { 0.0 }
-    })?;
+    })?
+    .on_grid();
+    let progress = settings.engine.progress();
     let mesh = Mesh::new(&landscape.body, delta, settings.number("radius").filter(|_| touching))?;
-    let tables = Tables::new(&landscape, &mesh)?;
-    let mut grid =
-        Grid { landscape, mesh, rule: Rule::read(settings)?, origin: Vec::new(), tables };
+    progress.begin("tabulating the density", 0.0);
+    let tables = Tables::new(&landscape, &mesh, progress)?;
+    let mut grid = Grid {
+        landscape,
+        mesh,
+        rule: Rule::read(settings)?,
+        origin: Vec::new(),
+        tables,
+        survey: OnceLock::new(),
+        peaks: OnceLock::new(),
+        probes: Probes::default(),
+    };
 
     const NAMES: [(&str, bool); 4] =
         [("center", false), ("centre", false), ("mode", true), ("worst", false)];
@@ -84,7 +104,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     {
         return Err(settings.missing("start", "0, where there is no box, radius or polytope"));
     }
-    grid.origin = grid.find_mode(given.clone())?;
+    grid.origin = grid.find_mode(given.clone(), progress)?;
     if matches!(grid.tables, Tables::Nothing) {
         let body = &grid.landscape.body;
         for multiples in body.far_points().iter().filter_map(|x| grid.mesh.snap(body, x, |_| true))
@@ -115,13 +135,16 @@ fn build(settings: &mut Settings) -> Result<Model> {
 }
 
 impl Tables {
-    fn new(landscape: &Landscape, mesh: &Mesh) -> Result<Self> {
+    fn new(landscape: &Landscape, mesh: &Mesh, progress: &Progress) -> Result<Self> {
         let ([low, high], dim) = (mesh.ranges[0], landscape.dim as f64);
         let fits = is_box(&landscape.body)
             && 2.0 * dim * (high - low + 1.0) <= TABLE_ENTRIES
-            && mesh.cells() > COUNTED_STATES as f64;
+            && mesh.cells() > COUNTED_STATES as f64
+            && (high - low + 1.0) * landscape.cost() as f64 <= AXES_WORK;
         if let Some(terms) = landscape.log_density.separate(landscape.dim).filter(|_| fits) {
-            let axes: Vec<_> = terms.iter().map(|term| kernels::along_axis(mesh, term)).collect();
+            let axes: Vec<_> =
+                terms.iter().map(|term| kernels::along_axis(mesh, term, progress)).collect();
+            progress.add(0.0)?;
             for (axis, log_weights) in axes.iter().enumerate() {
                 super::weights::check("log_density", log_weights, |place| {
                     format!("x{} = {}", axis + 1, mesh.coordinate(low + place as f64))
@@ -130,7 +153,7 @@ impl Tables {
             return Ok(Self::Axes(axes));
         }
         let listed = 2.0 * dim * mesh.cells() <= TABLE_ENTRIES
-            && mesh.cells() * landscape.cost() as f64 <= 2e8;
+            && mesh.cells() * landscape.cost() as f64 <= LISTING_WORK;
         Ok(if listed {
             Self::Listed(Arc::new(Listing::new(mesh, landscape)?))
         } else {
@@ -172,7 +195,7 @@ impl Grid {
         let rounded: Vec<_> = x.iter().map(|x| (x / self.mesh.delta).round()).collect();
         let multiples = match (self.mesh.contains(body, &rounded), body.contains(&x)) {
             (true, _) => rounded,
-            (false, true) => self.weighty_near(&x).ok_or_else(|| empty(self.mesh.delta))?,
+            (false, true) => self.weighty_near(&x).ok_or_else(|| self.nothing_found())?,
             (false, false) => return Err(outside_body(&x)),
         };
         if self.landscape.level(&self.mesh.point(&multiples))?.is_finite() {
@@ -182,7 +205,7 @@ impl Grid {
         }
     }
 
-    fn find_mode(&self, given: Option<Vec<f64>>) -> Result<Vec<f64>> {
+    fn find_mode(&self, given: Option<Vec<f64>>, progress: &Progress) -> Result<Vec<f64>> {
         let body = &self.landscape.body;
         match &self.tables {
             _ if self.landscape.log_density.as_constant().is_some() => {}
@@ -202,11 +225,32 @@ impl Grid {
                 .find_map(|x| self.weighty_near(&x))
         };
         let from = given.or_else(found).ok_or_else(|| {
-            self.landscape.level(body.centre()).err().unwrap_or(empty(self.mesh.delta))
+            self.landscape.level(body.centre()).err().unwrap_or_else(|| self.nothing_found())
         })?;
-        Ok(self
-            .landscape
-            .climb(from, self.mesh.delta, 1.0, |multiples| self.mesh.contains(body, multiples)))
+        let is_inside = |multiples: &[f64]| self.mesh.contains(body, multiples);
+        self.landscape.mode_on_grid(from, self.mesh.delta, is_inside, progress)
+    }
+
+    /// Why no point of positive weight was found.
+    fn nothing_found(&self) -> Error {
+        let body = &self.landscape.body;
+        let any_point = self.mesh.snap(body, body.centre(), |_| true);
+        if any_point.is_some() { weightless() } else { empty(self.mesh.delta) }
+    }
+
+    fn survey(&self) -> &Survey {
+        self.survey.get_or_init(|| {
+            Survey::new(&self.landscape, &self.mesh.point(&self.origin), self.mesh.delta)
+        })
+    }
+
+    /// A start near each point, where there is one that a kernel can hold.
+    fn starts_near(&self, points: &[Vec<f64>]) -> Vec<Start> {
+        let is_near = |multiples: &Vec<f64>| {
+            multiples.iter().zip(&self.origin).all(|(a, b)| (a - b).abs() < MAX_SIDE)
+        };
+        let found = points.iter().filter_map(|x| self.weighty_near(x));
+        found.filter(is_near).map(|multiples| self.start_at(&multiples)).collect()
     }
 
     fn placed(&self) -> Placed<'_> {
@@ -323,6 +367,26 @@ impl Family for Grid {
         points.iter().map(|multiples| self.start_at(multiples)).collect()
     }
 
+    fn traps(&self) -> Vec<Start> {
+        if self.landscape.is_flat() {
+            return Vec::new();
+        }
+        let others = match self.tables {
+            Tables::Nothing => self.starts_near(&self.survey().other_modes()),
+            _ => {
+                let peaks = self.peaks.get_or_init(|| self.other_peaks());
+                peaks.iter().map(|peak| self.start_at(peak)).collect()
+            }
+        };
+        others.into_iter().chain([self.start_at(&self.origin)]).collect()
+    }
+
+    fn caveats(&self, start: &Start) -> Vec<Warning> {
+        let needs_f64 = matches!(self.tables, Tables::Nothing)
+            && self.density(start.state().unwrap_or_default()).is_ok_and(|it| it.needs_f64);
+        self.survey().improper().into_iter().chain(needs_f64.then(slow_precision)).collect()
+    }
+
     fn lower(&self, start: &Start) -> Result<Lowered> {
         self.lower_watching(start, &[])
     }
@@ -349,21 +413,15 @@ impl Family for Grid {
         let mut dispersed = self.extremes();
         dispersed.truncate(4);
         let from = self.mesh.point(&self.multiples(start.state().unwrap_or_default()));
-        let others =
-            self.landscape.dispersed(&self.mesh.point(&self.origin), &from, self.mesh.delta);
-        let is_near = |multiples: &Vec<f64>| {
-            multiples.iter().zip(&self.origin).all(|(a, b)| (a - b).abs() < MAX_SIDE)
-        };
-        dispersed.extend(
-            others
-                .iter()
-                .filter_map(|x| self.weighty_near(x))
-                .filter(is_near)
-                .map(|multiples| self.start_at(&multiples)),
-        );
+        // A step moves along one axis, so each axis moves by δ/√dim a step, in the mean square.
+        let step = self.mesh.delta / (self.landscape.dim as f64).sqrt();
+        let far_mass = self.survey().far_mass(&vec![step; self.landscape.dim]);
+        dispersed.extend(self.starts_near(&self.survey().dispersed(&from)));
+        dispersed.extend(self.starts_near(&far_mass.starts));
         let tailored = matches!(self.tables, Tables::Axes(_)).then_some(Pairing::Tailored);
         Ok(Theory {
             sampler: self
+                .clone()
                 .direct_draws()
                 .map(Sampler::Direct)
                 .or_else(|| sandwich.clone().map(Sampler::Sandwich)),
@@ -374,6 +432,8 @@ impl Family for Grid {
             ),
             is_grid: true,
             dispersed,
+            obstacle: self.survey().improper(),
+            hidden_steps: far_mass.hidden_steps,
             ..Theory::default()
         })
     }

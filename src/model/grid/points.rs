@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::exact::MAX_STATES;
 use crate::geometry::Body;
 use crate::model::family::listable;
-use crate::model::landscape::Landscape;
+use crate::model::landscape::{Landscape, weightless};
 
 /// Coordinates are `f32` in a kernel, whose whole numbers end here.
 pub const MAX_SIDE: f64 = (1 << 24) as f64;
@@ -124,7 +124,7 @@ pub fn empty(delta: f64) -> Error {
     Error::input(
         "delta",
         format!(
-            "no point of weight above zero was found among the multiples of {delta} in the body; try a smaller delta, or give a start"
+            "no point of the body was found whose coordinates are multiples of {delta}; try a smaller delta"
         ),
     )
 }
@@ -162,7 +162,7 @@ impl Listing {
             landscape.level(&point(index))?;
         }
         if !log_weights.iter().any(|level| level.is_finite()) {
-            return Err(empty(mesh.delta));
+            return Err(if log_weights.is_empty() { empty(mesh.delta) } else { weightless() });
         }
         Ok(Self { log_weights, ..listing })
     }

@@ -1,18 +1,19 @@
 //! Finding a mode without derivatives, by Hooke and Jeeves's pattern search.
 
-/// Arithmetic operations to spend at most: about a second.
-const WORK: usize = 200_000_000;
+/// The fewest and the most sweeps over the axes that a climb is allowed.
+pub const LEAST_SWEEPS: usize = 30;
+const MOST_SWEEPS: usize = 2000;
 
 /// Climbs from `point` to a local maximum of `level`, in steps that are powers of two and at least
-/// `finest`. Whole coordinates therefore stay whole when that is 1. `cost` is that of one `level`.
+/// `finest`. Whole coordinates therefore stay whole when that is 1. It makes about `evaluations` calls.
 pub fn climb(
     level: impl Fn(&[f64]) -> f64,
     mut point: Vec<f64>,
     finest: f64,
-    cost: usize,
+    evaluations: usize,
 ) -> Vec<f64> {
     let (mut best, mut steps) = (level(&point), vec![1.0f64; point.len()]);
-    for _ in 0..(WORK / (2 * point.len() * cost.max(20))).clamp(30, 2000) {
+    for _ in 0..(evaluations / (2 * point.len())).clamp(LEAST_SWEEPS, MOST_SWEEPS) {
         let (before, was_finest) = (point.clone(), steps.iter().all(|step| step.abs() == finest));
         for (axis, step) in steps.iter_mut().enumerate() {
             let from = point[axis];
@@ -46,7 +47,7 @@ mod tests {
     #[test]
     fn follows_a_ridge_to_a_far_mode() {
         let level = |x: &[f64]| -(x[0] - x[1]).powi(2) - 1e-3 * (x[0] + x[1] - 2e4).powi(2);
-        let top = super::climb(level, vec![0.0, 0.0], 1.0 / 1024.0, 10);
+        let top = super::climb(level, vec![0.0, 0.0], 1.0 / 1024.0, 8000);
         assert!(top.iter().all(|x| (x - 1e4).abs() < 1.0), "{top:?}");
     }
 }

@@ -2,20 +2,24 @@
 
 use faer::{Mat, Side, linalg::solvers::Solve};
 
-use super::Landscape;
+use super::{Landscape, stream};
 use crate::formula::Formula;
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::random::Stream;
 use crate::model::family::Categorical;
 
 /// An envelope is used if this many trials give [`SUCCESSES`].
 const TRIALS: usize = 4000;
 const SUCCESSES: usize = 10;
+/// The costliest density that is drawn by rejection. Trials of a costlier one would take over a second.
+const MAX_TRIAL_COST: usize = 250_000;
+/// The costliest that is expanded as a quadratic, which is some tens of times slower than evaluating it.
+const MAX_EXPANSION_COST: usize = 40_000_000;
 /// Pieces in the envelope of each axis of a product law.
 const PIECES: usize = 512;
 
 /// Whether one of many trials succeeds often enough to draw by repeating it.
 pub fn succeeds<T>(trial: impl Fn(&mut Stream) -> Option<T>) -> bool {
-    let mut stream = Stream::new(Key { seed: 0, purpose: 0 }, 0);
+    let mut stream = stream(0);
     (0..TRIALS).filter_map(|_| trial(&mut stream)).nth(SUCCESSES).is_some()
 }
 
@@ -48,11 +52,14 @@ pub struct Staircase {
 }
 
 impl Landscape {
-    /// A proved upper bound for the log-density on the body, if the body is bounded.
+    /// A proved upper bound for the log-density on the body, if rejection is worth trying.
     pub fn ceiling(&self) -> Option<f64> {
-        let bounded =
-            (!self.body.is_everywhere()).then(|| self.log_density.range(self.body.bounds()))?;
+        let bounded = self.suits_rejection().then(|| self.log_density.range(self.body.bounds()))?;
         bounded.map(|range| range.1).filter(|ceiling| ceiling.is_finite())
+    }
+
+    fn suits_rejection(&self) -> bool {
+        !self.body.is_everywhere() && (self.is_flat() || self.cost() <= MAX_TRIAL_COST)
     }
 
     /// Whether to keep a point proposed uniformly under the ceiling.
@@ -76,6 +83,9 @@ impl Landscape {
     }
 
     fn gaussian(&self, near: &[f64]) -> Option<Envelope> {
+        if self.cost() > MAX_EXPANSION_COST {
+            return None;
+        }
         let (curvature, slope) = self.log_density.quadratic(self.dim, near)?;
         let precision =
             Mat::from_fn(self.dim, self.dim, |row, column| -curvature[row * self.dim + column]);
@@ -86,7 +96,7 @@ impl Landscape {
     }
 
     fn product(&self) -> Option<Envelope> {
-        let terms = self.log_density.separate(self.dim).filter(|_| !self.body.is_everywhere())?;
+        let terms = self.log_density.separate(self.dim).filter(|_| self.suits_rejection())?;
         let staircase = |(term, &(low, high)): (Formula, &(f64, f64))| {
             let width = (high - low) / PIECES as f64;
             let ceiling = |piece| {

@@ -5,24 +5,22 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Level;
-
 use super::Landscape;
 use crate::error::Result;
-use crate::formula::{Formula, Frame, LANES, Program};
-use crate::kernel::gauges::{Gauge, Gauges, Points};
+use crate::formula::{Formula, Frame, Program, common_unit};
+use crate::geometry::Facet;
+use crate::kernel::Kernel;
+use crate::kernel::gauges::{Gauge, Gauges};
 use crate::kernel::lanes::framed;
 use crate::kernel::proposal::Proposal;
-use crate::kernel::random::{Key, Stream};
 use crate::kernel::walk::{Density, WalkKernel};
 use crate::kernel::walls::{Ball, FAR, Walls};
-use crate::kernel::{Kernel, States};
 use crate::model::family::{Range, Statistic};
 use crate::model::rule::Rule;
 use crate::model::weights::unwatchable;
 
-/// The mean error in the chance of accepting that `f32` may make.
-const TOLERANCE: f64 = 2e-4;
+/// How much wider a grid's walls are, relative to their size, so that `f32` loses no surface point.
+const HAIR: f64 = 2e-7;
 
 /// A landscape and the frame of its kernel.
 pub struct Placed<'a> {
@@ -52,34 +50,44 @@ impl Placed<'_> {
         reach: f32,
         is_grid: bool,
     ) -> Walls {
-        let hair = if is_grid { 2e-7 } else { 0.0 };
+        let hair = if is_grid { HAIR } else { 0.0 };
         let (body, Frame { origin, scale }) = (&self.landscape.body, &self.frame);
         let ball = radius.map(|radius| Ball {
             centre: origin.iter().map(|origin| (-origin / scale) as f32).collect(),
             reach,
             squared_radius: ((radius / scale).powi(2) * (1.0 + hair)).min(FAR.into()) as f32,
         });
-        let mut facets = Vec::new();
-        for facet in &body.facets {
-            let terms = || facet.normal.iter().zip(origin).zip(body.bounds());
-            let height: f64 = terms().map(|((normal, origin), _)| normal * origin).sum();
-            let span: f64 =
-                terms().map(|((normal, _), (low, high))| normal.abs() * (high - low)).sum();
-            facets.extend(facet.normal.iter().map(|&normal| normal as f32));
-            facets.push(
-                ((facet.offset - height + hair * span + 1e-15 * height.abs()) / scale) as f32,
-            );
-        }
+        let facets = body.facets.iter().flat_map(|facet| self.facet(facet, is_grid)).collect();
         Walls { sides, ball, facets }
     }
 
-    /// The landscape's statistics and `more`, each coordinate and their sum. `tabulated` may give a
+    /// A facet's normal and then its offset.
+    fn facet(&self, facet: &Facet, is_grid: bool) -> Vec<f32> {
+        let Frame { origin, scale } = &self.frame;
+        let terms = || facet.normal.iter().zip(origin);
+        let height: f64 = terms().map(|(normal, origin)| normal * origin).sum();
+        if let Some(unit) = common_unit(&facet.normal).filter(|_| is_grid) {
+            // Whole numbers add up exactly, so the wall can stand midway between two layers of points.
+            let size: f64 = terms().map(|(normal, origin)| (normal * origin).abs()).sum();
+            let rounding = 16.0 * f64::EPSILON * (size + facet.offset.abs());
+            let layers = ((facet.offset - height + rounding) / (unit * scale)).floor();
+            let normal = facet.normal.iter().map(|normal| (normal / unit).round());
+            return normal.chain([layers + 0.5]).map(|entry| entry as f32).collect();
+        }
+        let sides = facet.normal.iter().zip(self.landscape.body.bounds());
+        let span: f64 = sides.map(|(normal, (low, high))| normal.abs() * (high - low)).sum();
+        let hair = if is_grid { HAIR * span } else { 0.0 };
+        let offset = (facet.offset - height + hair + 1e-15 * height.abs()) / scale;
+        facet.normal.iter().chain([&offset]).map(|&entry| entry as f32).collect()
+    }
+
+    /// The landscape's statistics and `more`, each coordinate and their sum. `ready` may give a
     /// gauge and its offset for a formula; otherwise it is compiled.
     pub fn gauges(
         &self,
         start: &[u32],
         more: &[(String, Formula)],
-        tabulated: impl Fn(&Formula) -> Option<(Gauge, f64)>,
+        ready: impl Fn(&Formula) -> Option<(Gauge, f64)>,
     ) -> Result<(Gauges, Vec<Statistic>)> {
         let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
         let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
@@ -87,7 +95,7 @@ impl Placed<'_> {
             if ![origin, &self.point(start)].into_iter().all(|x| formula.eval(x).is_finite()) {
                 return Err(unwatchable(name));
             }
-            let (gauge, offset) = tabulated(formula).unwrap_or_else(|| {
+            let (gauge, offset) = ready(formula).unwrap_or_else(|| {
                 let program = Program::compile(formula, &self.frame);
                 let offset = program.offset();
                 (Gauge::Formula(program), offset)
@@ -112,22 +120,20 @@ impl Placed<'_> {
         Ok((gauges, statistics))
     }
 
+    /// The density's own program as a gauge, and its offset, if `formula` is the log-density.
+    pub fn gauge_of(&self, density: &Density, formula: &Formula) -> Option<(Gauge, f64)> {
+        std::ptr::eq(formula, &self.landscape.log_density)
+            .then(|| (Gauge::Formula(density.program.clone()), density.program.offset()))
+    }
+
     pub fn walk(
         &self,
         proposal: Proposal,
         walls: Walls,
+        density: Density,
         rule: &Rule,
         gauges: Gauges,
-        start: &[u32],
     ) -> Result<Arc<dyn Kernel>> {
-        let formula = self.landscape.log_density.clone();
-        let program = Program::compile(&formula, &self.frame);
-        let mut error = 0.0f64;
-        for from in [start, &vec![0; start.len()]] {
-            error = error.max(self.probe(&program, rule, &proposal, from)?);
-        }
-        let density =
-            Density { formula, frame: self.frame.clone(), program, needs_f64: error > TOLERANCE };
         let metropolis = rule.is_metropolis().then_some(rule.pace() as f32);
         Ok(framed(WalkKernel {
             proposal,
@@ -137,56 +143,5 @@ impl Placed<'_> {
             metropolis,
             gauges,
         }))
-    }
-
-    /// Walks a little along the axes in `f64`, and returns the mean error that `f32` would have made
-    /// in the chance of accepting. A NaN on the way is a mistake in the model.
-    fn probe(
-        &self,
-        program: &Program,
-        rule: &Rule,
-        proposal: &Proposal,
-        from: &[u32],
-    ) -> Result<f64> {
-        let (dim, mut stream) = (from.len(), Stream::new(Key { seed: 0, purpose: 0 }, 0));
-        let (mut at, mut level) = (from.to_vec(), self.landscape.level(&self.point(from))?);
-        let (mut pairs, mut rises) = (Vec::new(), Vec::new());
-        for _ in 0..LANES / 2 {
-            let (mut next, axis) = (at.clone(), stream.below(dim as u32) as usize);
-            let length = proposal.shape.get(axis * (dim + 1)).copied().unwrap_or(1.0);
-            next[axis] = (f32::from_bits(at[axis])
-                + if stream.below(2) == 0 { length } else { -length })
-            .to_bits();
-            let x = self.point(&next);
-            let proposed = if self.landscape.body.contains(&x) {
-                self.landscape.level(&x)?
-            } else {
-                f64::NEG_INFINITY
-            };
-            if proposed.is_finite() {
-                pairs.extend(at.iter().chain(&next));
-                rises.push(proposed - level);
-                if stream.fraction() < rule.chance(proposed - level) {
-                    (at, level) = (next, proposed);
-                }
-            }
-        }
-        if rises.is_empty() {
-            return Ok(0.0);
-        }
-        let mut levels = [0.0; LANES];
-        program.run(
-            Level::baseline(),
-            Points::load(dim, States::new(&pairs, dim)).axes(),
-            &mut program.scratch(),
-            &mut levels,
-        );
-        // A move is as likely to be met backwards, so both directions count.
-        let error = |(rise, pair): (&f64, &[f32])| {
-            let rounded = f64::from(pair[1] - pair[0]);
-            (rule.chance(rounded) - rule.chance(*rise)).abs()
-                + (rule.chance(-rounded) - rule.chance(-rise)).abs()
-        };
-        Ok(rises.iter().zip(levels.chunks(2)).map(error).sum::<f64>() / (2 * rises.len()) as f64)
     }
 }

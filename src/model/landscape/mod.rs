@@ -4,19 +4,29 @@ mod climb;
 pub mod draws;
 mod lowering;
 mod modes;
+mod probe;
+mod shape;
+mod survey;
+mod tails;
+#[cfg(test)]
+mod tests;
+mod typical;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use lowering::{Placed, encode};
+pub use probe::{Probes, slow_precision};
+pub use survey::Survey;
 
 use super::settings::Settings;
 use super::weights::not_a_weight;
 use super::{Key, Keys, Value};
 use crate::error::{Error, Result};
-use crate::formula::{Data, Formula, Variables};
+use crate::formula::{Data, Formula, Frame, Program, Variables};
 use crate::geometry::Body;
 use crate::io;
+use crate::kernel::random::{self, Stream};
 
 pub const KEYS: &[Key] = &[
     Key::number("dim", "The dimension"),
@@ -31,6 +41,10 @@ pub const KEYS: &[Key] = &[
 ];
 
 const MAX_DIM: i64 = 256;
+/// The most steps from the mode at which `f32` still resolves a step to a few percent.
+pub const FARTHEST: f64 = (1 << 18) as f64;
+/// A sketch keeps at least this many rows of the data for each dimension.
+const ROWS_PER_AXIS: usize = 50;
 const LOG_DENSITY: &str = "log-density";
 
 #[derive(Clone)]
@@ -42,6 +56,7 @@ pub struct Landscape {
     constant: f64,
     /// The user's statistics.
     statistics: Vec<(String, Formula)>,
+    cost: OnceLock<usize>,
 }
 
 impl Landscape {
@@ -111,7 +126,50 @@ impl Landscape {
         let is_void = log_density.as_constant().is_some_and(|level| !level.is_finite());
         let (constant, log_density) =
             if is_void { (0.0, log_density) } else { log_density.split_constant() };
-        Self { dim: body.dim, body, log_density, constant, statistics }
+        Self { dim: body.dim, body, log_density, constant, statistics, cost: OnceLock::new() }
+    }
+
+    /// The landscape for the points of a grid, where [a tie is a tie](Formula::on_grid).
+    pub fn on_grid(mut self) -> Self {
+        let statistics = self.statistics.iter_mut().map(|(_, formula)| formula);
+        for formula in statistics.chain([&mut self.log_density]) {
+            *formula = formula.on_grid(self.body.bounds());
+        }
+        self
+    }
+
+    /// An estimate from some of the data's rows, if that brings the cost down to about `cost`.
+    pub fn sketch(&self, cost: f64) -> Option<Self> {
+        let rows = self.log_density.rows();
+        if rows == 0 {
+            return None;
+        }
+        let affordable = (rows as f64 * cost / self.cost() as f64) as usize;
+        let kept = affordable.max(ROWS_PER_AXIS * self.dim);
+        (kept < rows).then(|| Self {
+            log_density: self.log_density.thinned(kept),
+            cost: OnceLock::new(),
+            ..self.clone()
+        })
+    }
+
+    /// Arithmetic operations in testing a point and finding its density. Each takes a nanosecond or two.
+    pub fn cost(&self) -> usize {
+        *self.cost.get_or_init(|| {
+            let frame = Frame { origin: self.body.centre().to_vec(), scale: 1.0 };
+            Program::as_written(&self.log_density, &frame).cost()
+                + self.body.facets.len() * self.dim
+        })
+    }
+
+    pub fn is_flat(&self) -> bool {
+        self.log_density.as_constant().is_some()
+    }
+
+    /// The level for a search: −∞ outside the body, and wherever the formula is not finite.
+    fn height(&self, x: &[f64]) -> f64 {
+        let level = self.body.contains(x).then(|| self.log_density.eval(x));
+        level.filter(|level| level.is_finite()).unwrap_or(f64::NEG_INFINITY)
     }
 
     /// The log-density, less its constant, at a point of the body. NaN and +∞ are mistakes.
@@ -150,12 +208,38 @@ impl Landscape {
 
     /// The points from `x` to `anchor`, closely spaced at first.
     pub fn inward<'a>(x: &'a [f64], anchor: &'a [f64]) -> impl Iterator<Item = Vec<f64>> + 'a {
-        let shares =
-            [0.0].into_iter().chain((1..=80).rev().map(|power| 0.85f64.powi(power))).chain([1.0]);
-        shares.map(move |share| {
-            x.iter().zip(anchor).map(|(x, anchor)| x + share * (anchor - x)).collect()
-        })
+        let shares = (0..=80).rev().map(|exponent| power(0.85, exponent));
+        [0.0].into_iter().chain(shares).map(move |share| between(x, anchor, share))
     }
+}
+
+/// By squaring and multiplying. The bits of `powi` differ between systems.
+fn power(base: f64, exponent: u32) -> f64 {
+    let squares = std::iter::successors(Some(base), |square| Some(square * square));
+    let bits = (0..u32::BITS - exponent.leading_zeros()).map(|bit| exponent >> bit & 1);
+    squares.zip(bits).filter(|&(_, bit)| bit == 1).map(|(square, _)| square).product()
+}
+
+/// The point that is `share` of the way from `from` to `to`.
+fn between(from: &[f64], to: &[f64], share: f64) -> Vec<f64> {
+    from.iter().zip(to).map(|(from, to)| from + share * (to - from)).collect()
+}
+
+/// `x` + `length` · `direction`.
+fn along(x: &[f64], direction: &[f64], length: f64) -> Vec<f64> {
+    x.iter().zip(direction).map(|(x, direction)| x + length * direction).collect()
+}
+
+/// `x`, moved by `offset` along one axis.
+fn shifted(x: &[f64], axis: usize, offset: f64) -> Vec<f64> {
+    let mut moved = x.to_vec();
+    moved[axis] += offset;
+    moved
+}
+
+/// A search's random numbers, which depend on no seed.
+fn stream(index: u64) -> Stream {
+    Stream::new(random::Key { seed: 0, purpose: 0 }, index)
 }
 
 fn read_data(settings: &mut Settings) -> Result<()> {
@@ -226,6 +310,13 @@ pub fn point_value(x: &[f64]) -> Value {
 
 pub fn outside_body(x: &[f64]) -> Error {
     Error::input("start", format!("{} is outside the body; \"center\" is inside", point_value(x)))
+}
+
+pub fn weightless() -> Error {
+    Error::input(
+        "log_density",
+        "it is -inf wherever it was tried in the body; check it, or give a `start` of positive density",
+    )
 }
 
 pub fn weightless_start(x: &[f64]) -> Error {

@@ -1,127 +1,131 @@
-//! Modes, and places far from them: the starts that can show that a chain has not mixed.
+//! Finding the point that a kernel counts its coordinates from: a mode, where the density has one.
 
-use rayon::prelude::*;
+use faer::{Mat, Side, linalg::solvers::Solve};
 
-use super::Landscape;
-use super::climb::climb;
-use crate::formula::{Frame, Program};
-use crate::kernel::random::{Key, Stream};
+use super::climb::{LEAST_SWEEPS, climb};
+use super::{Landscape, shifted};
+use crate::backend::Progress;
+use crate::error::Result;
 
-/// A second mode counts if its log-density is within this of the first's.
-const NEGLIGIBLE: f64 = 12.0;
-/// Two modes are apart if the log-density dips by this on the line between them.
-const VALLEY: f64 = 1.0;
+/// Arithmetic operations in a climb: under a second. A costly density gets more, for its fewest sweeps.
+pub const CLIMB_WORK: usize = 200_000_000;
+/// If those sweeps would take more than this, some rows of the data stand in for all.
+const MAX_CLIMB_WORK: usize = 2_500_000_000;
+/// The cost of such a sketch, times the dimension.
+pub const SKETCH_WORK: f64 = 2e6;
+/// The most of Newton's steps from a sketch's mode to the true one.
+const NEWTON_STEPS: usize = 3;
+/// A climb's shortest step off a grid, as a share of its first.
+const FINEST: f64 = 1.0 / 4096.0;
 
 impl Landscape {
-    /// A local mode, in multiples of `unit`, from a point of positive weight.
-    pub fn climb(
+    /// A local mode in the body, from a point of positive weight; or a typical point, if the climb
+    /// runs down a funnel. `unit` is the scale of the first steps.
+    pub fn mode(&self, from: &[f64], unit: f64, progress: &Progress) -> Result<Vec<f64>> {
+        progress.begin("finding a mode", 0.0);
+        let sketch = self.sketch_to_climb();
+        let climbed = sketch.as_ref().unwrap_or(self);
+        let top = climbed.summit(from, unit, CLIMB_WORK, progress);
+        let found = match (climbed.instead_of_spike(&top, from, unit, progress), &sketch) {
+            (Some(typical), _) => typical,
+            (None, Some(sketch)) => self.refined(top, sketch, unit, progress),
+            (None, None) => top,
+        };
+        let is_weighty = sketch.is_none() || self.height(&found).is_finite();
+        progress.add(0.0)?;
+        Ok(if is_weighty { found } else { from.to_vec() })
+    }
+
+    /// A local mode among the points of a grid, in multiples of its spacing `delta`.
+    pub fn mode_on_grid(
         &self,
         from: Vec<f64>,
-        unit: f64,
-        finest: f64,
+        delta: f64,
         is_inside: impl Fn(&[f64]) -> bool,
+        progress: &Progress,
+    ) -> Result<Vec<f64>> {
+        progress.begin("finding a mode", 0.0);
+        let sketch = self.sketch_to_climb();
+        let climbed = sketch.as_ref().unwrap_or(self);
+        let top = climbed.climb(from.clone(), [delta, 1.0], is_inside, CLIMB_WORK, progress);
+        let is_weighty =
+            sketch.is_none() || self.log_density.eval(&scaled(&top, delta)).is_finite();
+        progress.add(0.0)?;
+        Ok(if is_weighty { top } else { from })
+    }
+
+    /// Where a climb through the body ends, given about `work` operations.
+    pub(super) fn summit(
+        &self,
+        from: &[f64],
+        unit: f64,
+        work: usize,
+        progress: &Progress,
     ) -> Vec<f64> {
-        if self.log_density.as_constant().is_some() {
+        let is_inside = |u: &[f64]| self.body.contains(&scaled(u, unit));
+        let top = self.climb(scaled(from, 1.0 / unit), [unit, FINEST], is_inside, work, progress);
+        scaled(&top, unit)
+    }
+
+    /// Climbs in multiples of `unit`, by steps of at least `finest` of them. It ends soon if cancelled.
+    fn climb(
+        &self,
+        from: Vec<f64>,
+        [unit, finest]: [f64; 2],
+        is_inside: impl Fn(&[f64]) -> bool,
+        work: usize,
+        progress: &Progress,
+    ) -> Vec<f64> {
+        if self.is_flat() {
             return from;
         }
         let level = |u: &[f64]| {
-            let level = is_inside(u).then(|| self.log_density.eval(&scaled(u, unit)));
+            let is_open = !progress.is_cancelled() && is_inside(u);
+            let level = is_open.then(|| self.log_density.eval(&scaled(u, unit)));
             level.filter(|level| level.is_finite()).unwrap_or(f64::NEG_INFINITY)
         };
-        climb(level, from, finest, self.cost())
+        climb(level, from, finest, work / self.cost().max(20))
     }
 
-    /// A local mode in the body, from a point of positive weight. `unit` is the scale of the first steps.
-    pub fn summit(&self, from: &[f64], unit: f64) -> Vec<f64> {
-        scaled(
-            &self.climb(scaled(from, 1.0 / unit), unit, 1.0 / 4096.0, |u| {
-                self.body.contains(&scaled(u, unit))
-            }),
-            unit,
-        )
+    fn sketch_to_climb(&self) -> Option<Self> {
+        let least_work = 2 * self.dim * LEAST_SWEEPS * self.cost();
+        if least_work > MAX_CLIMB_WORK { self.sketch(SKETCH_WORK / self.dim as f64) } else { None }
     }
 
-    /// Arithmetic operations in testing a point and finding its density.
-    pub fn cost(&self) -> usize {
-        let frame = Frame { origin: self.body.centre().to_vec(), scale: 1.0 };
-        Program::compile(&self.log_density, &frame).cost() + self.body.facets.len() * self.dim
-    }
-
-    /// How far from the mode the log-density has fallen by `fall` both ways along an axis.
-    pub fn spread(&self, mode: &[f64], axis: usize, unit: f64, fall: f64) -> f64 {
-        let floor = self.log_density.eval(mode) - fall;
-        let is_high = |offset: f64| {
-            let mut x = mode.to_vec();
-            x[axis] += offset;
-            self.log_density.eval(&x) >= floor
-        };
-        let mut distances = (-30..14).map(|power| unit * libm::exp2(power.into()));
-        distances
-            .find(|&distance| !is_high(distance) && !is_high(-distance))
-            .unwrap_or(16_384.0 * unit)
-    }
-
-    /// Starts to compare, besides a body's far points: the mode or, where there is no body, points
-    /// around it as far off as `start` and as the density's tails; and any other modes that a search finds.
-    pub fn dispersed(&self, mode: &[f64], start: &[f64], unit: f64) -> Vec<Vec<f64>> {
-        if self.log_density.as_constant().is_some() {
-            return vec![mode.to_vec()];
+    /// Newton's method from the mode of a sketch, with the sketch's curvature and the true slopes.
+    fn refined(&self, mut x: Vec<f64>, sketch: &Self, unit: f64, progress: &Progress) -> Vec<f64> {
+        let widths = sketch.widths(&x, unit);
+        let factored = sketch.curvature(&x, &widths).and_then(|it| it.llt(Side::Lower).ok());
+        let Some(curvature) = factored else { return x };
+        let height = |x: &[f64]| if progress.is_cancelled() { f64::NAN } else { self.height(x) };
+        let mut level = height(&x);
+        for _ in 0..NEWTON_STEPS.min(MAX_CLIMB_WORK / (2 * self.dim * self.cost())) {
+            let slope = |axis: usize| {
+                let [up, down] = [1.0, -1.0].map(|sign| shifted(&x, axis, sign * widths[axis]));
+                (height(&up) - height(&down)) / 2.0
+            };
+            let step = curvature.solve(Mat::from_fn(self.dim, 1, |axis, _| slope(axis)));
+            let next: Vec<_> =
+                (0..self.dim).map(|axis| x[axis] + widths[axis] * step[(axis, 0)]).collect();
+            let gain = height(&next) - level;
+            if gain > 0.0 {
+                x = next;
+                level += gain;
+            }
+            // What is left after so small a gain is well within a standard deviation.
+            if gain.is_nan() || gain < 1.0 {
+                break;
+            }
         }
-        let tails: Vec<_> = (0..self.dim).map(|axis| self.spread(mode, axis, unit, 4.0)).collect();
-        let corner = |signs: [f64; 2]| {
-            let reach = |axis: usize| tails[axis].max((start[axis] - mode[axis]).abs());
-            self.weighty_towards(
-                &(0..self.dim)
-                    .map(|axis| mode[axis] + signs[axis % 2] * reach(axis))
-                    .collect::<Vec<_>>(),
-                mode,
-            )
-        };
-        let around = [[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]]
-            .into_iter()
-            .take(2 * self.dim)
-            .filter_map(corner);
-        let near: Vec<_> =
-            if self.body.is_everywhere() { around.collect() } else { vec![mode.to_vec()] };
-        [near, self.other_modes(mode, &tails, unit)].concat()
+        x
     }
 
     /// The first point of the body with some weight on the way from `x` to `anchor`.
     pub fn weighty_towards(&self, x: &[f64], anchor: &[f64]) -> Option<Vec<f64>> {
-        Self::inward(x, anchor)
-            .find(|x| self.body.contains(x) && self.log_density.eval(x).is_finite())
-    }
-
-    /// Climbs from the mode's mirror image, and from random points up to 256 tails away.
-    fn other_modes(&self, mode: &[f64], tails: &[f64], unit: f64) -> Vec<Vec<f64>> {
-        let climb_from = |index: u64| {
-            let (mut stream, distance) = (
-                Stream::new(Key { seed: 0, purpose: 0 }, index),
-                libm::exp2(2.0 * (1 + index % 4) as f64),
-            );
-            let scattered =
-                mode.iter().zip(tails).map(|(mode, tail)| mode + distance * tail * stream.normal());
-            let from = if index == 0 { scaled(mode, -1.0) } else { scattered.collect() };
-            Some(self.summit(&self.weighty_towards(&from, mode)?, unit))
-        };
-        let tries = (1_000_000 / (self.cost() * self.dim)).clamp(1, 32) as u64;
-        let (level, mut modes) = (|x: &[f64]| self.log_density.eval(x), vec![mode.to_vec()]);
-        let are_apart = |ours: &[f64], theirs: &[f64]| {
-            let floor = level(ours).min(level(theirs)) - VALLEY;
-            Self::inward(ours, theirs).any(|x| level(&x) < floor)
-        };
-        for found in (0..tries).into_par_iter().filter_map(climb_from).collect::<Vec<_>>() {
-            if modes.len() < 4
-                && level(&found) > level(mode) - NEGLIGIBLE
-                && modes.iter().all(|known| are_apart(known, &found))
-            {
-                modes.push(found);
-            }
-        }
-        modes.split_off(1)
+        Self::inward(x, anchor).find(|x| self.height(x).is_finite())
     }
 }
 
-fn scaled(x: &[f64], by: f64) -> Vec<f64> {
+pub fn scaled(x: &[f64], by: f64) -> Vec<f64> {
     x.iter().map(|x| x * by).collect()
 }
