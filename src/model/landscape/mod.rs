@@ -196,7 +196,7 @@ impl Landscape {
 
     /// A start's coordinates; one number stands for all.
     pub fn read_point(&self, settings: &mut Settings) -> Result<Vec<f64>> {
-        match settings.vector("start")?.unwrap_or_default() {
+        match settings.vector_sized("start", &[1, self.dim])?.unwrap_or_default() {
             point if point.len() == self.dim => Ok(point),
             point if point.len() == 1 => Ok(vec![point[0]; self.dim]),
             point => Err(Error::input(
@@ -300,7 +300,8 @@ fn given_columns(settings: &mut Settings, table: &Keys) -> Result<io::Columns> {
         usable.remove(name);
     }
     settings.fill("data", Value::Table(usable));
-    Ok(io::Columns { names: table.keys().cloned().collect(), columns })
+    let names = table.keys().map(|name| io::formula_name(name)).collect();
+    Ok(io::Columns { names, columns })
 }
 
 /// A point as the `start` key would give it.
