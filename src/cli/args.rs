@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use mixtime::{Backend, Distance, Steps, TvOptions, Vary};
+use mixtime::report::idle_options;
+use mixtime::{Backend, Distance, EngineOptions, Steps, TvOptions, Vary};
 
 use super::model_args::ModelArgs;
 
@@ -31,7 +32,7 @@ pub enum Command {
         #[arg(long, value_parser = shard, value_name = "I/N")]
         shard: Option<[u64; 2]>,
         /// In place of MODEL, another sampler's draws: chains × steps × statistics
-        #[arg(long, value_name = "FILE", conflicts_with_all = ["MODEL", "state", "shard", "chains", "steps", "at"])]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["MODEL", "state", "shard", "chains", "steps", "at", "effort"])]
         draws: Option<PathBuf>,
         /// With --draws, independent draws from the target: draws × statistics
         #[arg(long, value_name = "FILE", requires = "draws", conflicts_with = "MODEL")]
@@ -39,7 +40,7 @@ pub enum Command {
         #[command(flatten)]
         model: ModelArgs<false>,
     },
-    /// The chains' states after some steps, as .npy or .csv
+    /// The chains' states after some steps, or with --statistic their statistics, as .npy or .csv
     Sample {
         #[command(flatten)]
         steps: StepArgs,
@@ -77,8 +78,8 @@ pub enum Command {
         #[arg(long, default_value = "10", value_parser = count, value_name = "N")]
         count: u64,
         /// The eigenvectors to give; index 0 is that of the eigenvalue 1
-        #[arg(long, value_name = "I1,I2,…", value_delimiter = ',')]
-        vectors: Vec<usize>,
+        #[arg(long, value_parser = counts, value_name = "I1,I2,…")]
+        vectors: Vec<Counts>,
         #[command(flatten)]
         model: ModelArgs<true>,
     },
@@ -90,18 +91,18 @@ pub enum Command {
         #[command(flatten)]
         model: ModelArgs<true>,
     },
-    /// Curves and mixing times as a key or parameter varies, with the fitted growth law
+    /// Curves and mixing times as keys or parameters vary, with the growth law over a size
     Scan {
-        /// The key or parameter, and its values
-        #[arg(long, value_name = "KEY=V1,V2,…")]
-        vary: Vary,
+        /// A key or parameter and its values, or a range such as n=1..20; repeat it for every combination
+        #[arg(long, required = true, value_name = "KEY=V1,V2,…")]
+        vary: Vec<Vary>,
         /// Find the true curves in place of simulating
         #[arg(long, conflicts_with_all = ["chains", "confidence", "effort"])]
         exact: bool,
         /// Which distance, with --exact
         #[arg(long, default_value = "tv", ignore_case = true, requires = "exact")]
         distance: Distance,
-        /// Show time in units of this many steps, such as 'n*log(n)'
+        /// Show and fit time in units of this many steps, such as 'n*log(n)'
         #[arg(long, value_name = "FORMULA")]
         time_unit: Option<String>,
         #[command(flatten)]
@@ -143,13 +144,39 @@ pub enum Command {
     Devices,
 }
 
+impl Command {
+    /// A warning for each shared option or key that was given, and that this command cannot use.
+    pub fn idle_options(&self, shared: &Shared) -> Vec<String> {
+        let (job, mut given) = match self {
+            Self::Tv { draws: Some(_), .. } => ("draws", Vec::new()),
+            Self::Exact { model, .. } | Self::Scan { model, exact: true, .. } => {
+                ("exact", model.key_names())
+            }
+            Self::Spectrum { model, .. } => ("spectrum", model.key_names()),
+            Self::Bounds { model, .. } => ("bounds", model.key_names()),
+            Self::Volume { model, .. } => ("volume", model.key_names()),
+            Self::Bench { model, .. } => ("bench", model.key_names()),
+            Self::Merge { .. } => ("merge", Vec::new()),
+            Self::Devices => ("devices", Vec::new()),
+            Self::Tv { .. } | Self::Sample { .. } | Self::Scan { .. } | Self::Verify { .. } => {
+                return Vec::new();
+            }
+        };
+        if let Self::Exact { variance: true, .. } = self {
+            given.retain(|&key| key != "statistic");
+        }
+        given.extend(shared.seed.map(|_| "seed"));
+        idle_options(job, &given, &shared.engine())
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
     /// Where to run the chains
     #[arg(long, global = true, default_value = "auto", ignore_case = true)]
     pub backend: Backend,
-    /// Part of the name of the adapter to use
+    /// The adapter to use: its index from `devices`, or part of its name
     #[arg(long, global = true, value_name = "NAME")]
     pub device: Option<String>,
     /// CPU threads [default: one for each core]
@@ -158,18 +185,29 @@ pub struct Shared {
     /// The CPU's SIMD level, such as sse2 or avx2 [default: the widest]
     #[arg(long, global = true, value_name = "LEVEL")]
     pub simd: Option<String>,
-    /// The seed of every random stream
-    #[arg(long, global = true, default_value = "0", value_parser = count, value_name = "N")]
-    pub seed: u64,
+    /// The seed of every random stream [default: 0]
+    #[arg(long, global = true, value_parser = count, value_name = "N")]
+    pub seed: Option<u64>,
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
     /// Also write the result to this file, in the format that its extension names; repeatable
     #[arg(long, global = true, value_name = "FILE")]
     pub out: Vec<PathBuf>,
-    /// Show no progress and no warnings
+    /// Write only errors to standard error; the JSON still has the warnings
     #[arg(long, global = true)]
     pub quiet: bool,
+}
+
+impl Shared {
+    pub fn engine(&self) -> EngineOptions {
+        EngineOptions {
+            backend: self.backend,
+            device: self.device.clone(),
+            threads: self.threads.map(|threads| threads as usize),
+            simd: self.simd.clone(),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -178,14 +216,14 @@ pub struct StepArgs {
     #[arg(long, value_parser = count, value_name = "T", conflicts_with = "at")]
     steps: Option<u64>,
     /// Look at these steps and no others
-    #[arg(long, value_parser = count, value_name = "T1,T2,…", value_delimiter = ',')]
-    at: Vec<u64>,
+    #[arg(long, value_parser = counts, value_name = "T1,T2,…")]
+    at: Vec<Counts>,
 }
 
 impl StepArgs {
     pub fn steps(&self) -> Steps {
         self.steps.map_or_else(
-            || if self.at.is_empty() { Steps::Auto } else { Steps::At(self.at.clone()) },
+            || if self.at.is_empty() { Steps::Auto } else { Steps::At(self.at.concat()) },
             Steps::Until,
         )
     }
@@ -237,6 +275,15 @@ fn count(text: &str) -> Result<u64, String> {
         .ok()
         .or_else(scientific)
         .ok_or_else(|| "a whole number from 0 up would do, such as 1000, 1_000 or 1e3".into())
+}
+
+/// Under this name clap takes a list for one value, and so hands [`counts`] its commas.
+type Counts = Vec<u64>;
+
+/// Whole numbers, as `10,100,1e3`.
+fn counts(text: &str) -> Result<Counts, String> {
+    mixtime::check_commas("this list", text).map_err(|error| error.to_string())?;
+    text.split(',').map(count).collect()
 }
 
 /// A number, as `0.25` or `1/4`.

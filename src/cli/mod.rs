@@ -2,123 +2,192 @@
 
 mod args;
 mod model_args;
+mod repeats;
 mod session;
+mod signals;
 
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use args::{Cli, Command};
-use clap::Parser;
+use args::{Cli, Command, Shared};
+use clap::{CommandFactory, FromArgMatches};
 use mixtime::{
-    BoundsOptions, DrawsOptions, Error, ExactOptions, Model, Part, Result, SampleOptions, Sampling,
-    ScanMethod, ScanOptions, SpectrumOptions, TvOptions, read_draws,
+    BoundsOptions, Draws, DrawsOptions, Error, ExactOptions, Model, Part, Result, SampleOptions,
+    Sampling, ScanMethod, ScanOptions, SpectrumOptions, TvOptions, Vary, VolumeOptions,
 };
 use model_args::ModelArgs;
-pub use session::INTERRUPTED;
 use session::Session;
+pub use signals::interrupted_status;
 
 pub fn run() -> Result<ExitCode> {
+    let arguments = model_args::join_switch_values(std::env::args_os());
+    let mut parser = Cli::command();
+    let matches = parser.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| error.exit());
     let Cli { command, shared } =
-        Cli::parse_from(model_args::join_switch_values(std::env::args_os()));
-    let (session, seed) = (Session::new(&shared)?, shared.seed);
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let repeats = repeats::warnings(&parser, &matches, &arguments)?;
+
+    let session = Session::new(&shared)?;
+    session.warn(repeats);
+    session.warn(command.idle_options(&shared));
+    let passed = perform(command, &shared, &session)?;
+    Ok(if session.engine.progress().is_cancelled() {
+        ExitCode::from(interrupted_status())
+    } else if passed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+/// Writes a line to standard error. If that is closed or full, the answer still matters.
+pub fn tell(kind: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {message}");
+}
+
+/// Carries out a command, and says whether any checks that it made have passed.
+fn perform(command: Command, shared: &Shared, session: &Session) -> Result<bool> {
     let engine = &session.engine;
+    let seed = shared.seed.unwrap_or_default();
     match command {
-        Command::Tv { draws: Some(draws), reference, options, model, .. } if model.is_absent() => {
-            let TvOptions { epsilon, confidence, .. } = options.options(seed);
-            session.report(|| {
-                let (draws, reference) =
-                    (read_draws(draws)?, reference.map(mixtime::read_reference).transpose()?);
-                mixtime::tv_from_draws(
-                    draws.view(),
-                    reference.as_ref().map(|it| it.view()),
-                    &DrawsOptions { epsilon, confidence },
-                )
-            })?;
-        }
-        Command::Tv { model, options, state, shard: Some(shard), .. } => {
-            if shared.out.is_empty() && !shared.json {
+        Command::Tv { draws: Some(draws), reference, options, model, .. } => {
+            if !model.is_absent() {
                 return Err(Error::input(
-                    "shard",
-                    "a part has to be kept for `merge`, so add --out PART.json",
+                    "draws",
+                    "they take the place of a model, so leave out its keys",
                 ));
             }
-            let options = TvOptions { state, ..options.options(seed) };
-            session.report(|| mixtime::tv_shard(&model.build()?, &options, shard, engine))?;
-        }
-        Command::Tv { model, options, state, .. } => {
-            let options = TvOptions { state, ..options.options(seed) };
-            session.report(|| mixtime::tv(&model.build()?, &options, engine))?;
-        }
-        Command::Merge { files } => {
+            let TvOptions { epsilon, confidence, .. } = options.options(seed);
+            session.protect(
+                &[draws.clone()].into_iter().chain(reference.clone()).collect::<Vec<_>>(),
+                None,
+            )?;
             session.report(|| {
-                mixtime::merge(&files.iter().map(Part::read).collect::<Result<Vec<_>>>()?, engine)
+                let draws = Draws::read(draws)?;
+                let reference = reference.map(|path| draws.read_reference(path)).transpose()?;
+                let reference = reference.as_ref().map(|it| it.view());
+                let options = DrawsOptions { epsilon, confidence };
+                mixtime::tv_from_draws_on(draws.values.view(), reference, &options, engine)
             })?;
         }
+        Command::Tv { model, options, state, shard, .. } => {
+            if shard.is_some() && shared.out.is_empty() && !shared.json {
+                let problem = "a part has to be kept for `merge`, so add --out PART.json";
+                return Err(Error::input("shard", problem));
+            }
+            let spec = session.open(&model, state.as_deref())?;
+            let build = || session.build(&model, &spec);
+            let options = TvOptions { state, ..options.options(seed) };
+            match shard {
+                Some(shard) => {
+                    drop(session.report(|| mixtime::tv_shard(&build()?, &options, shard, engine))?)
+                }
+                None => drop(session.report(|| mixtime::tv(&build()?, &options, engine))?),
+            }
+        }
+        Command::Merge { files } => merge(&files, session)?,
         Command::Sample { model, steps, chains, first_chain } => {
-            let (outputs, model) = (session.outputs::<mixtime::Sample>()?, model.build()?);
             let options = SampleOptions { chains, first_chain, steps: steps.steps(), seed };
-            session
-                .sample(&outputs, &session.watch(|| Sampling::new(&model, &options, engine))?)?;
+            sample(&model, &options, session)?;
         }
         Command::Exact { model, steps, epsilon, distance, all_starts, variance } => {
             let options =
                 ExactOptions { steps: steps.steps(), epsilon, distance, all_starts, variance };
-            session.report(|| mixtime::exact(&model.build()?, &options, engine))?;
+            session.report_on(&model, |model| mixtime::exact(model, &options, engine))?;
         }
         Command::Spectrum { model, count, vectors } => {
+            let vectors = vectors.concat().into_iter().map(|index| index as usize).collect();
             let options = SpectrumOptions { count: count as usize, vectors };
-            session.report(|| mixtime::spectrum(&model.build()?, &options, engine))?;
+            session.report_on(&model, |model| mixtime::spectrum(model, &options, engine))?;
         }
         Command::Bounds { model, epsilon } => {
-            session
-                .report(|| mixtime::bounds(&model.build()?, &BoundsOptions { epsilon }, engine))?;
+            let options = BoundsOptions { epsilon };
+            session.report_on(&model, |model| mixtime::bounds(model, &options, engine))?;
         }
         Command::Scan { model, vary, exact, distance, time_unit, options } => {
             let tv = options.options(seed);
             let method = if exact {
-                ScanMethod::Exact(ExactOptions {
-                    steps: tv.steps,
-                    epsilon: tv.epsilon,
-                    distance,
-                    ..Default::default()
-                })
+                let TvOptions { steps, epsilon, .. } = tv;
+                ScanMethod::Exact(ExactOptions { steps, epsilon, distance, ..Default::default() })
             } else {
                 ScanMethod::Simulated(tv)
             };
-            let options = ScanOptions { vary, method, time_unit };
-            session.report(|| mixtime::scan(&model.spec()?, &options, engine))?;
+            scan(&model, vary, method, time_unit, session)?;
         }
         Command::Volume { model, chains, confidence } => {
-            let options = mixtime::VolumeOptions { chains, confidence, seed };
-            session.report(|| {
-                mixtime::volume(&Model::new(&model.spec()?.body_only())?, &options, engine)
-            })?;
+            let options = VolumeOptions { chains, confidence, seed };
+            let spec = session.open(&model, None)?.body_only();
+            session.report(|| mixtime::volume(&Model::build(&spec, engine)?, &options, engine))?;
         }
         Command::Verify { model } => {
-            let verify =
-                || mixtime::verify(&one_or(&model, mixtime::verification_suite)?, seed, engine);
-            if !session.report(verify)?.passed {
-                return Ok(ExitCode::FAILURE);
-            }
+            let models = one_or(&model, mixtime::verification_suite, session)?;
+            return Ok(session.report(|| mixtime::verify(&models()?, seed, engine))?.passed);
         }
         Command::Bench { model, pairs } => {
-            session
-                .report(|| mixtime::bench(&one_or(&model, mixtime::workloads)?, pairs, engine))?;
+            let models = one_or(&model, mixtime::workloads, session)?;
+            session.report(|| mixtime::bench(&models()?, pairs, engine))?;
         }
         Command::Devices => {
             session.report(|| Ok(engine.devices()))?;
         }
     }
-    Ok(if engine.progress().is_cancelled() {
-        ExitCode::from(INTERRUPTED)
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(true)
 }
 
-/// The model that was named, or else a standard list.
+fn merge(files: &[PathBuf], session: &Session) -> Result<()> {
+    session.protect(files, None)?;
+    let parts = files.iter().map(Part::read).collect::<Result<Vec<_>>>()?;
+    session.report(|| mixtime::merge(&parts, &session.engine)).map(drop)
+}
+
+/// A model file's `statistic` is for `tv`, so only the flag asks for statistics in place of states.
+fn sample(args: &ModelArgs<true>, options: &SampleOptions, session: &Session) -> Result<()> {
+    let spec = session.open(args, None)?;
+    let outputs = session.outputs::<mixtime::Sample>()?;
+    let model = session.watch(|| session.build(args, &spec))?;
+    let prepare = if args.key_names().contains(&"statistic") {
+        Sampling::of_statistics
+    } else {
+        Sampling::new
+    };
+    session.sample(&outputs, &session.watch(|| prepare(&model, options, &session.engine))?)
+}
+
+fn scan(
+    model: &ModelArgs<true>,
+    mut others: Vec<Vary>,
+    method: ScanMethod,
+    time_unit: Option<String>,
+    session: &Session,
+) -> Result<()> {
+    let spec = session.open(model, None)?;
+    session.protect(&others.iter().flat_map(Vary::files).collect::<Vec<_>>(), None)?;
+    session.warn(mixtime::report::idle_in_scan(
+        &spec,
+        &model.names(),
+        &others,
+        time_unit.as_deref(),
+    ));
+    let vary = others.pop().ok_or_else(|| Error::input("vary", "say what varies"))?;
+    let options = ScanOptions { vary, method, time_unit };
+    // Off the engine's threads, a scan can give up on one run and still report the others.
+    session.deliver(|| mixtime::scan_across(&spec, &others, &options, &session.engine)).map(drop)
+}
+
+/// Models with their names.
+type Named = Vec<(String, Model)>;
+
+/// A way to build the model that was named, or else a standard list.
 fn one_or(
     model: &ModelArgs<false>,
-    standard: fn() -> Result<Vec<(String, Model)>>,
-) -> Result<Vec<(String, Model)>> {
-    if model.is_absent() { standard() } else { Ok(vec![(model.name().to_owned(), model.build()?)]) }
+    standard: fn() -> Result<Named>,
+    session: &Session,
+) -> Result<impl FnOnce() -> Result<Named> + Send> {
+    let spec = (!model.is_absent()).then(|| session.open(model, None)).transpose()?;
+    Ok(move || match spec {
+        Some(spec) => Ok(vec![(model.name().to_owned(), session.build(model, &spec)?)]),
+        None => standard(),
+    })
 }

@@ -1,11 +1,10 @@
 //! A model and its flags, made from the library's definitions of the keys.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use mixtime::{
-    COMMON_KEYS, DEFINITIONS, Definition, Error, Key, KeyKind, Model, Result, Spec, Value,
-};
+use mixtime::{COMMON_KEYS, DEFINITIONS, Definition, Error, Key, KeyKind, Result, Spec, Value};
 
 /// MODEL, and the keys that override its file's.
 pub struct ModelArgs<const REQUIRED: bool> {
@@ -88,8 +87,22 @@ impl<const REQUIRED: bool> ModelArgs<REQUIRED> {
         })
     }
 
-    pub fn build(&self) -> Result<Model> {
-        Model::new(&self.spec()?)
+    /// The TOML file, unless MODEL is a name.
+    pub fn file(&self) -> Option<PathBuf> {
+        let is_name =
+            |model: &&String| DEFINITIONS.iter().any(|it| it.name.eq_ignore_ascii_case(model));
+        self.model.as_ref().filter(|model| !is_name(model)).map(PathBuf::from)
+    }
+
+    /// The keys that were given as flags.
+    pub fn key_names(&self) -> Vec<&str> {
+        self.keys.iter().map(|key| key.0).collect()
+    }
+
+    /// The same, and then the parameters.
+    pub fn names(&self) -> Vec<&str> {
+        let params = self.params.iter().filter_map(|param| Some(param.split_once('=')?.0.trim()));
+        self.key_names().into_iter().chain(params).collect()
     }
 }
 

@@ -1,17 +1,19 @@
-//! What every command does around its work: progress, Ctrl-C, files and printing.
+//! What every command does around its work: progress, warnings, files and printing.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use mixtime::report::{self, Format, Output, Report};
-use mixtime::{Engine, EngineOptions, Error, Progress, Result, Sample, Sampling, States};
+use mixtime::{Engine, Error, Model, Progress, Result, Sampling, Spec, Warning};
 
 use super::args::Shared;
-
-/// The exit status after Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
+use super::model_args::ModelArgs;
+use super::signals::{self, Phase};
+use super::tell;
 
 pub struct Session<'a> {
     pub engine: Engine,
@@ -20,75 +22,117 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(shared: &'a Shared) -> Result<Self> {
-        let threads = shared.threads.map(|threads| threads as usize);
-        let options = EngineOptions {
-            backend: shared.backend,
-            device: shared.device.clone(),
-            threads,
-            simd: shared.simd.clone(),
-        };
-        let engine = Engine::new(&options)?;
-        let progress = engine.progress().clone();
-        // If there can be no handler, Ctrl-C simply ends the program.
-        let _ = ctrlc::set_handler(move || {
-            if progress.is_cancelled() {
-                std::process::exit(INTERRUPTED.into());
-            }
-            progress.cancel();
-        });
-        Ok(Self { engine, shared })
+        let session = Self { engine: Engine::new(&shared.engine())?, shared };
+        session.protect(&[], None)?;
+        signals::watch(session.engine.progress().clone());
+        Ok(session)
+    }
+
+    pub fn warn(&self, messages: impl IntoIterator<Item = impl Display>) {
+        if !self.shared.quiet {
+            messages.into_iter().for_each(|message| tell("warning", message));
+        }
+    }
+
+    /// Refuses outputs, or a state file, that would replace one of these inputs or each other.
+    pub fn protect(&self, inputs: &[PathBuf], state: Option<&Path>) -> Result<()> {
+        let written: Vec<_> =
+            state.map(PathBuf::from).into_iter().chain(self.shared.out.clone()).collect();
+        report::check_distinct(&written, inputs)
+    }
+
+    /// Reads a model's keys, and protects its files.
+    pub fn open<const REQUIRED: bool>(
+        &self,
+        model: &ModelArgs<REQUIRED>,
+        state: Option<&Path>,
+    ) -> Result<Spec> {
+        let spec = model.spec()?;
+        self.protect(&spec.files().into_iter().chain(model.file()).collect::<Vec<_>>(), state)?;
+        Ok(spec)
+    }
+
+    /// Builds the model, and warns of the flags that it had no use for.
+    pub fn build<const REQUIRED: bool>(
+        &self,
+        args: &ModelArgs<REQUIRED>,
+        spec: &Spec,
+    ) -> Result<Model> {
+        let model = Model::build(spec, &self.engine)?;
+        self.warn(report::idle_in_model(spec, &args.names(), &model));
+        Ok(model)
     }
 
     pub fn outputs<R: Report>(&self) -> Result<Vec<Output>> {
-        self.shared.out.iter().map(|path| Output::create(path, R::FORMATS)).collect()
+        let preferred = if self.shared.json { Format::Json } else { Format::Csv };
+        let output = |path: &PathBuf| {
+            let output = Output::preferring(path, R::FORMATS, preferred)?;
+            if self.shared.json && output.is_standard_output() && output.format != Format::Json {
+                let problem = "`--json` goes to standard output too; leave out one of them";
+                return Err(Error::input(path.display(), problem));
+            }
+            Ok(output)
+        };
+        self.shared.out.iter().map(output).collect()
+    }
+
+    /// [`Session::report`] for a job on one model.
+    pub fn report_on<R: Report + Send>(
+        &self,
+        model: &ModelArgs<true>,
+        job: impl FnOnce(&Model) -> Result<R> + Send,
+    ) -> Result<R> {
+        let spec = self.open(model, None)?;
+        self.report(|| job(&self.build(model, &spec)?))
+    }
+
+    /// [`Session::deliver`] with the work on the engine's threads.
+    pub fn report<R: Report + Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        self.deliver(|| self.engine.install(work))
     }
 
     /// Checks the outputs, does the work, and then saves and prints its result. A file that cannot
     /// be written costs neither the others nor the printed result.
-    pub fn report<R: Report + Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    pub fn deliver<R: Report>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let outputs = self.outputs::<R>()?;
-        let result = self.watch(|| self.engine.install(work))?;
+        let result = self.watch(work)?;
+        signals::enter(Phase::Saving);
         let saved: Vec<_> = outputs.iter().map(|output| output.save(&result)).collect();
-        let printed = self.print(&result);
+        self.warn(messages(result.warnings()));
+        let printed = self.print(&result, &outputs);
         saved.into_iter().chain([printed]).collect::<Result<()>>()?;
         Ok(result)
     }
 
     /// Runs a sample into its files, or else onto standard output.
     pub fn sample(&self, outputs: &[Output], sampling: &Sampling) -> Result<()> {
-        #[derive(serde::Serialize)]
-        struct WithStates<'a> {
-            #[serde(flatten)]
-            about: &'a Sample,
-            states: States,
-        }
-        if !outputs.is_empty() {
-            self.watch(|| report::write_states(sampling, outputs))?;
-            self.print(&sampling.about)
-        } else if self.shared.json {
-            let whole =
-                WithStates { about: &sampling.about, states: self.watch(|| sampling.gather())? };
-            to_stdout(|out| {
-                serde_json::to_writer(&mut *out, &whole)
-                    .map_err(io::Error::from)
-                    .and_then(|()| writeln!(out))
-            })
-        } else {
-            self.watch(|| report::write_states_csv(sampling, &mut io::stdout().lock()))
-        }
+        let foreseen = &sampling.about.warnings;
+        self.warn(messages(foreseen));
+        let about = self.watch(|| match outputs {
+            [] if self.shared.json => report::write_states_json(sampling, &mut io::stdout()),
+            [] => {
+                report::write_states_csv(sampling, &mut io::stdout()).map(|()| sampling.conclude())
+            }
+            _ => report::write_states(sampling, outputs).map(|()| sampling.conclude()),
+        })?;
+        self.warn(messages(&about.warnings[foreseen.len()..]));
+        if outputs.is_empty() { Ok(()) } else { self.print(&about, outputs) }
     }
 
-    fn print(&self, result: &impl Report) -> Result<()> {
-        for warning in result.warnings().iter().filter(|_| !self.shared.quiet) {
-            eprintln!("warning: {}", warning.message);
+    /// Prints a result, unless one of the outputs has taken standard output.
+    fn print(&self, result: &impl Report, outputs: &[Output]) -> Result<()> {
+        if outputs.iter().any(Output::is_standard_output) {
+            return Ok(());
         }
-        to_stdout(|out| {
-            if self.shared.json {
-                Format::Json.write(result, out)
-            } else {
-                out.write_all(result.text().as_bytes())
-            }
-        })
+        let failed = |source| Error::Output { path: "standard output".into(), source };
+        let mut text = Vec::new();
+        if self.shared.json {
+            Format::Json.write(result, &mut text).map_err(failed)?;
+        } else {
+            text = result.text().into_bytes();
+        }
+        signals::enter(Phase::Printing);
+        io::stdout().write_all(&text).and_then(|()| io::stdout().flush()).map_err(failed)
     }
 
     /// Does some work while a progress bar shows on a terminal.
@@ -129,9 +173,6 @@ fn show(progress: &Progress, finished: &mpsc::Receiver<()>) {
     bar.finish_and_clear();
 }
 
-fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    write(&mut out)
-        .and_then(|()| out.flush())
-        .map_err(|source| Error::Output { path: "standard output".into(), source })
+fn messages(warnings: &[Warning]) -> impl Iterator<Item = &String> {
+    warnings.iter().map(|warning| &warning.message)
 }

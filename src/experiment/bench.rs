@@ -12,6 +12,7 @@ use crate::kernel::GROUP;
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
 use crate::model::{Model, Spec};
+use crate::warning::Warning;
 
 /// The least time for a measurement, in seconds.
 const DURATION: f64 = 0.25;
@@ -39,6 +40,8 @@ pub struct Bench {
     pub format: u32,
     /// One for each model and back end.
     pub results: Vec<Timing>,
+    /// Caveats, each with its model's name.
+    pub warnings: Vec<Warning>,
 }
 
 /// The best of three runs of chains that are already in memory.
@@ -68,6 +71,7 @@ pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result
         _ => vec![engine.clone()],
     };
     let mut results = Vec::new();
+    let mut warnings = Vec::new();
     for (name, model) in models {
         let (start, _) = worst::extreme(model, 0.25, engine)?;
         let key = Key { seed: 0, purpose: 0 };
@@ -82,8 +86,12 @@ pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result
         for each in engines.iter().filter(|each| engines.len() == 1 || each.can_run(&job.kernel)) {
             results.push(time(name, &job, each)?);
         }
+        let caveats =
+            model.family.caveats(&start).into_iter().chain(engine.progress().take_warnings());
+        warnings
+            .extend(caveats.map(|it| Warning::new(it.code, format!("in {name}, {}", it.message))));
     }
-    Ok(Bench { format: FORMAT, results })
+    Ok(Bench { format: FORMAT, results, warnings })
 }
 
 fn time(name: &str, job: &Job, engine: &Engine) -> Result<Timing> {

@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A law that misses the times by more than this, as a root mean square of logarithms, does not fit.
+/// The noise of a default simulation is a few hundredths.
+const POOR_RESIDUAL: f64 = 0.1;
+
 /// t_mix ≈ `prefactor` · size^`exponent`, by least squares in logarithms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -18,6 +22,9 @@ pub struct Fit {
     pub residual: f64,
     /// The rival law.
     pub exponential: ExponentialFit,
+    /// The formula for the unit that both laws count t_mix in; `None` for steps.
+    #[serde(default)]
+    pub time_unit: Option<String>,
 }
 
 /// t_mix ≈ `prefactor` · exp(`rate` · size).
@@ -44,7 +51,7 @@ pub struct Observation {
 
 impl Fit {
     /// The fit, if there are two different sizes.
-    pub(super) fn new(observations: &[Observation]) -> Option<Self> {
+    pub(super) fn new(observations: &[Observation], time_unit: Option<String>) -> Option<Self> {
         let line = |place: fn(f64) -> f64| {
             Line::new(
                 &observations
@@ -73,12 +80,29 @@ impl Fit {
                 prefactor: exponential.prefactor,
                 residual: exponential.residual,
             },
+            time_unit,
         })
     }
 
     /// Whether the exponential law fits clearly better than the power, which two sizes cannot show.
     pub fn is_exponential(&self) -> bool {
-        self.standard_error.is_some() && self.exponential.residual < 0.5 * self.residual
+        let rival = self.exponential.residual;
+        let alone_fits = rival <= POOR_RESIDUAL && self.residual > POOR_RESIDUAL;
+        self.standard_error.is_some() && (rival < 0.5 * self.residual || alone_fits)
+    }
+
+    /// Whether the law that [`Fit::is_exponential`] chooses is far from the times.
+    pub fn is_poor(&self) -> bool {
+        self.chosen_residual() > POOR_RESIDUAL
+    }
+
+    /// The factor by which the chosen law typically misses a time.
+    pub(crate) fn typical_miss(&self) -> f64 {
+        libm::exp(self.chosen_residual())
+    }
+
+    fn chosen_residual(&self) -> f64 {
+        if self.is_exponential() { self.exponential.residual } else { self.residual }
     }
 }
 

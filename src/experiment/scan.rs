@@ -1,12 +1,14 @@
-//! Curves and mixing times as one key or parameter varies.
+//! Curves and mixing times as keys or parameters vary.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::exact::{check_listable, exact_until};
 use super::fit::{Fit, Observation};
+use super::stopping::or_give_up;
+use super::vary::{Design, Vary};
 use super::{Exact, ExactOptions, FORMAT, Tv, TvOptions, tv};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
@@ -14,41 +16,10 @@ use crate::formula::{Formula, Scope, Variables};
 use crate::model::{Keys, Model, Spec, Value};
 use crate::warning::{Warning, WarningCode};
 
-const MAX_VALUES: usize = 1000;
 /// Exact curves run to this multiple of the mixing time, so that a cutoff shows from both sides.
 const SHOWN: u64 = 2;
-
-/// A key or parameter, and the values to give it. It parses from `n=13,26,52`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Vary {
-    /// A key of the model, or a name that its formulas use.
-    pub key: String,
-    /// Its values, in the order to run them.
-    pub values: Vec<Value>,
-}
-
-impl FromStr for Vary {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (key, values) =
-            text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or_else(|| {
-                Error::input(
-                    "vary",
-                    format!("`{}` is not KEY=V1,V2,…, such as n=13,26,52", Value::from(text)),
-                )
-            })?;
-        let number = |value: &Value| {
-            value.as_text()?.parse().ok().filter(|it: &f64| it.is_finite()).map(Value::Number)
-        };
-        let values = Value::from(values)
-            .items()
-            .iter()
-            .map(|value| number(value).unwrap_or_else(|| value.clone()))
-            .collect();
-        Ok(Self { key: key.trim().into(), values })
-    }
-}
+/// The most runs that a warning names besides its first.
+const NAMED_RUNS: usize = 4;
 
 /// How each curve of a scan is found.
 #[derive(Clone, Debug)]
@@ -70,28 +41,62 @@ pub struct ScanOptions {
     pub time_unit: Option<String>,
 }
 
-/// One result for each value of a key. Its JSON has the same fields.
+/// One result for each value of a key, or for each combination of values. Its JSON has the same fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scan {
     /// The version of the JSON format.
     pub format: u32,
-    /// The key or parameter that varied.
+    /// The key or parameter that varied. Of several it is the last size, or else the last.
     pub key: String,
-    /// Its values; only those that were run, if the scan was interrupted.
+    /// Whether that is a size, or a parameter that a size is made from. Only then is a law fitted.
+    #[serde(default)]
+    pub is_size: bool,
+    /// Its value in each run; only those that were run, if the scan was interrupted.
     pub values: Vec<Value>,
     /// Each value as a number, if it is one. A lattice's `size` counts as its number of sites.
     pub sizes: Vec<Option<f64>>,
     /// The formula for the unit of time.
     pub time_unit: Option<String>,
-    /// The steps in that unit at each value, or 1.
+    /// The steps in that unit in each run, or 1.
     pub units: Vec<f64>,
-    /// The result at each value.
+    /// The result of each run.
     pub results: Vec<Run>,
-    /// The growth law, if two or more positive sizes have a positive mixing time.
+    /// The growth law, if `key` alone varied and two or more positive sizes have a positive mixing time.
     pub fit: Option<Fit>,
-    /// The caveats of all the results, each with its value.
+    /// If other keys varied too, the runs at each combination of their values.
+    #[serde(default)]
+    pub series: Vec<Series>,
+    /// The caveats of all the results, each given once with the runs that it concerns.
     pub warnings: Vec<Warning>,
+}
+
+/// Consecutive runs of a scan that differ only in [`Scan::key`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Series {
+    /// The values of the other keys and parameters that varied.
+    pub at: Keys,
+    /// The places of its runs in the scan's lists.
+    pub runs: Range<usize>,
+    /// Its growth law, as for [`Scan::fit`].
+    pub fit: Option<Fit>,
+}
+
+impl Series {
+    /// The other keys' values, each as `beta = 0.1`.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        self.at.iter().map(|(key, value)| format!("{key} = {value}")).collect()
+    }
+
+    /// "at beta = 0.1, " to begin a statement with, or nothing if no other key varied.
+    pub(crate) fn preamble(&self) -> String {
+        if self.at.is_empty() {
+            String::new()
+        } else {
+            format!("at {}, ", self.settings().join(", "))
+        }
+    }
 }
 
 /// One result of a scan.
@@ -127,7 +132,8 @@ impl Run {
     }
 }
 
-/// Runs a model at each value of one key or parameter, and fits a law to the mixing times.
+/// Runs a model at each value of one key or parameter, and if that is a size, fits a law to the
+/// mixing times.
 ///
 /// ```
 /// use mixtime::{Engine, ScanMethod, ScanOptions, Spec};
@@ -140,103 +146,191 @@ impl Run {
 /// # Ok::<(), mixtime::Error>(())
 /// ```
 pub fn scan(spec: &Spec, options: &ScanOptions, engine: &Engine) -> Result<Scan> {
-    let Vary { key, values } = &options.vary;
-    if !(1..=MAX_VALUES).contains(&values.len()) {
-        return Err(Error::input(
-            "vary",
-            format!("it has {} values; 1 to {MAX_VALUES} would do", values.len()),
-        ));
-    }
-    let is_param = spec.takes_as_param(key);
-    let model_at = |value: &Value| {
-        let (spec, value) = (spec.clone(), value.clone());
-        Model::new(&if is_param { spec.with_param(key, value) } else { spec.with(key, value) })
-    };
+    scan_across(spec, &[], options, engine)
+}
+
+/// [`scan`] at every combination of the values of `others` and of the options' own `vary`.
+///
+/// ```
+/// use mixtime::{Engine, ScanMethod, ScanOptions, Spec};
+///
+/// let spec = Spec::new("path").with("min", 1).with("weight", "x");
+/// let method = ScanMethod::Exact(Default::default());
+/// let options = ScanOptions { vary: "max=10,20".parse()?, method, time_unit: None };
+/// let engine = Engine::new(&Default::default())?;
+/// let result = mixtime::scan_across(&spec, &["lazy=false,true".parse()?], &options, &engine)?;
+/// assert_eq!((result.results.len(), result.series.len()), (4, 2));
+/// # Ok::<(), mixtime::Error>(())
+/// ```
+pub fn scan_across(
+    spec: &Spec,
+    others: &[Vary],
+    options: &ScanOptions,
+    engine: &Engine,
+) -> Result<Scan> {
+    let design = Design::new(spec, &others.iter().chain([&options.vary]).collect::<Vec<_>>())?;
+    let combinations = design.combinations();
+    let main = &design.factors[others.len()];
     let mut scan = Scan {
         format: FORMAT,
-        key: key.clone(),
-        values: values.clone(),
+        key: main.name.clone(),
+        is_size: main.is_size,
+        values: combinations.iter().map(|values| values[others.len()].clone()).collect(),
         sizes: Vec::new(),
         time_unit: options.time_unit.clone(),
         units: Vec::new(),
         results: Vec::new(),
         fit: None,
+        series: Vec::new(),
         warnings: Vec::new(),
     };
     // Every model is checked before any is run, but only one is held at a time.
-    for value in values {
-        let model = model_at(value)?;
-        let constants = constants(model.keys());
-        scan.sizes.push(value.as_number().or(constants.get(key).copied()));
+    for (combination, value) in combinations.iter().zip(&scan.values) {
+        let model = Model::build(&design.spec_at(combination), engine)?;
+        let constants = model.constants();
+        scan.sizes.push(value.as_number().or(constants.get(&scan.key).copied()));
         scan.units
             .push(options.time_unit.as_ref().map_or(Ok(1.0), |formula| unit(formula, &constants))?);
         if matches!(options.method, ScanMethod::Exact(_)) {
-            check_listable(&model)?;
+            engine.install(|| check_listable(&model))?;
         }
         engine.progress().add(0.0)?;
     }
-    for value in values {
-        let model = model_at(value)?;
-        let run = match &options.method {
-            ScanMethod::Simulated(options) => {
-                tv(&model, options, engine).map(|it| Run::Simulated(it.into()))
-            }
-            ScanMethod::Exact(options) => {
-                exact_until(&model, options, SHOWN, engine).map(|it| Run::Exact(it.into()))
-            }
-        };
-        if matches!(run, Err(Error::Interrupted)) && !scan.results.is_empty() {
-            scan.warnings.push(Warning::new(
-                WarningCode::Interrupted,
-                format!("the scan was stopped before it finished {key} = {value}"),
-            ));
-            break;
+    for combination in &combinations {
+        let spec = design.spec_at(combination);
+        let method = options.method.clone();
+        match or_give_up(engine, move |engine| run(&spec, &method, engine)) {
+            Err(Error::Interrupted) if !scan.results.is_empty() => break,
+            run => scan.results.push(run?),
         }
-        let run = run?;
-        let named = |warning: &Warning| {
-            Warning::new(warning.code, format!("at {key} = {value}, {}", warning.message))
-        };
-        scan.warnings.extend(run.warnings().iter().map(named));
-        scan.results.push(run);
     }
-    let done = scan.results.len();
-    scan.values.truncate(done);
-    scan.sizes.truncate(done);
-    scan.units.truncate(done);
-    scan.fit = Fit::new(&scan.observations());
+    scan.conclude(&design);
     Ok(scan)
 }
 
+fn run(spec: &Spec, method: &ScanMethod, engine: &Engine) -> Result<Run> {
+    engine.progress().add(0.0)?;
+    let model = Model::build(spec, engine)?;
+    Ok(match method {
+        ScanMethod::Simulated(options) => Run::Simulated(tv(&model, options, engine)?.into()),
+        ScanMethod::Exact(options) => {
+            Run::Exact(exact_until(&model, options, SHOWN, engine)?.into())
+        }
+    })
+}
+
 impl Scan {
-    /// The mixing times that a law can be fitted to.
-    pub(crate) fn observations(&self) -> Vec<Observation> {
-        let observe = |(size, run): (&Option<f64>, &Run)| {
+    /// Drops what was never run, fits the laws and gathers the warnings.
+    fn conclude(&mut self, design: &Design) {
+        let done = self.results.len();
+        self.values.truncate(done);
+        self.sizes.truncate(done);
+        self.units.truncate(done);
+
+        let combinations = design.combinations();
+        let keys_at = |run: usize| {
+            design.factors.iter().map(|factor| factor.name.clone()).zip(combinations[run].clone())
+        };
+        let label = |run: usize| {
+            keys_at(run)
+                .map(|(key, value)| format!("{key} = {value}"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
+        self.warnings = each_once(&self.results, label);
+        if done < combinations.len() {
+            let message = format!("the scan was stopped before it finished {}", label(done));
+            self.warnings.push(Warning::new(WarningCode::Interrupted, message));
+        }
+
+        let others = design.factors.len() - 1;
+        let length = design.factors[others].values.len();
+        for first in (0..done).step_by(length) {
+            let runs = first..done.min(first + length);
+            let observations = self.observations(runs.clone(), self.time_unit.is_some());
+            let fit = Fit::new(&observations, self.time_unit.clone()).filter(|_| self.is_size);
+            self.series.push(Series { at: keys_at(first).take(others).collect(), runs, fit });
+        }
+        self.warnings.extend(self.poor_fit());
+        if others == 0 {
+            self.fit = self.series.pop().and_then(|series| series.fit);
+        }
+    }
+
+    fn poor_fit(&self) -> Option<Warning> {
+        let mut poor = self.series.iter().filter(|it| it.fit.as_ref().is_some_and(Fit::is_poor));
+        let message = format!(
+            "{}neither a power nor an exponential of `{}` fits the mixing times{}; a law may hold over a narrower range, or at larger sizes",
+            poor.next()?.preamble(),
+            self.key,
+            likewise(poor.map(|series| series.settings().join(", ")).collect())
+        );
+        Some(Warning::new(WarningCode::PoorFit, message))
+    }
+
+    /// [`Scan::series`], or all the runs as one if a single key varied.
+    pub(crate) fn all_series(&self) -> Vec<Series> {
+        if self.series.is_empty() {
+            vec![Series { at: Keys::new(), runs: 0..self.results.len(), fit: self.fit.clone() }]
+        } else {
+            self.series.clone()
+        }
+    }
+
+    /// The mixing times of some runs that a law can be fitted to, in the unit of time or in steps.
+    pub(crate) fn observations(&self, runs: Range<usize>, in_units: bool) -> Vec<Observation> {
+        let observe = |index: usize| {
+            let run = self.results.get(index)?;
+            let unit = if in_units { *self.units.get(index)? } else { 1.0 };
             Some(Observation {
-                size: size.filter(|&size| size > 0.0)?,
-                time: run.mixing_time().filter(|&time| time > 0)? as f64,
+                size: self.sizes.get(index)?.filter(|&size| size > 0.0)?,
+                time: run.mixing_time().filter(|&time| time > 0)? as f64 / unit,
                 range: run
                     .mixing_range()
                     .filter(|range| range[0] > 0)
-                    .map(|range| range.map(|steps| steps as f64)),
+                    .map(|range| range.map(|steps| steps as f64 / unit)),
             })
         };
-        self.sizes.iter().zip(&self.results).filter_map(observe).collect()
+        runs.filter_map(observe).collect()
     }
 }
 
-/// A model's numeric keys and parameters, and as `size` its number of sites.
-fn constants(keys: &Keys) -> BTreeMap<String, f64> {
-    let params =
-        if let Some(Value::Table(params)) = keys.get("params") { Some(params) } else { None };
-    let constant = |(name, value): (&String, &Value)| {
-        let number = if name == "size" {
-            value.items().iter().map(Value::as_number).product()
-        } else {
-            value.as_number()
-        };
-        Some((name.clone(), number?))
+/// The runs' warnings, where those that differ only in their figures are given once.
+fn each_once(runs: &[Run], label: impl Fn(usize) -> String) -> Vec<Warning> {
+    let wording = |warning: &Warning| {
+        let words = warning.message.split_whitespace();
+        words.filter(|word| !word.contains(|it: char| it.is_ascii_digit())).collect::<String>()
     };
-    keys.iter().chain(params.into_iter().flatten()).filter_map(constant).collect()
+    let mut kinds: Vec<(&Warning, Vec<String>)> = Vec::new();
+    for (index, run) in runs.iter().enumerate() {
+        for warning in run.warnings() {
+            let is_alike =
+                |first: &Warning| first.code == warning.code && wording(first) == wording(warning);
+            match kinds.iter_mut().find(|(first, _)| is_alike(first)) {
+                Some((_, labels)) => labels.push(label(index)),
+                None => kinds.push((warning, vec![label(index)])),
+            }
+        }
+    }
+    let merged = |(first, mut labels): (&Warning, Vec<String>)| {
+        labels.dedup();
+        let later = labels.split_off(1);
+        Warning::new(first.code, format!("at {}, {}{}", labels[0], first.message, likewise(later)))
+    };
+    kinds.into_iter().map(merged).collect()
+}
+
+/// " (likewise at …)" for some more runs, and nothing for none.
+fn likewise(mut labels: Vec<String>) -> String {
+    if labels.is_empty() {
+        return String::new();
+    }
+    if labels.len() > NAMED_RUNS {
+        let more = format!("and {} more", labels.len() - NAMED_RUNS);
+        labels.truncate(NAMED_RUNS);
+        labels.push(more);
+    }
+    format!(" (likewise at {})", labels.join("; "))
 }
 
 fn unit(formula: &str, constants: &BTreeMap<String, f64>) -> Result<f64> {

@@ -2,6 +2,7 @@
 
 mod array;
 mod columns;
+mod drafts;
 mod draws;
 mod edges;
 mod file;
@@ -22,11 +23,12 @@ mod tests;
 
 pub use array::{Array, read_array};
 pub use columns::{Columns, formula_name, read_columns};
+pub use drafts::discard_drafts;
 pub use draws::{Draws, read_draws, read_reference};
 pub use file::{BACKSLASH_HINT, read_text};
 pub use graph::{Graph, GraphFormat, read_graph};
 pub use matrix::{Matrix, read_matrix};
-pub use output::OutputFile;
+pub use output::{OutputFile, check_distinct};
 pub use picture::{Cell, Picture};
 pub use polytope::read_polytope;
 

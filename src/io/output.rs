@@ -4,20 +4,31 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use super::drafts::{Draft, clear_abandoned};
 use super::file::in_file;
 use crate::error::{Error, Result};
 
 /// The longest chain of symbolic links that is followed, as in Linux.
 const MAX_LINKS: usize = 40;
+/// The folders in which a process's open files are named by their numbers.
+const DESCRIPTORS: [&str; 2] = ["/dev/fd", "/proc/self/fd"];
 
 /// A path that was writable before the work began.
 #[derive(Debug)]
 pub struct OutputFile {
     path: PathBuf,
-    /// The file to replace, past any links; `None` for a pipe or a device, which is written in place.
-    target: Option<PathBuf>,
+    target: Target,
+}
+
+/// What a path leads to.
+#[derive(Debug, PartialEq, Eq)]
+enum Target {
+    /// A file to make or replace, past any links.
+    File(PathBuf),
+    /// A pipe, a device or a file that the shell holds open, which is written in place.
+    Stream,
+    /// The process's own. Opened afresh, a redirected one would be overwritten by what is printed next.
+    StandardOutput,
 }
 
 impl OutputFile {
@@ -33,6 +44,15 @@ impl OutputFile {
         &self.path
     }
 
+    /// Whether this is a pipe or a device, whose name the user cannot choose.
+    pub fn is_stream(&self) -> bool {
+        !matches!(self.target, Target::File(_))
+    }
+
+    pub fn is_standard_output(&self) -> bool {
+        self.target == Target::StandardOutput
+    }
+
     /// Replaces the file with what `write` writes, unless that fails. It may be called again.
     pub fn commit(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let failed = |source| self.error(source);
@@ -42,17 +62,17 @@ impl OutputFile {
             buffer.flush().map_err(failed)
         };
         match &self.target {
-            // Opened afresh, a redirected standard output would be overwritten by what is printed next.
-            None if self.path == Path::new("/dev/stdout") => fill(&mut io::stdout()),
-            None => fill(&mut File::options().append(true).open(&self.path).map_err(failed)?),
-            Some(target) => {
-                let mut draft = draft_beside(target).map_err(failed)?;
+            Target::StandardOutput => fill(&mut io::stdout()),
+            Target::Stream => {
+                fill(&mut File::options().append(true).open(&self.path).map_err(failed)?)
+            }
+            Target::File(target) => {
+                let mut draft = Draft::beside(target).map_err(failed)?;
                 if let Ok(old) = fs::metadata(target) {
-                    draft.as_file().set_permissions(old.permissions()).map_err(failed)?;
+                    draft.file().set_permissions(old.permissions()).map_err(failed)?;
                 }
-                fill(draft.as_file_mut())?;
-                draft.as_file().sync_all().map_err(failed)?;
-                draft.persist(target).map(drop).map_err(|failure| failed(failure.error))
+                fill(draft.file())?;
+                draft.replace(target).map_err(failed)
             }
         }
     }
@@ -63,36 +83,70 @@ impl OutputFile {
     }
 }
 
-fn writable_target(path: &Path) -> io::Result<Option<PathBuf>> {
+/// Refuses a file to be written that is also one to be read, or another to be written, however the
+/// paths are spelt.
+pub fn check_distinct(written: &[PathBuf], read: &[PathBuf]) -> Result<()> {
+    let mut taken: Vec<_> = read.iter().map(|path| (identity(path), path, "input")).collect();
+    for path in written {
+        let Some(file) = identity(path) else { continue };
+        if let Some((_, other, role)) = taken.iter().find(|it| it.0.as_ref() == Some(&file)) {
+            let problem = format!(
+                "writing it would replace the {role} {}; choose another name",
+                other.display()
+            );
+            return Err(in_file(path, problem));
+        }
+        taken.push((Some(file), path, "other output"));
+    }
+    Ok(())
+}
+
+/// The one name that all the paths to a file share, whether or not the file exists yet. A pipe or a
+/// device has none, since writing to it replaces nothing.
+fn identity(path: &Path) -> Option<PathBuf> {
+    if path.exists() {
+        return path.canonicalize().ok().filter(|file| file.is_file());
+    }
+    let target = past_links(path).ok()?;
+    Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
+}
+
+fn writable_target(path: &Path) -> io::Result<Target> {
     if path.is_dir()
         || path.file_name().is_none()
         || path.to_string_lossy().ends_with(std::path::is_separator)
     {
         return Err(io::ErrorKind::IsADirectory.into());
     }
+    let target = past_links(path)?;
     match fs::metadata(path) {
-        Ok(found) if !found.is_file() => return Ok(None),
+        Ok(_) if is_descriptor(&target) && target.ends_with("1") => {
+            return Ok(Target::StandardOutput);
+        }
+        Ok(found) if is_descriptor(&target) || !found.is_file() => return Ok(Target::Stream),
         Ok(_) => drop(File::options().write(true).open(path)?),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => return Err(error),
     }
+    clear_abandoned(&target);
+    Draft::beside(&target)?;
+    Ok(Target::File(target))
+}
+
+/// Follows symbolic links to their end, which need not exist, or to an open file's number.
+fn past_links(path: &Path) -> io::Result<PathBuf> {
     let mut target = std::path::absolute(path)?;
     for _ in 0..MAX_LINKS {
-        // These name a file that the shell holds open, which a new file would not replace.
-        if (target.starts_with("/dev/fd") || target.starts_with("/proc/self/fd")) && target.exists()
-        {
-            return Ok(None);
+        if is_descriptor(&target) {
+            break;
         }
         let Ok(link) = fs::read_link(&target) else { break };
         target.pop();
         target.push(link);
     }
-    draft_beside(&target)?;
-    Ok(Some(target))
+    Ok(target)
 }
 
-/// A file that can be renamed to `target`, with the permissions of any new file. Dropping it removes it.
-fn draft_beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().unwrap_or(target);
-    tempfile::Builder::new().prefix(".mixtime-").make_in(folder, |path| File::create_new(path))
+fn is_descriptor(path: &Path) -> bool {
+    DESCRIPTORS.iter().any(|folder| path.starts_with(folder))
 }

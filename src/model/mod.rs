@@ -14,6 +14,7 @@ mod landscape;
 mod listed;
 mod mallows;
 mod matchings;
+mod mentions;
 mod own;
 mod path;
 mod rule;

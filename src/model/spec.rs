@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::settings::named;
-use super::{COMMON_KEYS, DEFINITIONS, Definition, Value};
+use super::{DEFINITIONS, Value};
 use crate::error::{Error, Result, suggestion};
 use crate::io::{BACKSLASH_HINT, read_text};
 use crate::memory;
@@ -125,40 +124,9 @@ impl Spec {
         self.values.get(key)
     }
 
-    /// Whether `name` is one of the `params`, or a name that a formula uses and that is not a key.
-    pub(crate) fn takes_as_param(&self, name: &str) -> bool {
-        let is_ours = |definition: &&Definition| {
-            self.get("model").is_some_and(|model| named(model, &[(definition.name, ())]).is_some())
-        };
-        let keys = DEFINITIONS.iter().filter(is_ours).flat_map(Definition::keys);
-        let is_key = keys
-            .chain(COMMON_KEYS)
-            .any(|key| Self::default().with(name, true).get(key.name).is_some());
-        let is_given =
-            matches!(self.get("params"), Some(Value::Table(params)) if params.contains_key(name));
-        let is_variable = name == "r2" || name.trim_end_matches(char::is_numeric) == "x";
-        let is_used = self.values.iter().any(|(key, value)| mentions(key, value, name));
-        is_given || (is_used && !is_key && !is_variable)
-    }
-
     /// Where the file that a key names is.
     pub(super) fn locate(&self, key: &str, file: &str) -> PathBuf {
         self.folders.get(key).map_or_else(|| file.into(), |folder| folder.join(file))
-    }
-}
-
-/// Whether `name` is a word in the text of a key's value. A file's name is one word.
-fn mentions(key: &str, value: &Value, name: &str) -> bool {
-    // A size is written as `LxL`.
-    let ends_word = |it: char| {
-        !(it.is_alphanumeric() || it == '_' || it == '.')
-            || (key == "size" && matches!(it, 'x' | 'X'))
-    };
-    match value {
-        Value::Text(text) => text.split(ends_word).any(|word| word == name),
-        Value::List(items) => items.iter().any(|item| mentions(key, item, name)),
-        Value::Table(table) => table.values().any(|item| mentions(key, item, name)),
-        Value::Bool(_) | Value::Number(_) => false,
     }
 }
 

@@ -30,6 +30,10 @@ impl Report for Bench {
         figures::bench(self).svg()
     }
 
+    fn warnings(&self) -> &[crate::Warning] {
+        &self.warnings
+    }
+
     fn text(&self) -> String {
         let rows = self.results.iter().map(|it| {
             vec![

@@ -4,6 +4,7 @@ mod checks;
 mod curves;
 mod exact;
 mod figures;
+mod idle;
 mod output;
 mod page;
 mod plot;
@@ -17,9 +18,11 @@ use std::io;
 
 use serde::Serialize;
 
+pub use idle::{idle_in_model, idle_in_scan, idle_options};
 pub use output::{Format, Output};
-pub use states::{write_states, write_states_csv};
+pub use states::{write_states, write_states_csv, write_states_json};
 
+pub use crate::io::{check_distinct, discard_drafts};
 use crate::model::Value;
 use crate::warning::Warning;
 

@@ -32,19 +32,35 @@ impl Format {
 /// A file that is known to be writable. It is replaced only by a whole result.
 pub struct Output {
     pub(super) file: OutputFile,
-    /// The format that its extension names.
+    /// The format that it is written in.
     pub format: Format,
 }
 
 impl Output {
-    /// Checks the extension and that the file can be written, so that no work is done in vain.
+    /// Checks the extension and that the file can be written, so that no work is done in vain. A pipe
+    /// or a device that has no extension gets CSV, or failing that the first of the formats.
     pub fn create(path: impl AsRef<Path>, formats: &[Format]) -> Result<Self> {
+        Self::preferring(path, formats, Format::Csv)
+    }
+
+    /// [`Output::create`] with another format for a pipe or a device that has no extension.
+    pub fn preferring(
+        path: impl AsRef<Path>,
+        formats: &[Format],
+        preferred: Format,
+    ) -> Result<Self> {
         let path = path.as_ref();
-        let named = |format: &&Format| {
-            path.extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case(format.extension()))
+        let file = OutputFile::create(path)?;
+        let format = match path.extension() {
+            Some(extension) => {
+                formats.iter().find(|it| extension.eq_ignore_ascii_case(it.extension()))
+            }
+            None if file.is_stream() => {
+                formats.iter().find(|&&it| it == preferred).or(formats.first())
+            }
+            None => None,
         };
-        let &format = formats.iter().find(named).ok_or_else(|| {
+        let &format = format.ok_or_else(|| {
             let known: Vec<_> =
                 formats.iter().map(|format| format!(".{}", format.extension())).collect();
             Error::input(
@@ -52,7 +68,12 @@ impl Output {
                 format!("the extension gives the format, and here it can be {}", known.join(", ")),
             )
         })?;
-        Ok(Self { file: OutputFile::create(path)?, format })
+        Ok(Self { file, format })
+    }
+
+    /// Whether this is the process's standard output, under any of its names.
+    pub fn is_standard_output(&self) -> bool {
+        self.file.is_standard_output()
     }
 
     /// Writes a result.

@@ -1,10 +1,10 @@
 //! The report of `scan`.
 
 use super::curves::t_mix;
-use super::text::{columns, count, model_line, plot, rounded};
+use super::text::{columns, count, counted, model_line, plot, rounded};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
 use crate::exact::Distance;
-use crate::experiment::{Run, Scan};
+use crate::experiment::{Fit, Run, Scan, Series};
 use crate::model::{Keys, Value};
 use crate::warning::Warning;
 
@@ -53,13 +53,47 @@ impl Run {
 }
 
 impl Scan {
-    /// The growth law in one plain sentence.
+    /// The growth law in one plain sentence, or the quickest value where the key is no size. If
+    /// several keys varied, there is a line for each series.
     pub fn sentence(&self) -> String {
-        let Some(fit) = &self.fit else {
-            return "A growth law needs mixing times at two or more positive numeric values."
-                .into();
+        let line = |series: &Series| {
+            let finding = match &series.fit {
+                Some(fit) => self.law(series, fit),
+                None if self.is_size => {
+                    "a growth law needs mixing times at two or more positive numeric values".into()
+                }
+                None => self.quickest(series),
+            };
+            let mut line = format!("{}{finding}.", series.preamble());
+            if !line.starts_with("t_mix") {
+                line[..1].make_ascii_uppercase();
+            }
+            line
         };
-        let (name, size) = (self.time_name(), self.size_name());
+        self.all_series().iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn quickest(&self, series: &Series) -> String {
+        let timed = series.runs.clone().filter_map(|index| {
+            let steps = self.results.get(index)?.mixing_time()?;
+            Some((steps as f64 / self.units.get(index)?, steps, self.values.get(index)?))
+        });
+        let Some((_, steps, value)) = timed.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            return "no run gave a mixing time".into();
+        };
+        let name = self.time_name_in(self.time_unit.as_deref());
+        format!("the least {name} found is at {} = {value}: {}", self.key, counted(steps, "step"))
+    }
+
+    fn law(&self, series: &Series, fit: &Fit) -> String {
+        let name = self.time_name_in(fit.time_unit.as_deref());
+        let size = self.size_name();
+        if fit.is_poor() {
+            return format!(
+                "neither a power nor an exponential of {size} fits {name}: the law misses by a factor of about {}",
+                rounded(fit.typical_miss(), 3)
+            );
+        }
         let mut sentence = if fit.is_exponential() {
             let law = &fit.exponential;
             format!(
@@ -85,11 +119,27 @@ impl Scan {
                 range.unwrap_or_default()
             )
         };
-        let fitted = self.observations().len();
-        if fitted < self.values.len() {
-            sentence += &format!(", from {fitted} of the {} values", self.values.len());
+        let fitted = self.observations(series.runs.clone(), false).len();
+        if fitted < series.runs.len() {
+            sentence += &format!(", from {fitted} of the {} values", series.runs.len());
         }
-        sentence + "."
+        sentence
+    }
+
+    /// The mixing time's name, over a unit's formula if there is one.
+    pub(super) fn time_name_in(&self, unit: Option<&str>) -> String {
+        match unit {
+            Some(unit) => format!("{} / ({})", self.time_name(), Value::from(unit)),
+            None => self.time_name(),
+        }
+    }
+
+    /// The values in one run of the keys that varied besides [`Scan::key`].
+    pub(super) fn others_at(&self, run: usize) -> impl Iterator<Item = (&String, &Value)> {
+        self.series
+            .iter()
+            .filter(move |series| series.runs.contains(&run))
+            .flat_map(|series| &series.at)
     }
 
     pub(super) fn time_name(&self) -> String {
@@ -114,6 +164,12 @@ impl Scan {
             .map_or("steps".into(), |unit| format!("steps / ({})", Value::from(unit.as_str())))
     }
 
+    /// Each run with its value of [`Scan::key`], and the steps in its unit of time.
+    pub(super) fn runs(&self) -> impl Iterator<Item = (&Value, &Run, f64)> {
+        let runs = self.values.iter().zip(&self.results).zip(&self.units);
+        runs.map(|((value, run), &unit)| (value, run, unit))
+    }
+
     /// The keys that all the runs share.
     pub(super) fn family_line(&self) -> String {
         let mut shared = self.results.first().map(|run| run.keys().clone()).unwrap_or_default();
@@ -121,7 +177,11 @@ impl Scan {
             self.results.iter().all(|run| run.keys().get(name) == Some(value))
         });
         let start = shared.get("start").map(|start| format!(" from {start}")).unwrap_or_default();
-        format!("{}{start}, as {} varies", model_line(&shared), self.key)
+        let varied = match self.others_at(0).map(|(key, _)| key.as_str()).collect::<Vec<_>>() {
+            others if others.is_empty() => format!("{} varies", self.key),
+            others => format!("{} and {} vary", others.join(", "), self.key),
+        };
+        format!("{}{start}, as {varied}", model_line(&shared))
     }
 }
 
@@ -130,9 +190,11 @@ impl Report for Scan {
 
     fn text(&self) -> String {
         let (mut rows, mut curves) = (Vec::new(), Vec::new());
-        for ((value, run), &unit) in self.values.iter().zip(&self.results).zip(&self.units) {
-            let mut row =
-                vec![(self.key.clone(), value.to_string()), (self.time_name(), run.outcome())];
+        for (index, (value, run, unit)) in self.runs().enumerate() {
+            let varied = self.others_at(index).chain([(&self.key, value)]);
+            let mut row: Vec<_> =
+                varied.map(|(key, value)| (key.clone(), value.to_string())).collect();
+            row.push((self.time_name(), run.outcome()));
             if self.time_unit.is_some() {
                 row.push((
                     self.time_axis_name(),
@@ -170,23 +232,26 @@ impl Report for Scan {
         )
     }
 
-    /// Each result's own table, after the value, the time in units and the mixing time.
+    /// Each result's own table, after the keys and their values, the time in units and the mixing time.
     fn table(&self) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
-        for ((value, run), &unit) in self.values.iter().zip(&self.results).zip(&self.units) {
+        for (index, (value, run, unit)) in self.runs().enumerate() {
             let own = match run {
                 Run::Simulated(result) => result.table(),
                 Run::Exact(result) => result.table(),
             };
-            if rows.is_empty() {
-                rows.push(
-                    [&header(&["key", "value", "mixing_time", "time"])[..], &own[0]].concat(),
-                );
+            let mut names = header(&["key", "value"]);
+            let mut cells = vec![self.key.clone(), value_cell(value)];
+            for (number, (key, value)) in (2..).zip(self.others_at(index)) {
+                names.extend([format!("key{number}"), format!("value{number}")]);
+                cells.extend([key.clone(), value_cell(value)]);
             }
-            let (value, mixing_time) = (value_cell(value), cell(run.mixing_time()));
+            if rows.is_empty() {
+                rows.push([names, header(&["mixing_time", "time"]), own[0].clone()].concat());
+            }
+            cells.push(cell(run.mixing_time()));
             for ((time, _), row) in run.line(unit).into_iter().zip(&own[1..]) {
-                let first = header(&[&self.key, &value, &mixing_time, &cell(Some(time))]);
-                rows.push([&first[..], row].concat());
+                rows.push([&cells[..], &[cell(Some(time))], row].concat());
             }
         }
         rows

@@ -1,4 +1,4 @@
-//! A sample's states as `.npy` or CSV, written as they come so that memory does not grow with them.
+//! A sample's states as `.npy`, CSV or JSON, written as they come so that memory does not grow with them.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -11,6 +11,7 @@ use super::text::{chain_line, counted};
 use super::{Format, Output, Report};
 use crate::error::{Error, Result};
 use crate::experiment::{Sample, Sampling, States};
+use crate::warning::Warning;
 
 impl Report for Sample {
     const FORMATS: &'static [Format] = &[Format::Npy, Format::Csv];
@@ -29,9 +30,12 @@ impl Report for Sample {
     /// The header alone, since the rows come from [`Sampling::each`].
     fn table(&self) -> Vec<Vec<String>> {
         let entries = self.row_shape.iter().product::<usize>() / self.steps.len();
-        let names = || {
-            (1..=entries).map(|entry| if entries == 1 { "x".into() } else { format!("x{entry}") })
+        let name = move |entry: usize| match self.statistics.get(entry) {
+            Some(statistic) => statistic.clone(),
+            None if entries == 1 => "x".into(),
+            None => format!("x{}", entry + 1),
         };
+        let names = || (0..entries).map(name);
         match self.steps[..] {
             [_] => vec![names().collect()],
             _ => vec![
@@ -41,6 +45,10 @@ impl Report for Sample {
                     .collect(),
             ],
         }
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 }
 
@@ -52,6 +60,23 @@ pub fn write_states(sampling: &Sampling, outputs: &[Output]) -> Result<()> {
 /// Runs a sample, and writes it as CSV.
 pub fn write_states_csv(sampling: &Sampling, out: &mut dyn Write) -> Result<()> {
     write_all(sampling, &[], vec![Sink { format: Format::Csv, path: "output".as_ref(), out }])
+}
+
+/// Runs a sample, and writes it as the fields of [`Sample`] with the rows as `states`. It gives what
+/// [`Sampling::conclude`] would.
+pub fn write_states_json(sampling: &Sampling, out: &mut dyn Write) -> Result<Sample> {
+    let failed = |source| Error::Output { path: "output".into(), source };
+    // The rows come first, since the warnings are known only after them.
+    let mut opening = r#"{"states":["#;
+    sampling.each(|piece| {
+        let list = serde_json::to_string(&piece).map_err(|error| failed(error.into()))?;
+        let rows = &list[1..list.len() - 1];
+        write!(out, "{}{rows}", std::mem::replace(&mut opening, ",")).map_err(failed)
+    })?;
+    let about = sampling.conclude();
+    let object = serde_json::to_string(&about).map_err(|error| failed(error.into()))?;
+    writeln!(out, "],{}", &object[1..]).map_err(failed)?;
+    Ok(about)
 }
 
 struct Sink<'a> {

@@ -13,6 +13,7 @@ mod exact_corners;
 mod facts;
 mod files;
 mod long_runs;
+mod options;
 mod own_chain;
 mod permutations;
 mod program;

@@ -3,10 +3,9 @@
 use super::in_rows;
 use crate::estimate::Point;
 use crate::exact::Distance;
-use crate::experiment::{Exact, Histogram, Run, Scan, Tv};
+use crate::experiment::{Exact, Histogram, Tv};
 use crate::report::plot::{
     Axis, AxisKind, BLUE, Colour, Figure, GREY, INK, Layer, Mark, Panel, Points, RED,
-    ordered_colour,
 };
 use crate::report::text::{chain_line, count, counted, percent};
 
@@ -15,28 +14,28 @@ const FEW: usize = 16;
 /// Distances below this are rounding, and are left off a logarithmic axis.
 const LEAST_DISTANCE: f64 = 1e-13;
 
-fn epsilon_line(epsilon: f64) -> Layer {
+pub(super) fn epsilon_line(epsilon: f64) -> Layer {
     Mark::Level(epsilon).layer(GREY, format!("ε = {epsilon}"))
 }
 
-fn distance_axis(distance: Distance) -> Axis {
+pub(super) fn distance_axis(distance: Distance) -> Axis {
     let kind = if distance == Distance::L2 { AxisKind::Log } else { AxisKind::Between(0.0, 1.02) };
     kind.labelled(distance.name())
 }
 
 /// An axis from 0 to the last of the `ends`, or a logarithmic one if they are far apart.
-fn time_axis(ends: impl Iterator<Item = f64>) -> AxisKind {
+pub(super) fn time_axis(ends: impl Iterator<Item = f64>) -> AxisKind {
     let (least, most) =
         ends.fold((f64::MAX, 0.0), |(least, most), end| (end.min(least), end.max(most)));
     if least > 0.0 && most > 20.0 * least { AxisKind::Log } else { AxisKind::Between(0.0, most) }
 }
 
-fn curve(points: Points, colour: Colour, label: &str) -> Vec<Layer> {
+pub(super) fn curve(points: Points, colour: Colour, label: &str) -> Vec<Layer> {
     let dots = (points.len() <= FEW).then(|| Mark::Dots(points.clone()).layer(colour, ""));
     [Mark::Line(points).layer(colour, label)].into_iter().chain(dots).collect()
 }
 
-fn above_rounding(mut points: Points) -> Points {
+pub(super) fn above_rounding(mut points: Points) -> Points {
     points.retain(|point| point.1 > LEAST_DISTANCE);
     points
 }
@@ -121,62 +120,6 @@ pub fn exact(result: &Exact) -> Figure {
         ),
         rows: vec![(340, panels)],
     }
-}
-
-pub fn scan(scan: &Scan) -> Figure {
-    let (mut layers, mut ends) = (Vec::new(), Vec::new());
-    let distance = scan.results.first().map_or(Distance::Tv, Run::distance);
-    for (index, ((value, run), &unit)) in
-        scan.values.iter().zip(&scan.results).zip(&scan.units).enumerate()
-    {
-        let (colour, line) = (ordered_colour(index, scan.results.len()), run.line(unit));
-        ends.extend(line.last().map(|point| point.0));
-        let line = if distance == Distance::L2 { above_rounding(line) } else { line };
-        layers.extend(curve(
-            line,
-            colour,
-            &if index == 0 { format!("{} = {value}", scan.key) } else { value.to_string() },
-        ));
-    }
-    layers.extend(scan.results.first().map(|run| epsilon_line(run.epsilon())));
-    let curves = Panel::new(
-        time_axis(ends.into_iter()).labelled(scan.time_axis_name()),
-        distance_axis(distance),
-        layers,
-    );
-    Figure {
-        title: "Growth of the mixing time".into(),
-        subtitle: format!("{}\n{}", scan.family_line(), scan.sentence()),
-        rows: vec![(320, [curves].into_iter().chain(growth(scan)).collect())],
-    }
-}
-
-/// Mixing times against size, on the axes that make the fitted law a straight line.
-fn growth(scan: &Scan) -> Option<Panel> {
-    let (fit, mut observed) = (scan.fit.as_ref()?, scan.observations());
-    observed.sort_by(|a, b| a.size.total_cmp(&b.size));
-    // Through the points' centre, since a prefactor can underflow.
-    let (x, place, slope): (_, fn(f64) -> f64, _) = match fit.is_exponential() {
-        true => (AxisKind::Linear, |size| size, fit.exponential.rate),
-        false => (AxisKind::Log, libm::log, fit.exponent),
-    };
-    let intercept =
-        observed.iter().map(|it| libm::log(it.time) - slope * place(it.size)).sum::<f64>()
-            / observed.len() as f64;
-    let law = observed
-        .iter()
-        .map(|it| (it.size, libm::exp(intercept + slope * place(it.size))))
-        .collect();
-    let mut layers = vec![Mark::Line(law).layer(RED, "fitted law")];
-    layers.extend(observed.iter().filter_map(|it| {
-        Some(Mark::Line(it.range?.map(|time| (it.size, time)).into()).layer(GREY, "bounds"))
-    }));
-    layers.push(Mark::Dots(observed.iter().map(|it| (it.size, it.time)).collect()).layer(INK, ""));
-    Some(Panel::new(
-        x.labelled(scan.size_name()),
-        AxisKind::Log.labelled(format!("{}, in steps", scan.time_name())),
-        layers,
-    ))
 }
 
 pub fn histograms(result: &Tv) -> Figure {

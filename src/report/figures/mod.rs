@@ -2,10 +2,12 @@
 
 mod curves;
 mod ranges;
+mod scan;
 mod spectrum;
 
-pub use curves::{exact, histograms, scan, tv};
+pub use curves::{exact, histograms, tv};
 pub use ranges::{bench, bounds};
+pub use scan::scan;
 pub use spectrum::spectrum;
 
 use super::plot::Panel;

@@ -1,0 +1,98 @@
+//! Warnings for options and keys that a job accepts, and that have no effect on it.
+
+use crate::backend::{Backend, EngineOptions};
+use crate::experiment::Vary;
+use crate::model::{Model, Spec, Value};
+
+/// Some options that some jobs cannot use. `draws` is `tv` on another sampler's draws.
+struct Idle {
+    jobs: &'static [&'static str],
+    options: &'static [&'static str],
+    reason: &'static str,
+}
+
+const IDLE: &[Idle] = &[
+    Idle {
+        jobs: &["exact", "spectrum", "bounds", "draws", "merge"],
+        options: &["backend", "device"],
+        reason: "no chains are simulated, so the work is all on the CPU",
+    },
+    Idle {
+        jobs: &["exact", "spectrum", "bounds", "draws", "devices"],
+        options: &["seed"],
+        reason: "nothing here is random",
+    },
+    Idle { jobs: &["merge"], options: &["seed"], reason: "the parts have their own" },
+    Idle { jobs: &["bench"], options: &["seed"], reason: "the chains are only timed" },
+    Idle { jobs: &["devices"], options: &["backend", "device"], reason: "every adapter is listed" },
+    Idle {
+        jobs: &["exact", "spectrum", "bounds", "bench"],
+        options: &["statistic"],
+        reason: "only `tv`, `sample` and `exact` with `variance` give statistics",
+    },
+    Idle { jobs: &["spectrum"], options: &["start"], reason: "eigenvalues do not depend on it" },
+    Idle {
+        jobs: &["volume"],
+        options: &[
+            "log_density",
+            "data",
+            "statistic",
+            "start",
+            "covariance",
+            "proposal",
+            "step",
+            "rule",
+            "lazy",
+        ],
+        reason: "a volume depends on the body alone",
+    },
+];
+
+/// A warning for each option or key that was `given` to a job and has no effect on it. The engine's
+/// options count as given where they ask for a GPU.
+pub fn idle_options(job: &str, given: &[&str], engine: &EngineOptions) -> Vec<String> {
+    let backend = (engine.backend == Backend::Gpu).then_some("backend");
+    let device = engine.device.as_ref().map(|_| "device");
+    let warning = |option: &str| {
+        let idle = IDLE.iter().find(|it| it.jobs.contains(&job) && it.options.contains(&option))?;
+        Some(format!("`{option}` has no effect here: {}", idle.reason))
+    };
+    given.iter().copied().chain(backend).chain(device).filter_map(warning).collect()
+}
+
+/// A warning for each key or parameter that was `given` and that the model was built without.
+pub fn idle_in_model(spec: &Spec, given: &[&str], model: &Model) -> Vec<String> {
+    let warning = |name: &&str| {
+        let is_read = spec.key_named(name).is_some_and(|key| model.keys().contains_key(key));
+        (!is_read && !spec.uses(name)).then(|| unused(name))
+    };
+    given.iter().filter_map(warning).collect()
+}
+
+/// A warning for each key or parameter that was `given` to a scan which also varies it, and for each
+/// parameter that nothing uses.
+pub fn idle_in_scan(
+    spec: &Spec,
+    given: &[&str],
+    varied: &[Vary],
+    time_unit: Option<&str>,
+) -> Vec<String> {
+    let formulas =
+        varied.iter().flat_map(|vary| vary.values.clone()).chain(time_unit.map(Value::from));
+    let whole = spec.clone().with("scan's formulas", formulas.collect::<Value>());
+    let warning = |name: &&str| {
+        let is_varied = |vary: &Vary| vary.key == *name || spec.key_named(&vary.key) == Some(*name);
+        if varied.iter().any(is_varied) {
+            Some(format!("`{name}` has no effect here: `vary` gives its values"))
+        } else if spec.param(name).is_some() && !whole.uses(name) {
+            Some(unused(name))
+        } else {
+            None
+        }
+    };
+    given.iter().filter_map(warning).collect()
+}
+
+fn unused(name: &str) -> String {
+    format!("`{name}` has no effect here: no formula or other key uses it")
+}
