@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._errors import InputError
 from ._progress import Watcher
 from ._running import SHARED_OPTIONS, gather, given, report, run
-from ._values import Path, draws_array, plain
+from ._values import Path, Recorded, draws_array, plain
 from .results import Bounds, Devices, Exact, Part, Scan, Spectrum, Tv, Volume
 
 Count: TypeAlias = int | float
@@ -143,10 +143,23 @@ def sample(
     chains: Count = 1000,
     first_chain: int = 0,
     seed: int = 0,
+    statistic: str | Sequence[str] | None = None,
     **keys: Any,
 ) -> NDArray[Any]:
-    """The chains' states after `steps`, a row for each chain; `at` adds an axis over its steps."""
-    options = dict(steps=steps, at=at, chains=chains, first_chain=first_chain, seed=seed)
+    """The chains' states after `steps`, a row for each chain; `at` adds an axis over its steps.
+
+    With `statistic`, one or a list, the last axis has those in place of each state. The key of that
+    name in a model file or in `**result.model` is for `tv`, and leaves the states as they are.
+    """
+    keys["statistic"] = statistic
+    options = dict(
+        steps=steps,
+        at=at,
+        chains=chains,
+        first_chain=first_chain,
+        seed=seed,
+        statistics=statistic is not None and not isinstance(statistic, Recorded),
+    )
     return run(lambda call: call.sample(given(model, keys), options), keys)
 
 
@@ -200,13 +213,13 @@ def scan(
     chains: Count | None = None,
     confidence: float | None = None,
     effort: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     **keys: Any,
 ) -> Scan:
-    """Curves and mixing times as one key or parameter varies, such as `vary={"n": [13, 26]}`.
+    """Curves and mixing times as keys or parameters vary, such as `vary={"n": [13, 26]}`.
 
-    They come from `tv`, or from `exact` if that is set. `time_unit` is a formula for the steps in
-    a unit of time.
+    Every combination is run, by `tv` or by `exact` if that is set. A growth law is fitted over a
+    size. `time_unit` is a formula for the steps in the unit of time that it is fitted in.
     """
     options = dict(
         vary=plain(vary),

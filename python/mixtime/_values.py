@@ -14,6 +14,25 @@ Path: TypeAlias = str | os.PathLike[str]
 _REAL_KINDS = "biuf"
 
 
+class Recorded:
+    """Marks a value that `**result.model` passed on, and that the caller so did not choose."""
+
+
+class _RecordedText(Recorded, str):
+    pass
+
+
+class _RecordedList(Recorded, list[Any]):
+    pass
+
+
+def recorded(value: Any) -> Any:
+    """Text or a list, marked as `Recorded`."""
+    if isinstance(value, str):
+        return _RecordedText(value)
+    return _RecordedList(value) if isinstance(value, list) else value
+
+
 def plain(value: Any) -> object:
     """A key's value as numbers, text, lists, dicts and float arrays."""
     if isinstance(value, os.PathLike):

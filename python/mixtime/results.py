@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from ._records import Columns, Floats, Integers, Number, Numbers, Record, Result
+from ._values import recorded
 
 
 class Keys(Record):
@@ -13,7 +14,8 @@ class Keys(Record):
         return self._field(name)
 
     def __getitem__(self, name: str) -> Any:
-        return self._fields[name]
+        value = self._fields[name]
+        return recorded(value) if name in ("model", "statistic") else value
 
     def keys(self) -> Iterable[str]:
         return self._fields.keys()
@@ -70,6 +72,15 @@ class Histograms(Record):
     chains: list[Histogram]
 
 
+class Disagreement(Record):
+    """Two starts whose chains were seen to be far apart."""
+
+    starts: list[Any]
+    step: int
+    statistic: str
+    gap: float
+
+
 class Tv(Result):
     """How far a chain is from stationarity at each step."""
 
@@ -83,13 +94,15 @@ class Tv(Result):
     statistic: str
     watched: list[str]
     resolves_state: bool
-    reference: Literal["exact", "certified", "late-run"]
+    reference: Literal["exact", "certified", "late-run", "given"]
     upper_method: Literal["counting", "extremes", "partner"] | None
     acceptance: float | None
     steps_per_sweep: int | None
     curve: Curve
     mixing_time: MixingTime
     histograms: Histograms
+    covers: Literal["every-start", "this-start"] | None
+    disagreement: Disagreement | None
     verdict: Literal["mixed", "not-mixed", "looks-mixed", "undecided"]
     warnings: list[Caveat]
 
@@ -175,6 +188,7 @@ class Spectrum(Result):
     relaxation_time: float | None
     vectors: list[Eigenvector]
     vector_states: list[Any]
+    warnings: list[Caveat]
 
 
 class Bound(Record):
@@ -235,6 +249,19 @@ class Fit(Record):
     prefactor: float
     residual: float
     exponential: ExponentialFit
+    time_unit: str | None
+
+
+def _range(ends: dict[str, int]) -> range:
+    return range(ends["start"], ends["end"])
+
+
+class Series(Record):
+    """The runs of a scan at one combination of the other keys' values."""
+
+    at: Keys
+    runs: Annotated[range, _range]
+    fit: Fit | None
 
 
 def _run(fields: dict[str, Any]) -> Tv | Exact:
@@ -242,16 +269,18 @@ def _run(fields: dict[str, Any]) -> Tv | Exact:
 
 
 class Scan(Result):
-    """One result for each value of a key."""
+    """One result for each value of a key, or for each combination of values."""
 
     format: int
     key: str
+    is_size: bool | None
     values: list[Any]
     sizes: Floats
     time_unit: str | None
     units: Floats
     results: list[Annotated[Tv | Exact, _run]]
     fit: Fit | None
+    series: list[Series]
     warnings: list[Caveat]
 
 
@@ -268,6 +297,7 @@ class Volume(Result):
     lower: float | None
     upper: float | None
     log10: Floats
+    warnings: list[Caveat]
 
 
 class Adapter(Record):

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::path::{Path, PathBuf};
 
-use mixtime::report::{Format, Output, Report};
+use mixtime::report::{Format, Output, Report, check_distinct};
 use mixtime::{Bounds, Devices, Exact, Part, Scan, Spectrum, Tv, Volume};
 use pyo3::prelude::*;
 use pythonize::{depythonize, pythonize};
@@ -42,15 +42,24 @@ impl<R: Report + Send + Sync + 'static> AnyReport for R {
 }
 
 #[pyclass(frozen, module = "mixtime._native")]
-pub struct Answer(Box<dyn AnyReport>);
+pub struct Answer {
+    report: Box<dyn AnyReport>,
+    /// The files that it was made from, which saving it must not replace.
+    inputs: Vec<PathBuf>,
+}
 
 impl Answer {
     pub fn of(report: impl Report + Send + Sync + 'static) -> Self {
-        Self(Box::new(report))
+        Self { report: Box::new(report), inputs: Vec::new() }
+    }
+
+    pub fn made_from(self, inputs: impl IntoIterator<Item = PathBuf>) -> Self {
+        let inputs = inputs.into_iter().filter_map(|path| std::path::absolute(path).ok()).collect();
+        Self { inputs, ..self }
     }
 
     pub fn part(&self) -> PyResult<Part> {
-        let part = (&*self.0 as &dyn Any).downcast_ref().cloned();
+        let part = (&*self.report as &dyn Any).downcast_ref().cloned();
         part.ok_or_else(|| refusal("merge", "this is not a part from `tv_shard`"))
     }
 }
@@ -74,22 +83,23 @@ impl Answer {
     }
 
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.0.fields(py)
+        self.report.fields(py)
     }
 
     fn text(&self) -> String {
-        self.0.text()
+        self.report.text()
     }
 
     fn svg(&self) -> PyResult<Option<String>> {
-        self.0.svg()
+        self.report.svg()
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings()
+        self.report.warnings()
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(&path)).map_err(exception)
+        let check = || check_distinct(std::slice::from_ref(&path), &self.inputs);
+        py.detach(|| check().and_then(|()| self.report.save(&path))).map_err(exception)
     }
 }

@@ -1,10 +1,14 @@
 //! The jobs. Each runs on the engine's threads, without the GIL.
 
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
-use mixtime::report::Report;
-use mixtime::{Engine, Model, Part, Result, States, Status, read_draws};
-use numpy::ndarray::{CowArray, IxDyn};
+use mixtime::report::{Report, idle_in_model, idle_in_scan, idle_options};
+use mixtime::{
+    Engine, EngineOptions, Model, Part, Result, Sampling, ScanMethod, Spec, States, Status, Vary,
+    read_draws, read_reference,
+};
+use numpy::ndarray::{ArrayD, ArrayViewD, CowArray, IxDyn};
 use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
@@ -15,7 +19,12 @@ use crate::value::Given;
 
 /// An engine with one call's progress.
 #[pyclass(frozen, module = "mixtime._native")]
-pub struct Call(Engine);
+pub struct Call {
+    engine: Engine,
+    options: EngineOptions,
+    /// The warnings that no result holds.
+    warnings: Mutex<Vec<String>>,
+}
 
 impl Call {
     fn run<T: Send>(
@@ -23,7 +32,7 @@ impl Call {
         py: Python,
         job: impl FnOnce(&Engine) -> Result<T> + Send,
     ) -> PyResult<T> {
-        py.detach(|| self.0.install(|| job(&self.0))).map_err(exception)
+        py.detach(|| self.engine.install(|| job(&self.engine))).map_err(exception)
     }
 
     fn on_model<O: Send, R: Report + Send + Sync + 'static>(
@@ -33,8 +42,25 @@ impl Call {
         model: Given,
         options: O,
     ) -> PyResult<Answer> {
-        self.run(py, move |engine| job(&Model::new(&model.spec()?)?, &options, engine))
-            .map(Answer::of)
+        self.run(py, move |engine| {
+            let spec = model.spec()?;
+            let result = job(&self.build(&model, &spec)?, &options, engine)?;
+            Ok(Answer::of(result).made_from(spec.files()))
+        })
+    }
+
+    fn build(&self, given: &Given, spec: &Spec) -> Result<Model> {
+        let model = Model::build(spec, &self.engine)?;
+        self.warn(idle_in_model(spec, &given.chosen(), &model));
+        Ok(model)
+    }
+
+    fn warn(&self, messages: impl IntoIterator<Item = String>) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(messages);
+    }
+
+    fn warn_of_idle(&self, job: &str, given: &[&str]) {
+        self.warn(idle_options(job, given, &self.options));
     }
 }
 
@@ -43,21 +69,31 @@ impl Call {
     #[new]
     fn new(py: Python, options: Options) -> PyResult<Self> {
         let options = options.engine()?;
-        py.detach(|| Engine::new(&options)).map(Self).map_err(exception)
+        let engine = py.detach(|| Engine::new(&options)).map_err(exception)?;
+        Ok(Self { engine, options, warnings: Mutex::default() })
     }
 
     /// Another call on the same threads and GPU.
     fn another(&self) -> Self {
-        Self(self.0.with_fresh_progress())
+        let engine = self.engine.with_fresh_progress();
+        Self { engine, options: self.options.clone(), warnings: Mutex::default() }
     }
 
     fn status(&self) -> (&'static str, u64, u64) {
-        let Status { stage, done, expected } = self.0.progress().status();
+        let Status { stage, done, expected } = self.engine.progress().status();
         (stage, done, expected)
     }
 
+    fn has_work_to_keep(&self) -> bool {
+        self.engine.progress().status().has_work_to_keep()
+    }
+
     fn cancel(&self) {
-        self.0.progress().cancel();
+        self.engine.progress().cancel();
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn tv(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
@@ -72,12 +108,19 @@ impl Call {
     }
 
     fn merge(&self, py: Python, parts: Vec<PartOrFile>) -> PyResult<Answer> {
+        self.warn_of_idle("merge", &[]);
+        let mut files = Vec::new();
         let read = |part| match part {
             PartOrFile::Part(answer) => answer.get().part(),
-            PartOrFile::File(path) => py.detach(|| Part::read(path)).map_err(exception),
+            PartOrFile::File(path) => {
+                files.push(path.clone());
+                py.detach(|| Part::read(path)).map_err(exception)
+            }
         };
         let parts = parts.into_iter().map(read).collect::<PyResult<Vec<_>>>()?;
-        self.run(py, |engine| mixtime::merge(&parts, engine)).map(Answer::of)
+        let result = self.run(py, |engine| mixtime::merge(&parts, engine))?;
+        files.extend(Spec::from_iter(result.model.clone()).files());
+        Ok(Answer::of(result).made_from(files))
     }
 
     fn tv_from_draws(
@@ -87,10 +130,18 @@ impl Call {
         reference: Option<Draws>,
         options: Options,
     ) -> PyResult<Answer> {
-        let (options, draws) = (options.draws()?, draws.array()?);
-        let reference = reference.as_ref().map(Draws::array).transpose()?;
-        let reference = reference.as_ref().map(|it| it.view());
-        self.run(py, |_| mixtime::tv_from_draws(draws.view(), reference, &options)).map(Answer::of)
+        self.warn_of_idle("draws", &[]);
+        let options = options.draws()?;
+        let draws = draws.source();
+        let reference = reference.as_ref().map(Draws::source);
+        let files: Vec<_> = reference.iter().chain([&draws]).filter_map(Source::file).collect();
+        let result = self.run(py, |engine| {
+            let draws = draws.array(read_draws)?;
+            let reference = reference.map(|it| it.array(read_reference)).transpose()?;
+            let reference = reference.as_ref().map(|it| it.view());
+            mixtime::tv_from_draws_on(draws.view(), reference, &options, engine)
+        })?;
+        Ok(Answer::of(result).made_from(files))
     }
 
     fn sample<'py>(
@@ -99,8 +150,16 @@ impl Call {
         model: Given,
         options: Options,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let wants_statistics = options.switch("statistics")?;
         let options = options.sample()?;
-        let job = |engine: &_| mixtime::sample(&Model::new(&model.spec()?)?, &options, engine);
+        let job = |engine: &_| {
+            let model = self.build(&model, &model.spec()?)?;
+            let prepare = if wants_statistics { Sampling::of_statistics } else { Sampling::new };
+            let sampling = prepare(&model, &options, engine)?;
+            let states = sampling.gather()?;
+            self.warn(sampling.conclude().warnings.into_iter().map(|warning| warning.message));
+            Ok(states)
+        };
         Ok(match self.run(py, job)? {
             States::Spins(array) => array.into_pyarray(py).into_any(),
             States::Integers(array) => array.into_pyarray(py).into_any(),
@@ -109,28 +168,50 @@ impl Call {
     }
 
     fn exact(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
-        self.on_model(py, mixtime::exact, model, options.exact()?)
+        let options = options.exact()?;
+        let mut given = model.chosen();
+        given.retain(|&key| !(options.variance && key == "statistic"));
+        self.warn_of_idle("exact", &given);
+        self.on_model(py, mixtime::exact, model, options)
     }
 
     fn spectrum(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
+        self.warn_of_idle("spectrum", &model.chosen());
         self.on_model(py, mixtime::spectrum, model, options.spectrum()?)
     }
 
     fn bounds(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
+        self.warn_of_idle("bounds", &model.chosen());
         self.on_model(py, mixtime::bounds, model, options.bounds()?)
     }
 
     fn scan(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
-        let options = options.scan()?;
-        self.run(py, |engine| mixtime::scan(&model.spec()?, &options, engine)).map(Answer::of)
+        let seed = options.count("seed")?.map(|_| "seed");
+        let (options, others) = options.scan()?;
+        if let ScanMethod::Exact(_) = options.method {
+            self.warn_of_idle("exact", &model.chosen().into_iter().chain(seed).collect::<Vec<_>>());
+        }
+        let varied = [&others[..], std::slice::from_ref(&options.vary)].concat();
+        // Off the engine's threads, a scan can give up on one run and still report the others.
+        let job = || {
+            let spec = model.spec()?;
+            self.warn(idle_in_scan(&spec, &model.chosen(), &varied, options.time_unit.as_deref()));
+            let result = mixtime::scan_across(&spec, &others, &options, &self.engine)?;
+            Ok(Answer::of(result)
+                .made_from(varied.iter().flat_map(Vary::files).chain(spec.files())))
+        };
+        py.detach(job).map_err(exception)
     }
 
     fn volume(&self, py: Python, model: Given, options: Options) -> PyResult<Answer> {
+        self.warn_of_idle("volume", &model.chosen());
         let options = options.volume()?;
-        let job = |engine: &_| {
-            mixtime::volume(&Model::new(&model.spec()?.body_only())?, &options, engine)
-        };
-        self.run(py, job).map(Answer::of)
+        self.run(py, |engine| {
+            let spec = model.spec()?;
+            let files = spec.files();
+            let body = Model::build(&spec.body_only(), engine)?;
+            Ok(Answer::of(mixtime::volume(&body, &options, engine)?).made_from(files))
+        })
     }
 
     fn devices(&self, py: Python) -> PyResult<Answer> {
@@ -151,10 +232,29 @@ enum Draws<'py> {
 }
 
 impl Draws<'_> {
-    fn array(&self) -> PyResult<CowArray<'_, f64, IxDyn>> {
+    fn source(&self) -> Source<'_> {
         match self {
-            Self::Array(array) => Ok(array.as_array().into()),
-            Self::File(path) => read_draws(path).map(Into::into).map_err(exception),
+            Self::Array(array) => Source::Array(array.as_array()),
+            Self::File(path) => Source::File(path.clone()),
+        }
+    }
+}
+
+/// [`Draws`] in a form that can be read without the GIL.
+enum Source<'a> {
+    Array(ArrayViewD<'a, f64>),
+    File(PathBuf),
+}
+
+impl<'a> Source<'a> {
+    fn file(&self) -> Option<PathBuf> {
+        if let Self::File(path) = self { Some(path.clone()) } else { None }
+    }
+
+    fn array(self, read: fn(PathBuf) -> Result<ArrayD<f64>>) -> Result<CowArray<'a, f64, IxDyn>> {
+        match self {
+            Self::Array(array) => Ok(array.into()),
+            Self::File(path) => read(path).map(Into::into),
         }
     }
 }

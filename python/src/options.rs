@@ -7,10 +7,13 @@ use mixtime::{
     ScanOptions, SpectrumOptions, Steps, TvOptions, Vary, VolumeOptions,
 };
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use serde::de::DeserializeOwned;
 
 use crate::error::refusal;
 use crate::value::value;
+
+const VARIED: &str = "keys with their values, such as {'n': [13, 26, 52]}";
 
 #[derive(FromPyObject)]
 pub struct Options<'py>(BTreeMap<String, Bound<'py, PyAny>>);
@@ -31,7 +34,7 @@ impl<'py> Options<'py> {
         self.get(name, "a number")
     }
 
-    fn count(&self, name: &str) -> PyResult<Option<u64>> {
+    pub fn count(&self, name: &str) -> PyResult<Option<u64>> {
         Ok(self.get(name, "a whole number from 0 up")?.map(|Count(count)| count))
     }
 
@@ -40,7 +43,7 @@ impl<'py> Options<'py> {
         Ok(counts.map(|counts| counts.into_iter().map(|Count(count)| count).collect()))
     }
 
-    fn switch(&self, name: &str) -> PyResult<bool> {
+    pub fn switch(&self, name: &str) -> PyResult<bool> {
         Ok(self.get(name, "True or False")?.unwrap_or_default())
     }
 
@@ -127,7 +130,8 @@ impl<'py> Options<'py> {
         Ok(BoundsOptions { epsilon })
     }
 
-    pub fn scan(&self) -> PyResult<ScanOptions> {
+    /// The options with the last thing to vary, and the other things.
+    pub fn scan(&self) -> PyResult<(ScanOptions, Vec<Vary>)> {
         let (method, strangers, problem) = if self.switch("exact")? {
             let strangers = &["chains", "confidence", "effort"][..];
             (ScanMethod::Exact(self.exact()?), strangers, "this does not go with `exact`")
@@ -137,18 +141,20 @@ impl<'py> Options<'py> {
         if let Some(name) = strangers.iter().find(|name| self.given(name).is_some()) {
             return Err(refusal(name, problem));
         }
-        Ok(ScanOptions { vary: self.vary()?, method, time_unit: self.get("time_unit", "text")? })
+        let mut others = self.varied()?;
+        let vary = others.pop().ok_or_else(|| refusal("vary", format!("{VARIED}, would do")))?;
+        Ok((ScanOptions { vary, method, time_unit: self.get("time_unit", "text")? }, others))
     }
 
-    fn vary(&self) -> PyResult<Vary> {
-        let kind = "one key with its values, such as {'n': [13, 26, 52]}";
-        let mut keys: BTreeMap<String, Vec<Bound<PyAny>>> =
-            self.get("vary", kind)?.unwrap_or_default();
-        let Some((key, values)) = keys.pop_first().filter(|_| keys.is_empty()) else {
-            return Err(refusal("vary", format!("{kind}, would do")));
+    fn varied(&self) -> PyResult<Vec<Vary>> {
+        let vary = |entry: Bound<PyAny>| {
+            let (key, values): (String, Vec<Bound<PyAny>>) =
+                entry.extract().map_err(|_| refusal("vary", format!("{VARIED}, would do")))?;
+            let values = values.iter().map(|it| value(&key, it)).collect::<PyResult<_>>()?;
+            Ok(Vary { key, values })
         };
-        let values = values.iter().map(|it| value(&key, it)).collect::<PyResult<_>>()?;
-        Ok(Vary { key, values })
+        let keys: Option<Bound<PyDict>> = self.get("vary", VARIED)?;
+        keys.iter().flat_map(|keys| keys.items()).map(vary).collect()
     }
 
     pub fn volume(&self) -> PyResult<VolumeOptions> {

@@ -17,27 +17,34 @@ const MAX_DEPTH: usize = 8;
 pub struct Given {
     model: String,
     keys: BTreeMap<String, Value>,
+    /// The keys and parameters that the caller chose, and did not pass on from a result.
+    chosen: Vec<String>,
 }
 
 impl FromPyObject<'_, '_> for Given {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (model, keys): (String, BTreeMap<String, Bound<PyAny>>) = object.extract()?;
+        let (model, keys, chosen): (String, BTreeMap<String, Bound<PyAny>>, _) =
+            object.extract()?;
         let read = |(key, object): (String, _)| value(&key, &object).map(|value| (key, value));
-        Ok(Self { model, keys: keys.into_iter().map(read).collect::<PyResult<_>>()? })
+        Ok(Self { model, keys: keys.into_iter().map(read).collect::<PyResult<_>>()?, chosen })
     }
 }
 
 impl Given {
-    pub fn spec(self) -> Result<Spec> {
+    pub fn chosen(&self) -> Vec<&str> {
+        self.chosen.iter().map(String::as_str).collect()
+    }
+
+    pub fn spec(&self) -> Result<Spec> {
         let set = |spec: Spec, (key, value): (String, Value)| match value {
             Value::Table(params) if key == "params" => {
                 params.into_iter().fold(spec, |spec, (name, value)| spec.with_param(&name, value))
             }
             value => spec.with(&key, value),
         };
-        Ok(self.keys.into_iter().fold(Spec::open(&self.model)?, set))
+        Ok(self.keys.clone().into_iter().fold(Spec::open(&self.model)?, set))
     }
 }
 

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
@@ -89,3 +90,43 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_single_run():
         result = mixtime.tv("path", **RUN, threads=1, executor=client.get_executor(), shards=12)
         assert doomed not in client.nthreads()
     assert but_for_backend(result) == but_for_backend(mixtime.tv("path", **RUN))
+
+
+def test_dask_reads_a_mended_file_afresh(tmp_path):
+    weights = tmp_path / "weights.csv"
+    keys = {"weights": weights, "start": "min", "chains": 256, "steps": 20}
+    with Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+        split = {"executor": client.get_executor(), "shards": 2}
+        weights.write_text("1\n-2\n")
+        # Holding the error keeps its task, and so its outcome, in the scheduler.
+        with pytest.raises(mixtime.InputError) as held:
+            mixtime.tv("path", **keys, **split)
+        for text in ("1\n2\n", "3\n2\n1\n"):
+            weights.write_text(text)
+            whole = mixtime.tv("path", **keys)
+            assert but_for_backend(mixtime.tv("path", **keys, **split)) == but_for_backend(whole)
+    assert "negative" in str(held.value)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda path, **shared: mixtime.tv_from_draws(path, **shared),
+        lambda path, **shared: mixtime.exact("path", weights=path, **shared),
+    ],
+)
+def test_ctrl_c_gives_up_on_a_read_that_never_ends(job, tmp_path):
+    pipe = tmp_path / "pipe.csv"
+    os.mkfifo(pipe)
+    with ExitStack() as writers:
+
+        def press(_):
+            # This opens once the job is reading, and runs only if the job has released the GIL.
+            writers.enter_context(pipe.open("w"))
+            signal.raise_signal(signal.SIGINT)
+
+        with pytest.raises(KeyboardInterrupt) as caught:
+            job(pipe, threads=1, progress=press)
+        assert caught.value.partial is None
+        assert mixtime.exact("path", weights=[1, 2], threads=1).states == 2
