@@ -56,7 +56,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
             return Ok(cube.corner(ones));
         }
         refuse_unknown_start(settings, value, &["zeros", "ones"], "a list of bits")?;
-        let bits = settings.vector("start")?.unwrap_or_default();
+        let bits = settings.vector_sized("start", &[n])?.unwrap_or_default();
         if bits.len() != n || bits.iter().any(|&bit| bit != 0.0 && bit != 1.0) {
             return Err(Error::input("start", format!("`{value}` is not {n} bits, each 0 or 1")));
         }
@@ -125,6 +125,7 @@ impl Family for Hypercube {
             (self.chances().map(threshold), vec![self.corner(true), self.corner(false)]);
         let (top, bottom) = (self.pack(|_| true).into(), self.pack(|_| false).into());
         let one = 1.0 / (1.0 + libm::exp(-self.log_theta));
+        let is_periodic = self.chances() == [1.0; 2];
         let periodic = || {
             Warning::new(
                 WarningCode::Periodic,
@@ -141,7 +142,9 @@ impl Family for Hypercube {
                 bottom,
             }),
             pairings: vec![Pairing::Tailored],
-            obstacle: (rise == CERTAIN && fall == CERTAIN).then(periodic),
+            // The parity of the weight is then known at every step, and π gives it one half.
+            floor: is_periodic.then(|| Box::new(|_| 0.5) as _),
+            obstacle: is_periodic.then(periodic),
             dispersed,
             ..Theory::default()
         })

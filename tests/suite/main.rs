@@ -22,6 +22,7 @@ mod released;
 mod scans;
 mod signals;
 mod spins;
+mod sweeps;
 mod targets;
 mod verdicts;
 mod volumes;

@@ -145,7 +145,8 @@ fn warnings_name_the_cause() {
 
 #[test]
 fn without_a_certificate_the_nearest_chain_with_one_is_named() {
-    let result = run("model='ising'; size=[16,16]; beta=0.25; scan='checkerboard'", 0.05);
+    let result =
+        run("model='ising'; size=[16,16]; beta=0.25; scan='checkerboard'; start='plus'", 0.05);
     assert_eq!((result.verdict, result.mixing_time.upper), (Verdict::LooksMixed, None));
     assert!(
         result.warnings.iter().any(|warning| warning.code == WarningCode::NoCertificate

@@ -66,13 +66,14 @@ impl Layout {
                 format!("it gives the shape, and so does `{first}`; keep one"),
             ));
         }
-        let (key, field) = (given.first().copied().unwrap_or("field"), settings.array("field")?);
+        let key = given.first().copied().unwrap_or("field");
+        let shaping_field = if key == "field" { settings.array("field")? } else { None };
         let unused = if key == "graph" { "boundary" } else { "graph_format" };
         if settings.has(unused) {
             let with = if key == "graph" { "with" } else { "without" };
             return Err(Error::input(unused, format!("it has no meaning {with} `graph`")));
         }
-        let (shape, form) = match (key, &field) {
+        let (shape, form) = match (key, &shaping_field) {
             ("graph", _) => read_graph(settings)?,
             ("region", _) => read_region(settings)?,
             ("field", Some(field)) if (1..=3).contains(&field.shape.len()) => {
@@ -81,6 +82,10 @@ impl Layout {
             _ => read_box(read_size(settings)?, settings)?,
         };
         let mut layout = Self { shape, form, disorder: read_disorder(settings)?, field: None };
+        let field = match shaping_field {
+            None => settings.array_sized("field", &layout.array_sizes())?,
+            field => field,
+        };
         layout.field = field.map(|field| layout.at_sites("field", field)).transpose()?;
         layout.field.iter().flatten().try_for_each(|&value| check_size("field", value))?;
         if layout.plain().is_none() && layout.sites() > MAX_NETWORK_SITES {
@@ -118,7 +123,7 @@ impl Layout {
     }
 
     /// Where a site is in the box or the picture.
-    fn place(&self, site: u32) -> u32 {
+    pub fn place(&self, site: u32) -> u32 {
         if let Form::Region { places, .. } = &self.form { places[site as usize] } else { site }
     }
 
@@ -127,6 +132,11 @@ impl Layout {
         let lattice = self.lattice()?;
         let is_even = |site| lattice.coordinates(self.place(site)).iter().sum::<u32>() % 2 == 0;
         Some((0..self.sites()).map(is_even).collect())
+    }
+
+    /// How many entries an array may have: one for each free site, or for each place.
+    pub fn array_sizes(&self) -> [usize; 2] {
+        [self.sites() as usize, self.shape.iter().product()]
     }
 
     /// An array's value at each free site. It has the shape of a state, or lists those sites alone.

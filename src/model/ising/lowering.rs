@@ -31,7 +31,8 @@ impl Ising {
     pub(super) fn watched(&self, start: &Start) -> Result<Watched> {
         let is_mixed =
             |state: &&[u32]| (1..self.sites()).any(|site| bit(state, site) != bit(state, 0));
-        let ordered = (!self.is_ferromagnet()).then(|| self.ordered());
+        let wants_overlap = !self.is_ferromagnet() || self.asked.contains(&spins::OFF_PATTERN);
+        let ordered = wants_overlap.then(|| self.ordered());
         let pattern = start.state().filter(is_mixed).or(ordered.as_ref().and_then(Start::state));
         Ok(Watched { pattern: pattern.map(<[u32]>::to_vec), direction: self.direction(start)? })
     }
@@ -161,13 +162,14 @@ impl Ising {
         let main = |reading| match reading {
             spins::UPS => integer("magnetization", reading).scaled(-sites, 2.0),
             spins::ENERGY => Statistic::new("energy", reading, energies).scaled(0.0, unit),
+            spins::OFF_PATTERN => integer("overlap", reading).scaled(sites, -2.0),
             _ => integer("abs-magnetization", reading),
         };
         let mut statistics: Vec<_> =
             asked_first(&self.asked, &[spins::UPS, spins::ENERGY]).into_iter().map(main).collect();
         statistics.push(Statistic::new("sign", spins::SIGN, Range::Cells(3)));
-        if watched.pattern.is_some() {
-            statistics.push(integer("overlap", spins::OFF_PATTERN).scaled(sites, -2.0));
+        if watched.pattern.is_some() && !self.asked.contains(&spins::OFF_PATTERN) {
+            statistics.push(main(spins::OFF_PATTERN));
         }
         if watched.direction.is_some() {
             statistics.push(integer("projection", PROJECTION));

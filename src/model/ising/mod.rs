@@ -1,28 +1,36 @@
 //! `ising`: spins ±1 with π(x) ∝ exp(β (Σ_bonds J_ij x_i x_j + Σ_i (h + h_i) x_i)), on a box, a region
 //! or a graph. A plain box has kernels of its own, and anything else is lowered to a network.
 
+mod balance;
 mod layout;
+mod lines;
 mod lowering;
 mod pilot;
 mod space;
 mod starts;
+mod sweep;
 mod system;
 mod tables;
 mod theory;
+mod traps;
 
 use std::sync::{Arc, OnceLock};
 
 use layout::Layout;
 use pilot::Learnt;
-use system::System;
+use rayon::iter::Either;
+use system::{Bond, System};
+use traps::Found;
 
 use super::family::{Family, Lowered, Space, Start, Theory, Values, listable};
 use super::rule::Rule;
 use super::settings::Settings;
 use super::{Definition, Key, Model};
 use crate::error::{Error, Result};
+use crate::kernel::lattice::Lattice;
 use crate::kernel::spins;
 use crate::kernel::sweep::Order;
+use crate::warning::Warning;
 
 pub const DEFINITION: Definition = Definition {
     name: "ising",
@@ -53,10 +61,11 @@ const SCANS: [(&str, Option<Order>); 3] = [
     ("checkerboard", Some(Order::Checkerboard)),
     ("sequential", Some(Order::Sequential)),
 ];
-const STATISTICS: [(&str, u32); 3] = [
+const STATISTICS: [(&str, u32); 4] = [
     ("magnetization", spins::UPS),
     ("abs-magnetization", spins::ABS_MAGNETIZATION),
     ("energy", spins::ENERGY),
+    ("overlap", spins::OFF_PATTERN),
 ];
 
 struct Ising {
@@ -64,6 +73,7 @@ struct Ising {
     /// Built on demand, since a large plain box never needs it.
     system: OnceLock<System>,
     learnt: Learnt,
+    found: Found,
     beta: f64,
     h: f64,
     /// `None` for the random scan.
@@ -85,6 +95,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
         layout,
         system: OnceLock::new(),
         learnt: Learnt::default(),
+        found: Found::default(),
         beta,
         h,
         order,
@@ -112,6 +123,17 @@ fn check_size(key: &str, value: f64) -> Result<()> {
     Ok(())
 }
 
+/// The places next to a site of a box, where the number of sites stands for the outside.
+fn places_around(lattice: &Lattice, site: u32) -> impl Iterator<Item = u32> {
+    let at = lattice.coordinates(site);
+    (0..lattice.dim).flat_map(move |axis| lattice.neighbours(site, axis, at[axis]))
+}
+
+/// The spin beyond a box's faces, or 0 if there is none.
+fn frame_spin(lattice: &Lattice) -> f64 {
+    f64::from(lattice.outside()) - 1.0
+}
+
 impl Ising {
     fn sites(&self) -> u32 {
         self.layout.sites()
@@ -119,6 +141,36 @@ impl Ising {
 
     fn system(&self) -> &System {
         self.system.get_or_init(|| self.layout.system())
+    }
+
+    /// A site's bonds to free sites. This and the next two spare a plain box its [`System`].
+    fn bonds(&self, site: u32) -> impl Iterator<Item = Bond> {
+        let Some(lattice) = self.layout.plain() else {
+            return Either::Left(self.system().bonds(site).iter().copied());
+        };
+        let inside = places_around(lattice, site).filter(|&place| place != lattice.sites());
+        Either::Right(inside.map(|site| Bond { site, weight: 1.0 }))
+    }
+
+    /// The whole field at a site, with h and the pull of fixed spins.
+    fn field(&self, site: u32) -> f64 {
+        let own = match self.layout.plain() {
+            Some(lattice) if frame_spin(lattice) == 0.0 => 0.0,
+            Some(lattice) => {
+                let outside = places_around(lattice, site).filter(|&it| it == lattice.sites());
+                frame_spin(lattice) * outside.count() as f64
+            }
+            None => self.system().field[site as usize],
+        };
+        own + self.h
+    }
+
+    /// The sites of each connected piece.
+    fn pieces(&self) -> impl Iterator<Item = Vec<u32>> {
+        match self.layout.plain() {
+            Some(_) => Either::Left(std::iter::once((0..self.sites()).collect())),
+            None => Either::Right(self.system().pieces()),
+        }
     }
 
     /// Whether each site has the checkerboard's first colour.
@@ -160,6 +212,14 @@ impl Ising {
 impl Family for Ising {
     fn extremes(&self) -> Vec<Start> {
         self.slow_starts()
+    }
+
+    fn traps(&self) -> Vec<Start> {
+        self.slow_traps()
+    }
+
+    fn caveats(&self, start: &Start) -> Vec<Warning> {
+        Vec::from_iter(self.uncovered_trap(start))
     }
 
     fn lower(&self, start: &Start) -> Result<Lowered> {

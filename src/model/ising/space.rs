@@ -75,7 +75,7 @@ impl Space for Ising {
     }
 
     fn start_at(&self, index: usize) -> Option<Start> {
-        let mut named = NAMES.iter().map(|(_, start)| start(self));
+        let mut named = NAMES.iter().filter_map(|(_, start)| start(self));
         let spins = (0..self.sites()).map(|site| spin(index, site));
         let start = named.find(|start| start.state() == Some(&[index as u32]));
         Some(start.unwrap_or_else(|| Start::at(spins.collect::<Value>(), [index as u32])))

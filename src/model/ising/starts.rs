@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Ising;
 use super::layout::DISORDER;
+use super::{Ising, frame_spin};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
 use crate::kernel::random::{Key, Stream};
@@ -15,14 +15,18 @@ use crate::model::settings::{Settings, named, refuse_unknown_start};
 /// Fixed random states among a glass's dispersed starts, besides their mirror images.
 const SCRAMBLED: u64 = 2;
 
-type Named = (&'static str, fn(&Ising) -> Start);
+/// A start's name, and the start if the system has it.
+type Named = (&'static str, fn(&Ising) -> Option<Start>);
 
-pub const NAMES: [Named; 5] = [
-    ("plus", |ising| ising.uniform(true)),
-    ("minus", |ising| ising.uniform(false)),
-    ("random", Ising::random),
-    ("staggered", Ising::staggered),
-    ("ordered", Ising::ordered),
+pub const NAMES: [Named; 8] = [
+    ("plus", |ising| Some(ising.uniform(true))),
+    ("minus", |ising| Some(ising.uniform(false))),
+    ("random", |ising| Some(ising.random())),
+    ("staggered", |ising| Some(ising.staggered())),
+    ("ordered", |ising| Some(ising.ordered())),
+    ("ordered-flipped", |ising| Some(ising.ordered_flipped())),
+    ("stripes", Ising::stripes),
+    ("balanced", Ising::balanced),
 ];
 
 impl Ising {
@@ -36,7 +40,7 @@ impl Ising {
         (0..sites).step_by(32).map(word).collect()
     }
 
-    fn uniform(&self, plus: bool) -> Start {
+    pub(super) fn uniform(&self, plus: bool) -> Start {
         Start::at(if plus { "plus" } else { "minus" }, self.state_where(|_| plus))
     }
 
@@ -52,6 +56,10 @@ impl Ising {
             Some(_) => self.staggered(),
             None => Start::at("ordered", self.annealed()),
         }
+    }
+
+    pub(super) fn ordered_flipped(&self) -> Start {
+        Start::at("ordered-flipped", self.flipped(self.ordered().state().unwrap_or_default()))
     }
 
     fn random(&self) -> Start {
@@ -70,9 +78,15 @@ impl Ising {
         Start::at(format!("scrambled {index}"), state)
     }
 
+    /// The corners that a first look suggests, in which a box's frame counts once at a site. They fix
+    /// where `sample` begins. A corner that is slower on a closer look is among the traps.
     pub(super) fn slow_starts(&self) -> Vec<Start> {
         let is_ferromagnet = self.is_ferromagnet();
-        let mut starts = match self.push() {
+        let push = match self.layout.plain() {
+            Some(lattice) => self.push_of(&[0.0, frame_spin(lattice)]),
+            None => self.push(),
+        };
+        let mut starts = match push {
             Some(push) if is_ferromagnet => vec![self.uniform(push <= 0.0)],
             _ => vec![self.uniform(self.h <= 0.0), self.uniform(self.h > 0.0)],
         };
@@ -83,10 +97,12 @@ impl Ising {
     }
 
     /// The same state with every spin flipped.
+    fn flipped(&self, state: &[u32]) -> Arc<[u32]> {
+        self.state_where(|site| bit(state, site as u32) == 0)
+    }
+
     fn mirrored(&self, start: &Start) -> Option<Start> {
-        let state = start.state()?;
-        let flipped = self.state_where(|site| bit(state, site as u32) == 0);
-        Some(Start::at(format!("{}, flipped", start.value), flipped))
+        Some(Start::at(format!("{}, flipped", start.value), self.flipped(start.state()?)))
     }
 
     pub(super) fn dispersed(&self, own: &Start) -> Vec<Start> {
@@ -100,12 +116,20 @@ impl Ising {
     }
 
     pub(super) fn read_start(&self, settings: &mut Settings, value: &Value) -> Result<Start> {
-        if let Some((_, start)) = named(value, &NAMES) {
-            return Ok(start(self));
+        if let Some((name, start)) = named(value, &NAMES) {
+            let problem = match name {
+                "stripes" => "a graph has no stripes; \"balanced\" is their like",
+                _ if self.order.is_none() => {
+                    "a state is balanced for a sweep, and the scan is random"
+                }
+                _ => "no state was found in which each site's neighbours and field cancel",
+            };
+            return start(self).ok_or_else(|| Error::input("start", problem));
         }
         refuse_unknown_start(settings, value, &NAMES.map(|name| name.0), "an array of spins")?;
-        let array =
-            settings.array("start")?.ok_or_else(|| settings.missing("start", "\"plus\""))?;
+        let array = settings
+            .array_sized("start", &self.layout.array_sizes())?
+            .ok_or_else(|| settings.missing("start", "\"plus\""))?;
         let spins = self.layout.at_sites("start", array)?;
         if let Some(other) = spins.iter().find(|spin| spin.abs() != 1.0) {
             return Err(Error::input("start", format!("it holds {other}, but a spin is 1 or -1")));

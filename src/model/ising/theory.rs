@@ -1,33 +1,50 @@
-//! What can be proved about the chain: sandwiches, symmetries, and reasons why it cannot converge.
+//! What can be proved about the chain: sandwiches, symmetries and floors.
 
 use std::sync::Arc;
 
-use super::Ising;
 use super::lowering::Watched;
+use super::sweep::Confinement;
+use super::traps::Hindrance;
+use super::{Ising, frame_spin};
 use crate::backend::Sandwich;
 use crate::error::Result;
+use crate::kernel::lattice::Lattice;
 use crate::kernel::network_totals::PROJECTION_SIDE;
 use crate::kernel::spins::{self, situation};
 use crate::kernel::sweep::Order;
 use crate::kernel::{Kernel, Pairing};
 use crate::model::family::{Cap, Lowered, Sampler, Start, Theory};
 use crate::model::rule::Rule;
-use crate::warning::{Warning, WarningCode};
 
 /// On a larger plain box, bounding chains would not meet within the work that a run allows them.
 const MAX_BOUNDED_SITES: u32 = 1 << 18;
+
+fn floor(confinements: Vec<Confinement>) -> Box<dyn Fn(u64) -> f64 + Send + Sync> {
+    Box::new(move |steps| confinements.iter().map(|it| it.floor(steps)).fold(0.0, f64::max))
+}
+
+/// The fewest and the most bonds that a site of a box has to its frame.
+fn frame_contacts(lattice: &Lattice) -> [f64; 2] {
+    let along = |side: &u32| match side {
+        1 => [2.0, 2.0],
+        2 => [1.0, 1.0],
+        _ => [0.0, 1.0],
+    };
+    [0, 1].map(|end| lattice.sides[..lattice.dim].iter().map(|side| along(side)[end]).sum())
+}
 
 impl Ising {
     pub(super) fn provable(&self, start: &Start, lowered: &Lowered) -> Result<Theory> {
         let watched = self.watched(start)?;
         let own = self.own_bounds(lowered, &watched)?;
         let is_monotone = own.is_some() && self.is_ferromagnet();
+        let push = self.push();
         // Flipping every spin maps the side that π disfavours into the other, with no loss of weight.
         let sides = [(0, 1.0), (2, -1.0)]
             .into_iter()
-            .filter(|side| self.push().is_some_and(|push| push * side.1 >= 0.0))
+            .filter(|side| push.is_some_and(|push| push * side.1 >= 0.0))
             .map(|(cell, _)| (spins::SIGN, cell));
-        let is_symmetric = watched.direction.is_some() && self.push() == Some(0.0);
+        let is_symmetric = watched.direction.is_some() && push == Some(0.0);
         let halves = sides.chain(is_symmetric.then_some((PROJECTION_SIDE, 1)));
         let advice = if !self.is_ferromagnet() {
             Some(
@@ -36,6 +53,7 @@ impl Ising {
         } else {
             (!is_monotone).then_some("the same chain with `lazy` or with rule = \"barker\" is monotone, and can be certified unless it is too cold to mix")
         };
+        let Hindrance { confinements, obstacle } = self.hindrance(start);
         Ok(Theory {
             sampler: self
                 .heat_bath(&watched)?
@@ -47,7 +65,8 @@ impl Ising {
             }],
             sandwich: own.map(|kernel| self.sandwich(kernel)),
             caps: halves.map(|(reading, cell)| Cap { reading, cell, mass: 0.5 }).collect(),
-            obstacle: self.obstacle(),
+            floor: (!confinements.is_empty()).then(|| floor(confinements)),
+            obstacle,
             hidden_steps: self.hidden_sweeps(),
             advice,
             dispersed: self.dispersed(start),
@@ -115,10 +134,16 @@ impl Ising {
     /// Which way the fields and the fixed spins push the magnetization: 1, −1, or 0 if π is symmetric.
     /// `None` if they push against each other, or it is not known.
     pub(super) fn push(&self) -> Option<f64> {
-        let fields: &[f64] = match self.layout.plain() {
-            Some(lattice) => &[0.0, f64::from(lattice.outside()) - 1.0],
-            None => &self.system().field,
-        };
+        match self.layout.plain() {
+            Some(lattice) => {
+                self.push_of(&frame_contacts(lattice).map(|bonds| bonds * frame_spin(lattice)))
+            }
+            None => self.push_of(&self.system().field),
+        }
+    }
+
+    /// [`Ising::push`], if every site's field apart from h is within the range of `fields`.
+    pub(super) fn push_of(&self, fields: &[f64]) -> Option<f64> {
         if !self.is_ferromagnet() && fields.iter().any(|&field| field != 0.0) {
             return None;
         }
@@ -129,67 +154,19 @@ impl Ising {
         }
     }
 
-    fn always_flips(&self) -> bool {
+    pub(super) fn always_flips(&self) -> bool {
         self.rule.chance(0.0) == 1.0
     }
 
-    /// Whether a site has no field, and this many bonds, all equally strong.
-    fn is_balanced(&self, site: u32, degree: usize) -> bool {
-        let bonds = self.system().bonds(site);
-        self.system().field[site as usize] + self.h == 0.0
-            && bonds.len() == degree
-            && bonds.iter().all(|bond| bond.weight.abs() == bonds[0].weight.abs())
-    }
-
-    /// Whether some connected piece is a ring with no field.
-    fn has_ring(&self) -> bool {
-        match self.layout.plain() {
-            Some(lattice) => lattice.dim == 1 && lattice.wraps(0) && self.h == 0.0,
-            None => self
-                .system()
-                .pieces()
-                .any(|piece| piece.iter().all(|&site| self.is_balanced(site, 2))),
-        }
-    }
-
-    /// A Metropolis sweep carries broken bonds along a line of balanced sites without loss, so the
-    /// start is remembered for about three sweeps a site. Only a plain line has a statistic for that.
+    /// For how long lines of sites remember the start, unless a statistic shows that.
     fn hidden_sweeps(&self) -> u64 {
-        if self.order.is_none() || !self.always_flips() || self.layout.plain().is_some() {
+        let has_no_line = self
+            .layout
+            .plain()
+            .is_some_and(|lattice| lattice.sides.iter().filter(|&&side| side > 1).count() > 1);
+        if has_no_line || self.counts_imbalance() {
             return 0;
         }
-        let is_in_line = |&site: &u32| {
-            self.is_balanced(site, 2)
-                && self.system().bonds(site).iter().all(|bond| self.is_balanced(bond.site, 2))
-        };
-        4 * (0..self.sites()).filter(is_in_line).count() as u64
-    }
-
-    fn obstacle(&self) -> Option<Warning> {
-        let is_loose = |site| self.layout.plain().is_none() && self.is_balanced(site, 0);
-        let (code, cause) = match self.order {
-            _ if !self.always_flips() => return None,
-            None if self.beta == 0.0 => (
-                WarningCode::Periodic,
-                "at beta = 0 every step flips a spin, so the chain has period 2",
-            ),
-            None if (0..self.sites()).all(is_loose) => (
-                WarningCode::Periodic,
-                "with no bonds and no field every step flips a spin, so the chain has period 2",
-            ),
-            Some(_) if self.beta == 0.0 => {
-                (WarningCode::Reducible, "at beta = 0 every sweep only flips all the spins")
-            }
-            Some(_) if (0..self.sites()).any(is_loose) => (
-                WarningCode::Periodic,
-                "a site with no bond and no field flips in every sweep, so the chain has period 2",
-            ),
-            Some(Order::Checkerboard) if self.has_ring() => (
-                WarningCode::Reducible,
-                "a Metropolis sweep of a ring conserves the number of broken even bonds less broken odd bonds",
-            ),
-            _ => return None,
-        };
-        Some(Warning::new(code, format!("{cause}; `lazy` or rule = \"barker\" cures that")))
+        self.restless_sweep().map_or(0, |sweep| sweep.memory_of_lines())
     }
 }

@@ -110,7 +110,8 @@ impl Mallows {
             return Ok(self.named_starts()[index].clone());
         }
         refuse_unknown_start(settings, value, &names, "a list of the items 1..n")?;
-        let (listed, n) = (settings.vector("start")?.unwrap_or_default(), self.items);
+        let n = self.items;
+        let listed = settings.vector_sized("start", &[n])?.unwrap_or_default();
         if listed.len() != n {
             return Err(Error::input(
                 "start",
