@@ -74,7 +74,7 @@ impl Report for Devices {
         let listed = if self.adapters.is_empty() {
             "No Vulkan, Metal or DX12 adapter was found.\n".into()
         } else {
-            columns(&self.table(), 4)
+            columns(&self.table(), 5)
         };
         let choice = match self.adapters.iter().find(|adapter| adapter.auto) {
             Some(adapter) => format!(
@@ -90,14 +90,15 @@ impl Report for Devices {
     }
 
     fn table(&self) -> Vec<Vec<String>> {
-        let rows = self.adapters.iter().map(|it| {
+        let rows = self.adapters.iter().enumerate().map(|(index, it)| {
             header(&[
+                &index.to_string(),
                 &it.name,
                 &it.api,
                 if it.hardware { "hardware" } else { "software" },
                 &it.driver,
             ])
         });
-        [header(&["adapter", "api", "kind", "driver"])].into_iter().chain(rows).collect()
+        [header(&["index", "adapter", "api", "kind", "driver"])].into_iter().chain(rows).collect()
     }
 }

@@ -1,5 +1,8 @@
 //! A library user's own chain.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use mixtime::{Chain, Model, Stream, TvOptions, Twin, Verdict};
 
 use crate::common::{assert_holds, at, cpu, engines, gpu};
@@ -96,14 +99,53 @@ fn verify_finds_a_twin_that_differs() {
 }
 
 #[test]
-fn verify_does_not_pass_what_it_cannot_check() {
-    for (engine, cause) in engines().into_iter().zip(["the CPU alone", "no shader"]) {
-        let models = [("cube".into(), built(Cube::default()))];
-        let message = mixtime::verify(&models, 0, &engine).unwrap_err().to_string();
-        assert!(
-            message.contains("nothing could be checked") && message.contains(cause),
-            "{message}"
-        );
+fn verify_does_not_pass_a_gpu_that_it_cannot_check() {
+    let Some(gpu) = gpu() else { return };
+    let models = [("cube".into(), built(Cube::default()))];
+    let message = mixtime::verify(&models, 0, &gpu).unwrap_err().to_string();
+    assert!(
+        message.contains("nothing could be checked") && message.contains("no shader"),
+        "{message}"
+    );
+}
+
+/// A walk round a circle, with a mistake that its author might make.
+enum Flawed {
+    /// Its draws leave out half of the circle.
+    Draws,
+    /// Its steps depend on more than the state and the stream.
+    Steps(AtomicU32),
+}
+
+impl Chain for Flawed {
+    fn start(&self) -> Vec<u32> {
+        vec![0]
+    }
+
+    fn step(&self, state: &mut [u32], stream: &mut Stream) -> bool {
+        let stray = match self {
+            Self::Draws => 0,
+            Self::Steps(calls) => u32::from(calls.fetch_add(1, Relaxed) % 3 == 0),
+        };
+        state[0] = (state[0] + stream.below(2) + stray) % 8;
+        true
+    }
+
+    fn statistic(&self, state: &[u32]) -> f32 {
+        state[0] as f32
+    }
+
+    fn draw(&self, stream: &mut Stream) -> Option<Vec<u32>> {
+        Some(vec![stream.below(if matches!(self, Self::Draws) { 4 } else { 8 })])
+    }
+}
+
+#[test]
+fn verify_finds_wrong_draws_and_pairs_that_part() {
+    for (chain, claim) in [(Flawed::Draws, "exact draws"), (Flawed::Steps(0.into()), "stay met")] {
+        let models = [("circle".into(), Model::from_chain("circle", chain).unwrap())];
+        let checks = mixtime::verify(&models, 0, &cpu()).unwrap().checks;
+        assert!(checks.iter().any(|it| !it.passed && it.claim.contains(claim)), "{checks:?}");
     }
 }
 
