@@ -20,6 +20,8 @@ struct Job {
     with_moments: u32,
     // The number 2, hidden from the compiler.
     two: u32,
+    // Work too long for one dispatch is split, and this part begins at this workgroup.
+    first_workgroup: u32,
 }
 
 @group(0) @binding(0) var<uniform> job: Job;
@@ -38,45 +40,66 @@ fn add_wide(wide: vec2<u32>, narrow: u32) -> vec2<u32> {
     return vec2(low, wide.y + u32(low < narrow));
 }
 
+// An invocation's number in the whole of the work, from its number in this dispatch.
+fn invocation_number(id: vec3<u32>, workgroup_size: u32) -> u32 {
+    return job.first_workgroup * workgroup_size + id.x;
+}
+
 fn is_live(chain: u32) -> bool {
     return chain >= job.live_from && chain < job.live_to;
 }
 
-// A ledger entry holds the work finished, then the moves made as a 64-bit count.
+fn add_to_ledger(low_word: u32, count: u32) {
+    if count != 0u && atomicAdd(&ledger[low_word], count) > ~count {
+        atomicAdd(&ledger[low_word + 1u], 1u);
+    }
+}
+
+// A ledger entry holds two 64-bit counts: the work finished, and the moves made.
 fn finish(invocation: u32, work: u32, moves: u32) {
     // Some drivers silently end every loop after so many passes. This one shows if that happened.
     var passes = 0u;
     while passes < job.two {
         passes++;
     }
-    let entry = 3u * (invocation % LEDGER_ENTRIES);
+    let entry = 4u * (invocation % LEDGER_ENTRIES);
     if passes == 2u {
-        atomicAdd(&ledger[entry], work);
+        add_to_ledger(entry, work);
     }
-    if moves != 0u && atomicAdd(&ledger[entry + 1u], moves) > ~moves {
-        atomicAdd(&ledger[entry + 2u], 1u);
-    }
+    add_to_ledger(entry + 2u, moves);
 }
 
 // Gives each invocation of `advance` its stream.
 @compute @workgroup_size(SERVICE_WORKGROUP)
 fn seed(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= job.groups * INVOCATIONS {
+    let invocation = invocation_number(id, SERVICE_WORKGROUP);
+    if invocation >= job.groups * INVOCATIONS {
         return;
     }
-    streams[id.x] = seed_stream(id.x);
-    finish(id.x, 1u, 0u);
+    streams[invocation] = seed_stream(invocation);
+    finish(invocation, 1u, 0u);
 }
 
 // Copies the first group's states to all others, `job.count` words to an invocation.
 @compute @workgroup_size(SERVICE_WORKGROUP)
-fn spread(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+fn spread(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     const SIZE = GROUP_WORDS * COPIES;
+    let workgroup = job.first_workgroup + id.x;
     for (var round = 0u; round < job.count; round++) {
-        let index = (workgroup.x * job.count + round) * SERVICE_WORKGROUP + lane;
+        let index = (workgroup * job.count + round) * SERVICE_WORKGROUP + lane;
         if index >= SIZE && index < job.groups * SIZE {
             states[index] = states[index % SIZE];
         }
     }
-    finish(workgroup.x * SERVICE_WORKGROUP + lane, 1u, 0u);
+    finish(workgroup * SERVICE_WORKGROUP + lane, 1u, 0u);
+}
+
+// Readies `totals` for `observe`. A command to clear the buffer would end the compute pass.
+@compute @workgroup_size(SERVICE_WORKGROUP)
+fn clear_totals(@builtin(global_invocation_id) id: vec3<u32>) {
+    let index = invocation_number(id, SERVICE_WORKGROUP);
+    if index < job.groups * GROUP_TOTALS {
+        atomicStore(&totals[index], 0u);
+    }
+    finish(index, 1u, 0u);
 }

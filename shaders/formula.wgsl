@@ -35,8 +35,9 @@ fn formula_sub(a: f32, b: f32) -> f32 {
     return formula_add(a, formula_unless_nan(-b, b));
 }
 
+// The test for overflow divides, since a compiler may fold two small factors into one that counts as 0.
 fn formula_mul(a: f32, b: f32) -> f32 {
-    if formula_special(max(abs(a), abs(b))) || (abs(a) * 1e-19f) * (abs(b) * 1e-19f) >= 1.0 {
+    if formula_special(max(abs(a), abs(b))) || abs(a) >= FORMULA_INF / max(abs(b), 1.0) {
         return select(formula_infinity(a, b), FORMULA_NAN, a == 0.0 || b == 0.0 || max(a, b) > FORMULA_INF);
     }
     return a * b;

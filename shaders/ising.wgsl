@@ -4,13 +4,15 @@
 var<private> running: array<vec3<u32>, COPIES>;
 
 fn begin(copy: u32) {
-    running[copy] = vec3(load(copy, STATE_WORDS), load(copy, STATE_WORDS + 1u), load(copy, STATE_WORDS + 2u));
+    let at = derived_at(copy);
+    running[copy] = vec3(stored(at), stored(at + 1u), stored(at + 2u));
 }
 
 fn end(copy: u32) {
-    store(copy, STATE_WORDS, running[copy].x);
-    store(copy, STATE_WORDS + 1u, running[copy].y);
-    store(copy, STATE_WORDS + 2u, running[copy].z);
+    let at = derived_at(copy);
+    put(at, running[copy].x);
+    put(at + 1u, running[copy].y);
+    put(at + 2u, running[copy].z);
 }
 
 struct Move {
@@ -33,9 +35,10 @@ fn draw() -> Move {
     return Move(site, flips_in);
 }
 
-// A site's spin plus one. Reading the outside is harmless, since the totals follow the spins.
+// A site's spin plus one. For the outside it reads the last word, and ignores it.
 fn cell(copy: u32, site: u32, place: u32, inside: bool) -> u32 {
-    let spin = 2u * ((load(copy, site / 32u) >> (place % 32u)) & 1u);
+    let index = select(min(site / 32u, STATE_WORDS - 1u), site / 32u, inside);
+    let spin = 2u * ((load(copy, index) >> (place % 32u)) & 1u);
     return select(OUTSIDE, spin, inside || site != SITES);
 }
 

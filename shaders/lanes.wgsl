@@ -6,6 +6,7 @@
 //   bound(Move) -> bool              moves a bounding pair; only if shared moves would not do
 //   observe(reading) -> u32          a reading of the first copy
 // It reaches the state through `load` and `store` while stepping, and `stored` while observing.
+// Its derived words, if any, follow the state in storage and are reached by `derived_at`.
 
 // Where this chain's words begin. A group is laid out as [word][chain], so that access coalesces.
 var<private> column: u32;
@@ -21,6 +22,11 @@ fn stored(index: u32) -> u32 {
 
 fn put(index: u32, value: u32) {
     states[column + 32u * index] = value;
+}
+
+// The index, for `stored` and `put`, of a copy's first derived word.
+fn derived_at(copy: u32) -> u32 {
+    return copy * WORDS + STATE_WORDS;
 }
 
 fn seed_stream(chain: u32) -> vec4<u32> {
@@ -44,7 +50,7 @@ fn make_move(drawn: Move) -> u32 {
 
 @compute @workgroup_size(WORKGROUP)
 fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let chain = id.x;
+    let chain = invocation_number(id, WORKGROUP);
     if chain >= job.groups * 32u {
         return;
     }

@@ -1,25 +1,30 @@
 // A state lives in workgroup memory during a dispatch, as [word][lane], free of bank conflicts.
+// Derived words stay in storage, so that 32 pairs of 64×64 lattices fit the 32 KiB of Metal and DX12.
 
-var<workgroup> held: array<u32, HELD * WORKGROUP>;
+var<workgroup> held: array<u32, COPIES * STATE_WORDS * WORKGROUP>;
 
 const IN_STORAGE = false;
 
 fn load(copy: u32, index: u32) -> u32 {
-    return held[(copy * WORDS + index) * WORKGROUP + seat];
+    return held[(copy * STATE_WORDS + index) * WORKGROUP + seat];
 }
 
 fn store(copy: u32, index: u32, value: u32) {
-    held[(copy * WORDS + index) * WORKGROUP + seat] = value;
+    held[(copy * STATE_WORDS + index) * WORKGROUP + seat] = value;
 }
 
 fn fetch() {
-    for (var index = 0u; index < HELD; index++) {
-        store(0u, index, stored(index));
+    for (var index = 0u; index < STATE_WORDS; index++) {
+        for (var copy = 0u; copy < COPIES; copy++) { // unrolled
+            store(copy, index, stored(copy * WORDS + index));
+        }
     }
 }
 
 fn flush() {
-    for (var index = 0u; index < HELD; index++) {
-        put(index, load(0u, index));
+    for (var index = 0u; index < STATE_WORDS; index++) {
+        for (var copy = 0u; copy < COPIES; copy++) { // unrolled
+            put(copy * WORDS + index, load(copy, index));
+        }
     }
 }

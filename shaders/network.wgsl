@@ -9,15 +9,16 @@ var<private> running: array<vec4<u32>, COPIES>;
 
 fn begin(copy: u32) {
     turn = job.phase;
-    const AT = STATE_WORDS;
-    running[copy] = vec4(load(copy, AT), load(copy, AT + 1u), load(copy, AT + 2u), load(copy, AT + 3u));
+    let at = derived_at(copy);
+    running[copy] = vec4(stored(at), stored(at + 1u), stored(at + 2u), stored(at + 3u));
 }
 
 fn end(copy: u32) {
-    store(copy, STATE_WORDS, running[copy].x);
-    store(copy, STATE_WORDS + 1u, running[copy].y);
-    store(copy, STATE_WORDS + 2u, running[copy].z);
-    store(copy, STATE_WORDS + 3u, running[copy].w);
+    let at = derived_at(copy);
+    put(at, running[copy].x);
+    put(at + 1u, running[copy].y);
+    put(at + 2u, running[copy].z);
+    put(at + 3u, running[copy].w);
 }
 
 // It holds the site's first links, so that fetching them does not wait for the moves before it.

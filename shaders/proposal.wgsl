@@ -63,9 +63,7 @@ fn shape_entry(row: u32, column: u32) -> f32 {
 fn before_diagonal(row: u32, vector: Point) -> f32 {
     var sum = 0.0;
     for (var column = 0u; column < SHAPED_AXES; column++) { // unrolled
-        if column < row {
-            sum += shape_entry(row, column) * vector[column];
-        }
+        sum += select(0.0, shape_entry(row, column) * vector[column], column < row);
     }
     return sum;
 }
@@ -73,7 +71,7 @@ fn before_diagonal(row: u32, vector: Point) -> f32 {
 // Multiplies by the shape.
 fn stretch(vector: Point) -> Point {
     var product = vector;
-    for (var row = 0u; row < SHAPED_AXES; row++) { // unrolled
+    for (var row = 0u; row < SHAPED_ROWS; row++) { // unrolled
         product[row] = before_diagonal(row, vector) + shape_entry(row, row) * vector[row];
     }
     return product;
@@ -82,7 +80,7 @@ fn stretch(vector: Point) -> Point {
 // Divides by the shape.
 fn unstretch(vector: Point) -> Point {
     var quotient = vector;
-    for (var row = 0u; row < SHAPED_AXES; row++) { // unrolled
+    for (var row = 0u; row < SHAPED_ROWS; row++) { // unrolled
         quotient[row] = (vector[row] - before_diagonal(row, quotient)) / shape_entry(row, row);
     }
     return quotient;

@@ -52,8 +52,9 @@ fn chains_before(end: u32, group: u32) -> u32 {
 
 @compute @workgroup_size(WORKGROUP)
 fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let group = id.x / INVOCATIONS;
-    let strip = id.x % INVOCATIONS;
+    let invocation = invocation_number(id, WORKGROUP);
+    let group = invocation / INVOCATIONS;
+    let strip = invocation % INVOCATIONS;
     // Invocations past the last group still have to reach the barriers.
     let present = group < job.groups;
     let live = chains_before(job.live_to, group) & ~chains_before(job.live_from, group);
@@ -61,7 +62,7 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
     first_chain = add_wide(job.first_chain, 32u * group);
     sweep = job.step;
     if present {
-        stream = streams[id.x];
+        stream = streams[invocation];
         for (var index = strip; IN_WORKGROUP && index < GROUP_SIZE; index += INVOCATIONS) {
             held[base + index] = states[group * GROUP_SIZE + index];
         }
@@ -91,8 +92,8 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
         for (var index = strip; IN_WORKGROUP && index < GROUP_SIZE; index += INVOCATIONS) {
             states[group * GROUP_SIZE + index] = held[base + index];
         }
-        streams[id.x] = stream;
-        finish(id.x, done, flips);
+        streams[invocation] = stream;
+        finish(invocation, done, flips);
     }
 }
 

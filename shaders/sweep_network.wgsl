@@ -39,13 +39,14 @@ fn surround(copy: u32, spot: Spot) -> Around {
 // An invocation adds one slice of one chain's sites to its `totals`.
 @compute @workgroup_size(SERVICE_WORKGROUP)
 fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
-    let group = id.x / OBSERVERS;
+    let invocation = invocation_number(id, SERVICE_WORKGROUP);
+    let group = invocation / OBSERVERS;
     if group >= job.groups {
         return;
     }
     let words = group * GROUP_SIZE;
-    let bit = id.x % 32u;
-    let first = id.x % OBSERVERS / 32u * SLICE;
+    let bit = invocation % 32u;
+    let first = invocation % OBSERVERS / 32u * SLICE;
     var sums = vec4(0u);
     var apart = 0u;
     for (var site = first; site < min(first + SLICE, SITES); site++) {
@@ -66,7 +67,7 @@ fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
         add_total(chain, which, sums[which]);
     }
     add_total(chain, APART, (apart >> bit) & 1u);
-    finish(id.x, 1u, 0u);
+    finish(invocation, 1u, 0u);
 }
 
 fn read_chain(chain: u32, number: u32, which: u32) -> u32 {

@@ -23,7 +23,8 @@ fn count_of(counter: Counter, bit: u32) -> u32 {
 
 @compute @workgroup_size(SERVICE_WORKGROUP)
 fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
-    let group = id.x / OBSERVERS;
+    let invocation = invocation_number(id, SERVICE_WORKGROUP);
+    let group = invocation / OBSERVERS;
     if group >= job.groups {
         return;
     }
@@ -33,7 +34,7 @@ fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
     var off_pattern = Counter();
     var odd_broken = Counter();
     var apart = 0u;
-    for (var site = id.x % OBSERVERS; site < SITES; site += OBSERVERS) {
+    for (var site = invocation % OBSERVERS; site < SITES; site += OBSERVERS) {
         let own = states[words + site];
         let at = coordinates(site);
         // Against no neighbour, a spin breaks no bond.
@@ -59,7 +60,7 @@ fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     for (var turn = 0u; turn < 32u; turn++) {
         // Neighbouring invocations begin at different chains, so their atomics do not collide.
-        let bit = (turn + id.x) % 32u;
+        let bit = (turn + invocation) % 32u;
         let chain = 32u * group + bit;
         add_total(chain, 0u, count_of(ups, bit));
         add_total(chain, 1u, count_of(broken, bit));
@@ -67,7 +68,7 @@ fn observe(@builtin(global_invocation_id) id: vec3<u32>) {
         add_total(chain, 3u, count_of(odd_broken, bit));
         add_total(chain, APART, (apart >> bit) & 1u);
     }
-    finish(id.x, 1u, 0u);
+    finish(invocation, 1u, 0u);
 }
 
 fn read_chain(chain: u32, number: u32, which: u32) -> u32 {

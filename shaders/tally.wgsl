@@ -69,13 +69,14 @@ fn add_moments(value: u32, real: bool) {
 
 // Each invocation counts `job.count` chains.
 @compute @workgroup_size(SERVICE_WORKGROUP)
-fn tally(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let axis = axes[workgroup.y];
+fn tally(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let workgroup = job.first_workgroup + id.x;
+    let axis = axes[id.y];
     let local = axis.bins <= LOCAL_BINS;
-    let summed = workgroup.y == 0u && job.with_moments == 1u;
+    let summed = id.y == 0u && job.with_moments == 1u;
     let first = job.counters + axis.offset;
     for (var round = 0u; round < job.count; round++) {
-        let chain = (workgroup.x * job.count + round) * SERVICE_WORKGROUP + lane;
+        let chain = (workgroup * job.count + round) * SERVICE_WORKGROUP + lane;
         if is_live(chain) {
             let value = reading(chain, axis.reading);
             let bin = bin_of(axis, value);
@@ -105,5 +106,5 @@ fn tally(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_
             atomicAdd(&counts[wide + 1u], 1u);
         }
     }
-    finish(workgroup.x * SERVICE_WORKGROUP + lane, 1u, 0u);
+    finish(workgroup * SERVICE_WORKGROUP + lane, 1u, 0u);
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::{Batch, Order, Progress};
+use super::{Batch, Order, Progress, detached};
 use crate::error::{Error, Result};
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Snapshot, Tally, Watch};
@@ -100,7 +100,7 @@ impl Cpu {
         })
     }
 
-    pub(super) fn batch(&self, order: &Order) -> CpuBatch {
+    pub(super) fn batch(&self, order: &Order) -> Result<CpuBatch> {
         let (live, shape) = (order.live(), order.kernel.shape());
         let size = order.kernel.block_size(self.simd, live.end);
         let block = |index: usize| {
@@ -114,17 +114,17 @@ impl Cpu {
                 live: live.clone(),
                 pairing: order.pairing,
             };
-            Mutex::new((
-                order.kernel.clone().block(self.simd, &seat, &order.starts_from(first)),
-                live,
-            ))
+            let simd = self.simd;
+            let load =
+                move |kernel: Arc<dyn Kernel>, starts: &[States]| kernel.block(simd, &seat, starts);
+            Ok(Mutex::new((order.with_starts(first, size, load)?, live)))
         };
-        let blocks = self.pool.install(|| {
+        let blocks: Result<Vec<_>> = self.pool.install(|| {
             (live.start / size..live.end.div_ceil(size)).into_par_iter().map(block).collect()
         });
-        CpuBatch {
+        Ok(CpuBatch {
             pool: self.pool.clone(),
-            blocks,
+            blocks: blocks?.into(),
             size,
             words: shape.words,
             streams: live.start / size * size * shape.invocations / GROUP
@@ -132,7 +132,7 @@ impl Cpu {
             chain_cost: shape.cost * order.pairing.copies() as f64,
             watch: order.watch.clone(),
             step: 0,
-        }
+        })
     }
 
     /// The `wanted` readings of each of some states, as `[reading][state]`.
@@ -172,9 +172,11 @@ impl Cpu {
 /// A block, and its live chains.
 type Seated = (Box<dyn Block>, Range<usize>);
 
+/// Clones share the blocks.
+#[derive(Clone)]
 pub(super) struct CpuBatch {
     pool: Arc<rayon::ThreadPool>,
-    blocks: Vec<Mutex<Seated>>,
+    blocks: Arc<[Mutex<Seated>]>,
     size: usize,
     words: usize,
     /// From the first block's first stream to the end of the last group's.
@@ -186,6 +188,23 @@ pub(super) struct CpuBatch {
 }
 
 impl CpuBatch {
+    /// [`CpuBatch::work`], which is left behind on cancelling if a single step takes long.
+    fn cancellable_work(
+        &self,
+        queue: &Arc<AtomicUsize>,
+        checkpoints: &[u64],
+        progress: &Progress,
+    ) -> Result<Tally> {
+        if self.chain_cost * (self.size as f64) < detached::DEAR {
+            return self.work(queue, checkpoints, progress);
+        }
+        let batch = self.clone();
+        let queue = queue.clone();
+        let checkpoints = checkpoints.to_vec();
+        let reporter = progress.clone();
+        detached::run(progress, move || batch.work(&queue, &checkpoints, &reporter))?
+    }
+
     /// One thread's part: it takes blocks from the queue and runs each through all the checkpoints.
     fn work(&self, queue: &AtomicUsize, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
         let readings: Vec<_> = self.watch.axes.iter().map(|axis| axis.reading).collect();
@@ -207,6 +226,7 @@ impl CpuBatch {
                     }
                 }
                 self.watch.count(&readings, block.as_mut(), live.clone(), snapshot);
+                progress.check()?;
             }
         }
         progress.add(unreported)?;
@@ -216,8 +236,8 @@ impl CpuBatch {
     /// Lends each stream with its index.
     fn each_stream(&mut self, mut visit: impl FnMut(usize, &mut [u32; 4])) {
         let mut indices = self.streams.clone();
-        for seated in &mut self.blocks {
-            let block = &mut seated.get_mut().unwrap_or_else(PoisonError::into_inner).0;
+        for seated in self.blocks.iter() {
+            let block = &mut seated.lock().unwrap_or_else(PoisonError::into_inner).0;
             block.each_stream(&mut |stream| {
                 indices.next().into_iter().for_each(|index| visit(index, stream))
             });
@@ -246,8 +266,10 @@ impl Batch for CpuBatch {
         let mut whole = Tally::default();
         for stretch in checkpoints.chunks((THREAD_COUNTERS / (2 * self.watch.bins()).max(1)).max(1))
         {
-            let queue = AtomicUsize::new(0);
-            let parts = (0..workers).into_par_iter().map(|_| self.work(&queue, stretch, progress));
+            let queue = Arc::default();
+            let parts = (0..workers)
+                .into_par_iter()
+                .map(|_| self.cancellable_work(&queue, stretch, progress));
             whole.extend(self.pool.install(|| {
                 parts.try_reduce(Tally::default, |mut sum, part| {
                     sum.merge(part);
@@ -259,18 +281,19 @@ impl Batch for CpuBatch {
         Ok(whole)
     }
 
-    fn states(&mut self, copy: usize) -> Result<Vec<u32>> {
+    fn states(&mut self, copy: usize, progress: &Progress) -> Result<Vec<u32>> {
         let (words, mut states) = (self.words, vec![0; self.blocks.len() * self.size * self.words]);
         let live = |seated: &Mutex<Seated>| {
             seated.lock().unwrap_or_else(PoisonError::into_inner).1.clone()
         };
         self.pool.install(|| {
-            states.par_chunks_mut(self.size * words).zip(&self.blocks).for_each(
+            states.par_chunks_mut(self.size * words).zip(&*self.blocks).try_for_each(
                 |(states, seated)| {
                     seated.lock().unwrap_or_else(PoisonError::into_inner).0.states(copy, states);
+                    progress.check()
                 },
-            );
-        });
+            )
+        })?;
         states.drain(..self.blocks.first().map_or(0, |first| live(first).start * words));
         states.truncate(self.blocks.iter().map(|seated| live(seated).len() * words).sum());
         Ok(states)

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Progress;
 use super::cpu::Cpu;
 use super::gpu::{Adapter, Gpu, adapters};
+use super::{Progress, detached};
 use crate::error::{Error, Result};
 use crate::kernel::{GROUP, Kernel, Pairing};
+use crate::warning::{Warning, WarningCode};
 
 /// Opening a GPU and compiling for it take about this long, in the units of a kernel's cost.
 const GPU_START_COST: f64 = 3e8;
@@ -17,13 +19,16 @@ const GPU_START_COST: f64 = 3e8;
 const GPU_COMPILE_COST: f64 = 1e8;
 /// A GPU invocation is slower than a core, by about this factor.
 const INVOCATIONS_TO_A_CORE: f64 = 64.0;
+/// A GPU is left if it proves to have less than this share of the CPU's speed. A kernel's cost gives
+/// that speed only roughly, and chains that leave begin again.
+const LEAST_SHARE: f64 = 0.5;
 
 /// Which back end to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
-    /// A hardware GPU when the job repays its start-up, and otherwise the CPU.
+    /// A hardware GPU when the job repays its start-up, and the CPU otherwise or if the GPU fails.
     #[default]
     Auto,
     /// Any adapter, hardware first.
@@ -37,7 +42,8 @@ pub enum Backend {
 pub struct EngineOptions {
     /// Which back end to use.
     pub backend: Backend,
-    /// Part of the name of the adapter to use. Under [`Backend::Auto`] this selects the GPU.
+    /// The adapter to use: its index in [`Devices::adapters`], or part of its name. Under
+    /// [`Backend::Auto`] this selects the GPU.
     pub device: Option<String>,
     /// CPU threads; by default, one for each core.
     pub threads: Option<usize>,
@@ -80,12 +86,15 @@ pub struct Devices {
     pub adapters: Vec<Adapter>,
 }
 
+/// The GPU if there is one, or the reason that it would not open.
+type Opened = Result<Option<Arc<Gpu>>, String>;
+
 /// The threads and the GPU that run chains. One engine can serve many calls.
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) cpu: Cpu,
     backend: Backend,
-    gpu: Arc<OnceLock<Option<Arc<Gpu>>>>,
+    gpu: Arc<OnceLock<Opened>>,
     progress: Progress,
 }
 
@@ -102,7 +111,7 @@ impl Engine {
         };
         let gpu = OnceLock::new();
         if backend == Backend::Gpu {
-            let _ = gpu.set(Some(Arc::new(Gpu::open(options.device.as_deref(), true)?)));
+            let _ = gpu.set(Ok(Some(Gpu::open(options.device.as_deref())?)));
         }
         Ok(Self { cpu, backend, gpu: Arc::new(gpu), progress: Progress::default() })
     }
@@ -139,8 +148,15 @@ impl Engine {
         if self.backend == Backend::Gpu {
             return Ok(self.clone());
         }
-        let gpu = Arc::new(OnceLock::from(Some(Arc::new(Gpu::open(None, true)?))));
+        let gpu = Arc::new(OnceLock::from(Ok(Some(Gpu::open(None)?))));
         Ok(Self { backend: Backend::Gpu, gpu, ..self.clone() })
+    }
+
+    /// An `auto` engine that takes this for its GPU.
+    #[cfg(test)]
+    pub(super) fn auto_with(opened: Opened) -> Self {
+        let options = EngineOptions { threads: Some(1), ..Default::default() };
+        Self { gpu: Arc::new(opened.into()), ..Self::new(&options).unwrap() }
     }
 
     pub(crate) fn backend(&self) -> Backend {
@@ -153,7 +169,7 @@ impl Engine {
     }
 
     fn chosen_gpu(&self) -> Option<&Gpu> {
-        self.gpu.get().filter(|_| self.backend == Backend::Gpu)?.as_deref()
+        self.gpu.get().filter(|_| self.backend == Backend::Gpu)?.as_ref().ok()?.as_deref()
     }
 
     pub(crate) fn is_hardware(&self) -> bool {
@@ -169,6 +185,34 @@ impl Engine {
         self.cpu.pool.install(work)
     }
 
+    /// The `wanted` readings of each of some states, as `[reading][state]`, on all the threads.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn readings(
+        &self,
+        kernel: &Arc<dyn Kernel>,
+        states: &[u32],
+        wanted: &[u32],
+    ) -> Result<Vec<Vec<u32>>> {
+        let shape = kernel.shape();
+        let size = kernel.block_size(self.cpu.simd, states.len() / shape.words);
+        let read_block = |states: &[u32]| {
+            self.progress.check()?;
+            if shape.cost * (size as f64) < detached::DEAR {
+                return Ok(self.cpu.readings(kernel, states, wanted));
+            }
+            let cpu = self.cpu.clone();
+            let kernel = kernel.clone();
+            let states = states.to_vec();
+            let wanted = wanted.to_vec();
+            detached::run(&self.progress, move || cpu.readings(&kernel, &states, &wanted))
+        };
+        let blocks: Vec<_> = self.install(|| {
+            states.par_chunks(size * shape.words).map(read_block).collect::<Result<_>>()
+        })?;
+        let joined = |reading| blocks.iter().flat_map(move |block: &Vec<Vec<u32>>| &block[reading]);
+        Ok((0..wanted.len()).map(|reading: usize| joined(reading).copied().collect()).collect())
+    }
+
     /// The GPU, if about `steps` steps of these chains should run there.
     pub(super) fn place(
         &self,
@@ -178,7 +222,7 @@ impl Engine {
         steps: u64,
     ) -> Result<Option<Arc<Gpu>>> {
         let shape = kernel.shape();
-        let cores = (self.cpu.threads() as f64).min((chains as f64 / shape.width as f64).ceil());
+        let cores = self.busy_cores(kernel, chains);
         let cpu_time = shape.cost * pairing.copies() as f64 * chains as f64 * steps as f64 / cores;
         let overhead = if self.gpu.get().is_some() { GPU_COMPILE_COST } else { GPU_START_COST };
         let invocations = chains as f64 / GROUP as f64 * shape.invocations as f64;
@@ -186,14 +230,42 @@ impl Engine {
         if self.backend == Backend::Cpu || (self.backend == Backend::Auto && !repays) {
             return Ok(None);
         }
-        let Some(gpu) = self.gpu.get_or_init(|| Gpu::open(None, false).ok().map(Arc::new)) else {
-            return Ok(None);
+        let usable = match self.gpu.get_or_init(Gpu::open_hardware) {
+            Ok(None) => Ok(None),
+            Ok(Some(gpu)) => {
+                gpu.check().and_then(|()| gpu.capacity(kernel, pairing)).map(|_| Some(gpu.clone()))
+            }
+            Err(cause) => Err(Error::Device(cause.clone())),
         };
-        match gpu.capacity(kernel, pairing) {
-            Ok(_) => Ok(Some(gpu.clone())),
-            Err(Error::Input { .. }) if self.backend == Backend::Auto => Ok(None),
-            Err(error) => Err(error),
+        usable.or_else(|error| self.fall_back(error).map(|()| None))
+    }
+
+    /// Passes on a GPU's error, unless the CPU may take over. A GPU that failed costs a warning, and
+    /// one that declined the chains costs nothing.
+    pub(super) fn fall_back(&self, error: Error) -> Result<()> {
+        match (self.backend, error) {
+            (Backend::Auto, Error::Input { .. }) => Ok(()),
+            (Backend::Auto, Error::Device(cause)) => {
+                let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
+                let message = format!("the GPU failed, so the CPU took over its work: {cause}");
+                self.progress.warn(Warning::new(WarningCode::DeviceFailed, message));
+                Ok(())
+            }
+            (_, error) => Err(error),
         }
+    }
+
+    /// The cost that a GPU has to do in a nanosecond to keep these chains.
+    pub(super) fn least_speed(&self, kernel: &Arc<dyn Kernel>, chains: u64) -> f64 {
+        if self.backend == Backend::Auto {
+            LEAST_SHARE * self.busy_cores(kernel, chains)
+        } else {
+            0.0
+        }
+    }
+
+    fn busy_cores(&self, kernel: &Arc<dyn Kernel>, chains: u64) -> f64 {
+        (self.cpu.threads() as f64).min((chains as f64 / kernel.shape().width as f64).ceil())
     }
 
     pub(super) fn describe(&self, gpu: Option<&Gpu>) -> BackendInfo {

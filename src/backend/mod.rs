@@ -1,6 +1,7 @@
 //! Where chains run. The back ends know only the [`Kernel`] trait.
 
 pub mod cpu;
+mod detached;
 mod engine;
 mod ensemble;
 pub mod gpu;
@@ -18,7 +19,7 @@ pub use progress::{Progress, Status};
 use crate::error::Result;
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Tally, Watch};
-use crate::kernel::{GROUP, Kernel, Pairing, States};
+use crate::kernel::{GROUP, Kernel, Pairing, Shape, States};
 
 /// Chains that are in memory together.
 trait Batch: Send + Sync {
@@ -26,7 +27,7 @@ trait Batch: Send + Sync {
     fn advance(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally>;
 
     /// One copy's states, chain after chain.
-    fn states(&mut self, copy: usize) -> Result<Vec<u32>>;
+    fn states(&mut self, copy: usize, progress: &Progress) -> Result<Vec<u32>>;
 
     /// The state of every stream of the batch's groups, in the order of the shader's invocations.
     fn streams(&mut self) -> Result<Vec<u32>>;
@@ -44,6 +45,9 @@ struct Order<'a> {
     chains: Range<u64>,
     /// For each copy, one state for all chains or one for each.
     starts: Vec<Vec<u32>>,
+    progress: &'a Progress,
+    /// A GPU declines the chains if it proves to do less than this cost in a nanosecond.
+    least_speed: f64,
 }
 
 impl Order<'_> {
@@ -58,10 +62,25 @@ impl Order<'_> {
             ..(self.chains.end - self.first_chain()) as usize
     }
 
-    /// Each copy's starts, numbered from `chain` of the batch.
-    fn starts_from(&self, chain: usize) -> Vec<States<'_>> {
-        let (words, shift) =
-            (self.kernel.shape().words, chain as isize - self.live().start as isize);
-        self.starts.iter().map(|starts| States::new(starts, words).shifted(shift)).collect()
+    /// Lends `load` each copy's starts, for so many `chains` from the batch's chain `first` on.
+    /// Loading may evaluate a density, so it can take as long as a step.
+    fn with_starts<T: Send + 'static>(
+        &self,
+        first: usize,
+        chains: usize,
+        load: impl FnOnce(Arc<dyn Kernel>, &[States]) -> T + Send + 'static,
+    ) -> Result<T> {
+        self.progress.check()?;
+        let kernel = self.kernel.clone();
+        let Shape { words, cost, .. } = kernel.shape();
+        let shift = first as isize - self.live().start as isize;
+        let starts = self.starts.iter().map(|starts| States::new(starts, words).shifted(shift));
+        if cost * (chains as f64) < detached::DEAR {
+            return Ok(load(kernel, &starts.collect::<Vec<_>>()));
+        }
+        let copies: Vec<_> = starts.map(|starts| starts.copied(chains)).collect();
+        detached::run(self.progress, move || {
+            load(kernel, &copies.iter().map(|copy| States::new(copy, words)).collect::<Vec<_>>())
+        })
     }
 }

@@ -74,6 +74,11 @@ impl Progress {
     /// Records finished work, and fails if the run is to stop.
     pub(crate) fn add(&self, work: f64) -> Result<()> {
         self.0.done.fetch_add(work as u64, Relaxed);
+        self.check()
+    }
+
+    /// Fails if the run is to stop.
+    pub(super) fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::Interrupted) } else { Ok(()) }
     }
 }

@@ -171,6 +171,10 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
         self.state_of(ours, lane) != self.state_of(theirs, lane)
     }
 
+    fn why_no_shader(&self) -> &'static str {
+        "this chain has no shader, since it gives no `Twin`"
+    }
+
     fn shader(&self) -> Option<LaneShader> {
         let twin = self.twin.as_ref()?;
         // The twin comes first, so that the compiler's line numbers are its own.

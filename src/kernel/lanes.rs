@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch};
 use super::random::Streams;
 use super::source::Source;
 use super::word::{load, store};
-use super::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States, UNMET};
+use super::{Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Seat, Shader, Shape, States, UNMET};
 
 /// A kernel that steps `N` chains side by side. The methods of a step must be `#[inline(always)]`,
 /// so that they are compiled for each SIMD level.
@@ -46,6 +46,10 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
 
     fn shader(&self) -> Option<LaneShader>;
+    /// See [`Kernel::why_no_shader`].
+    fn why_no_shader(&self) -> &'static str {
+        NO_SHADER
+    }
     /// Words that the shader keeps after the state, to spare itself a pass over it.
     fn derived(&self, _state: &[u32]) -> Vec<u32> {
         Vec::new()
@@ -174,11 +178,13 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let held = words * pairing.copies();
         // Small workgroups pack best into a multiprocessor's memory when states are large.
         let lanes = if held > 24 { 32 } else { 64 };
-        let (memory, workgroup) = match (own.indexed, 4 * held * lanes <= limits.workgroup_bytes) {
+        let fits = 4 * self.0.words() * pairing.copies() * lanes <= limits.workgroup_bytes;
+        let (memory, workgroup) = match (own.indexed, fits) {
             (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
             (true, true) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
             (true, false) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
         };
+        let passes = 1 + own.source.passes + own.passes * pairing.copies() as u32;
         let source = (own.source)
             .count("STATE_WORDS", self.0.words())
             .count("WORDS", words)
@@ -197,16 +203,24 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             workgroup: workgroup as u32,
             phases: self.0.proposals(),
             dispatch_per_phase: false,
-            passes: 1 + own.passes * pairing.copies() as u32,
+            passes,
             observers: 0,
             totals: 0,
         })
     }
 
+    fn why_no_shader(&self) -> &'static str {
+        self.0.why_no_shader()
+    }
+
     fn pack(&self, states: States, group: &mut [u32]) {
+        let mut derived = Vec::new();
         for lane in 0..GROUP {
             let state = states.get(lane);
-            for (word, &value) in state.iter().chain(&self.0.derived(state)).enumerate() {
+            if lane == 0 || state != states.get(lane - 1) {
+                derived = self.0.derived(state);
+            }
+            for (word, &value) in state.iter().chain(&derived).enumerate() {
                 group[word * GROUP + lane] = value;
             }
         }

@@ -54,6 +54,8 @@ pub const GROUP: usize = 32;
 /// The reading that is 1 while the two copies of a pair differ, and 0 once they have met.
 pub const UNMET: u32 = u32::MAX;
 
+const NO_SHADER: &str = "this model has no shader";
+
 /// A transition rule that can be run on either back end.
 pub trait Kernel: Send + Sync {
     /// Sizes and costs.
@@ -67,6 +69,11 @@ pub trait Kernel: Send + Sync {
 
     /// The same kernel for a GPU, if it has a shader.
     fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader>;
+
+    /// The reason to give when [`Kernel::shader`] gives none.
+    fn why_no_shader(&self) -> &'static str {
+        NO_SHADER
+    }
 
     /// Lays out one group's states as the shader holds them.
     fn pack(&self, states: States, group: &mut [u32]);
@@ -165,6 +172,12 @@ impl<'a> States<'a> {
         Self { first: self.first + by, ..self }
     }
 
+    /// The words of a list that gives the same states to the chains `0..chains`.
+    pub fn copied(&self, chains: usize) -> Vec<u32> {
+        let listed = if self.words.len() == self.stride { 1 } else { chains };
+        (0..listed).flat_map(|chain| self.get(chain)).copied().collect()
+    }
+
     /// One chain's state.
     #[inline]
     pub fn get(&self, chain: usize) -> &'a [u32] {
@@ -179,6 +192,8 @@ impl<'a> States<'a> {
 pub struct Limits {
     /// Workgroup memory, in bytes.
     pub workgroup_bytes: usize,
+    /// The most passes of a loop that is written out for the adapter's compiler.
+    pub longest_unrolled: usize,
 }
 
 /// A kernel's part of a WGSL module, and how to dispatch it.

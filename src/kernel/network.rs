@@ -198,6 +198,10 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
         })
     }
 
+    fn why_no_shader(&self) -> &'static str {
+        "this model has no shader, since a site has more than 8,192 bonds"
+    }
+
     fn derived(&self, state: &[u32]) -> Vec<u32> {
         let totals = self.tallies.totals::<1>(&self.network, |site| bit(state, site));
         totals.map(|[total]| total as u32).to_vec()

@@ -12,6 +12,9 @@ use super::word;
 use crate::formula::math::{self, Reals, all};
 use crate::formula::{LANES as N, Lanes, TILE, load, store};
 
+/// The shader loops over the rows of a larger shape. Written out, its code would grow as dim².
+const MOST_UNROLLED_ROWS: usize = 16;
+
 type TileStreams<S> = Tile<S, u32x16<S>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -216,12 +219,19 @@ impl Proposal {
 
     pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
         let is = |kind| self.kind == kind;
+        let rows = self.shape.len() / self.dim;
+        let source = if rows <= MOST_UNROLLED_ROWS {
+            source.count("SHAPED_ROWS", rows)
+        } else {
+            // A coupled step multiplies by the shape once, and divides by it twice.
+            source.constant("SHAPED_ROWS", &(rows as u32)).passes(3 * rows as u32)
+        };
         let source = source
             .constant("NEIGHBOUR", &is(Kind::Neighbour))
             .constant("IN_BALL", &is(Kind::Ball))
             .constant("HIT_AND_RUN", &is(Kind::HitAndRun))
             .count("NORMAL_AXES", if is(Kind::Gaussian) || is(Kind::Ball) { self.dim } else { 0 })
-            .count("SHAPED_AXES", self.shape.len() / self.dim)
+            .count("SHAPED_AXES", rows)
             .count("SHAPE_AT", tables.len())
             .code(include_str!("../../shaders/proposal.wgsl"));
         tables.extend(self.shape.iter().map(|value| value.to_bits()));

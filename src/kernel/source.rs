@@ -7,6 +7,7 @@ use crate::formula::{Program, VOID};
 
 /// A loop `for (var i = 0u; i < COUNT; i++) {` with this comment is written out pass by pass. Its
 /// index is then a constant, so arrays stay in registers whatever the driver's compiler would do.
+/// It has to be right as a plain loop too, since a slow compiler is spared the long ones.
 const UNROLLED: &str = "// unrolled";
 
 /// WGSL under construction.
@@ -14,6 +15,10 @@ const UNROLLED: &str = "// unrolled";
 pub struct Source {
     text: String,
     counts: HashMap<&'static str, usize>,
+    /// Loop passes in a step, as noted by [`Source::passes`].
+    pub passes: u32,
+    /// Arithmetic operations in the longest call noted by [`Source::operations`].
+    pub operations: usize,
 }
 
 /// A Rust value that has a WGSL spelling.
@@ -68,6 +73,18 @@ impl Source {
         self
     }
 
+    /// Notes that a part of the kernel adds so many loop passes to a step.
+    pub fn passes(mut self, passes: u32) -> Self {
+        self.passes += passes;
+        self
+    }
+
+    /// Notes a call of so many arithmetic operations that the cost of a step leaves out.
+    pub fn operations(mut self, operations: usize) -> Self {
+        self.operations = self.operations.max(operations);
+        self
+    }
+
     /// Defines `accepts(rise, coin)` from a rule's program.
     pub fn acceptance(self, rule: &Program) -> Self {
         self.code(&rule.wgsl("acceptance", &|_| "log_ratio".into(), 0))
@@ -76,7 +93,9 @@ impl Source {
             .code(include_str!("../../shaders/acceptance.wgsl"))
     }
 
-    pub fn finish(&self) -> String {
+    /// The text, with marked loops of up to `longest_unrolled` passes written out.
+    pub fn finish(mut self, longest_unrolled: usize) -> String {
+        self.counts.retain(|_, &mut count| count <= longest_unrolled);
         let mut out = String::new();
         self.unroll(&self.text.lines().collect::<Vec<_>>(), &mut out);
         out

@@ -29,11 +29,11 @@ impl fmt::Display for Adapter {
 
 /// The adapters found, the most capable first.
 pub fn adapters() -> Vec<Adapter> {
-    let chosen = choose(None, false).ok().map(|(_, adapter)| adapter);
-    found()
-        .into_iter()
-        .map(|(_, adapter)| Adapter { auto: chosen.as_ref() == Some(&adapter), ..adapter })
-        .collect()
+    let mut adapters: Vec<_> = found().into_iter().map(|(_, adapter)| adapter).collect();
+    if let Ok(chosen) = position(&adapters, None, false) {
+        adapters[chosen].auto = true;
+    }
+    adapters
 }
 
 fn found() -> Vec<(wgpu::Adapter, Adapter)> {
@@ -67,30 +67,45 @@ fn found() -> Vec<(wgpu::Adapter, Adapter)> {
     adapters.into_iter().map(describe).collect()
 }
 
-/// The best adapter whose name contains `name`, or else `WGPU_ADAPTER_NAME`.
-pub(super) fn choose(name: Option<&str>, allow_software: bool) -> Result<(wgpu::Adapter, Adapter)> {
-    let name = name
-        .map(str::to_owned)
-        .or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok())
-        .unwrap_or_default();
-    let mut adapters = found();
-    adapters.retain(|(_, adapter)| adapter.hardware || allow_software);
-    if adapters.is_empty() {
+/// The adapter that `wanted` names, or else `WGPU_ADAPTER_NAME`, or else the best.
+pub(super) fn choose(
+    wanted: Option<&str>,
+    allow_software: bool,
+) -> Result<(wgpu::Adapter, Adapter)> {
+    let (mut handles, mut adapters): (Vec<_>, Vec<_>) = found().into_iter().unzip();
+    let chosen = position(&adapters, wanted, allow_software)?;
+    Ok((handles.swap_remove(chosen), adapters.swap_remove(chosen)))
+}
+
+/// One digit is always an index. A longer number is one if there are so many adapters, and is
+/// otherwise part of a name, as "4090" is.
+pub(super) fn position(
+    adapters: &[Adapter],
+    wanted: Option<&str>,
+    allow_software: bool,
+) -> Result<usize> {
+    let is_allowed = |adapter: &Adapter| adapter.hardware || allow_software;
+    if !adapters.iter().any(is_allowed) {
         return Err(Error::Device(
             "no Vulkan, Metal or DX12 adapter was found; the `cpu` back end needs none".into(),
         ));
     }
-    match adapters
-        .iter()
-        .position(|(_, adapter)| adapter.name.to_lowercase().contains(&name.to_lowercase()))
-    {
-        Some(index) => Ok(adapters.swap_remove(index)),
-        None => {
-            let names: Vec<_> = adapters.iter().map(|(_, adapter)| adapter.name.as_str()).collect();
-            Err(Error::input(
-                "device",
-                format!("no adapter's name contains `{name}`; there are: {}", names.join("; ")),
-            ))
+    let from_environment = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default();
+    let name = wanted.unwrap_or(&from_environment).trim();
+    let problem = match wanted.and(name.parse::<usize>().ok()) {
+        Some(index) if index < adapters.len() => return Ok(index),
+        Some(index @ 0..10) => format!("no adapter has the index {index}"),
+        _ => {
+            let is_named = |adapter: &Adapter| {
+                is_allowed(adapter) && adapter.name.to_lowercase().contains(&name.to_lowercase())
+            };
+            if let Some(index) = adapters.iter().position(is_named) {
+                return Ok(index);
+            }
+            format!("no adapter's name contains `{name}`")
         }
-    }
+    };
+    let listed = adapters.iter().enumerate().map(|(index, it)| format!("{index}, {}", it.name));
+    let listed = listed.collect::<Vec<_>>().join("; ");
+    Err(Error::input("device", format!("{problem}; there are: {listed}")))
 }

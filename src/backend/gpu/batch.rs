@@ -1,15 +1,17 @@
 //! A batch of chains in device memory. Nothing is read from it until the ledger shows that every
 //! invocation finished its work.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Gpu;
+use super::fit::WATCHDOG;
 use super::module::{Entry, LEDGER_ENTRIES, LIMBS, Module, SERVICE_WORKGROUP};
 use super::submission::{Dispatch, Submission, Uniforms};
+use super::{Gpu, declined};
 use crate::backend::{Batch, Order, Progress};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::tally::{Bucket, Moments, Snapshot, Tally, Watch};
 use crate::kernel::{GROUP, Kernel, Shape};
 
@@ -17,6 +19,15 @@ use crate::kernel::{GROUP, Kernel, Shape};
 const COUNTERS: usize = 1 << 21;
 /// Words or chains that an invocation of a service entry point handles.
 const ROUNDS: usize = 16;
+/// Words in a read-back of states or streams, so that it needs little memory and little time.
+const READ_WORDS: usize = 1 << 22;
+/// A ledger entry is two 64-bit counts: the work finished and the moves made.
+const ENTRY_WORDS: usize = 4;
+/// The most workgroups in a row of a dispatch, on any adapter.
+const ROW_WORKGROUPS: u64 = 65_535;
+
+const CUT_SHORT: &str = "the driver cut a dispatch short, so its results were thrown away; the \
+                         `cpu` back end is safe from this";
 
 pub struct GpuBatch {
     gpu: Arc<Gpu>,
@@ -30,12 +41,13 @@ pub struct GpuBatch {
     states: wgpu::Buffer,
     streams: wgpu::Buffer,
     ledger: wgpu::Buffer,
-    totals: wgpu::Buffer,
     counts: wgpu::Buffer,
     bindings: wgpu::BindGroup,
     submission: Submission,
-    /// What the ledger should show, modulo 2^32.
-    work_asked: u32,
+    /// See [`Order::least_speed`].
+    least_speed: f64,
+    /// What the ledger should show.
+    work_asked: u64,
     moves_seen: u64,
 }
 
@@ -62,18 +74,16 @@ impl GpuBatch {
         let (shape, copies, live) = (order.kernel.shape(), order.pairing.copies(), order.live());
         let (groups, group_words) = (live.end.div_ceil(GROUP), module.shader.group_words);
         let storage = |words| gpu.buffer(words, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);
-        let states = storage(groups * group_words * copies);
-        let streams = storage(4 * groups * shape.invocations);
-        let (ledger, totals) =
-            (storage(3 * LEDGER_ENTRIES), storage(groups * GROUP * module.shader.totals));
+        let states = storage(groups * group_words * copies)?;
+        let streams = storage(4 * groups * shape.invocations)?;
+        let ledger = storage(ENTRY_WORDS * LEDGER_ENTRIES)?;
+        let totals = storage(groups * GROUP * module.shader.totals)?;
         let device_axes = order.watch.device_axes();
-        let axes = storage(size_of_val(&device_axes[..]) / 4);
+        let axes = storage(size_of_val(&device_axes[..]) / 4)?;
         gpu.queue.write_buffer(&axes, 0, bytemuck::cast_slice(&device_axes));
-        let counts = storage(stretch_length(order.watch) * snapshot_words(order.watch));
+        let counts = storage(stretch_length(order.watch) * snapshot_words(order.watch))?;
 
-        let phase_cost =
-            shape.cost * (copies * groups * GROUP) as f64 / f64::from(module.shader.phases);
-        let submission = Submission::new(gpu, phase_cost);
+        let submission = Submission::new(gpu)?;
         let size = wgpu::BufferSize::new(size_of::<Uniforms>() as u64);
         let job = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
             buffer: &submission.uniforms,
@@ -105,70 +115,101 @@ impl GpuBatch {
             two: 2,
             ..Uniforms::default()
         };
-        let (gpu, kernel, watch) = (gpu.clone(), order.kernel.clone(), order.watch.clone());
-        let (work_asked, moves_seen) = (0, 0);
         let mut batch = Self {
-            gpu,
+            gpu: gpu.clone(),
             module,
-            kernel,
+            kernel: order.kernel.clone(),
             shape,
             copies,
-            watch,
+            watch: order.watch.clone(),
             uniforms,
             states,
             streams,
             ledger,
-            totals,
             counts,
             bindings,
             submission,
-            work_asked,
-            moves_seen,
+            least_speed: order.least_speed,
+            work_asked: 0,
+            moves_seen: 0,
         };
         batch.start(order)?;
         Ok(batch)
     }
 
-    /// Uploads the starts, only one group's if all are alike, and seeds the streams.
-    fn start(&mut self, order: &Order) -> Result<()> {
-        let (groups, group_words) = (self.uniforms.groups as usize, self.module.shader.group_words);
-        let alike = order.starts.iter().all(|starts| starts.len() == self.shape.words);
-        let mut packed = vec![0; if alike { 1 } else { groups } * group_words * self.copies];
-        packed.par_chunks_mut(group_words * self.copies).enumerate().for_each(|(group, words)| {
-            for (starts, words) in
-                order.starts_from(group * GROUP).into_iter().zip(words.chunks_mut(group_words))
-            {
-                order.kernel.pack(starts, words);
-            }
-        });
-        self.gpu.queue.write_buffer(&self.states, 0, bytemuck::cast_slice(&packed));
-        if alike && groups > 1 {
-            let workgroups = (groups * packed.len()).div_ceil(ROUNDS * SERVICE_WORKGROUP);
-            let uniforms = Uniforms { count: ROUNDS as u32, ..self.uniforms };
-            self.dispatch(
-                Entry::Spread,
-                [workgroups, 1],
-                uniforms,
-                workgroups * SERVICE_WORKGROUP,
-            )?;
-        }
-        let streams = groups * self.shape.invocations;
-        self.dispatch(Entry::Seed, [streams.div_ceil(SERVICE_WORKGROUP), 1], self.uniforms, streams)
+    fn groups(&self) -> usize {
+        self.uniforms.groups as usize
     }
 
-    /// Queues a dispatch that should add `work` to the ledger.
-    fn dispatch(
+    /// Uploads the starts, only one group's if all are alike, and seeds the streams.
+    fn start(&mut self, order: &Order) -> Result<()> {
+        let group_words = self.module.shader.group_words;
+        let alike = order.starts.iter().all(|starts| starts.len() == self.shape.words);
+        let pack = |group: usize| {
+            order.with_starts(group * GROUP, GROUP, move |kernel, starts| {
+                let mut words = vec![0; group_words * starts.len()];
+                for (&starts, words) in starts.iter().zip(words.chunks_mut(group_words)) {
+                    kernel.pack(starts, words);
+                }
+                words
+            })
+        };
+        let uploaded = if alike { 1 } else { self.groups() };
+        let packed = (0..uploaded).into_par_iter().map(pack).collect::<Result<Vec<_>>>()?.concat();
+        self.gpu.queue.write_buffer(&self.states, 0, bytemuck::cast_slice(&packed));
+        if uploaded < self.groups() {
+            let uniforms = Uniforms { count: ROUNDS as u32, ..self.uniforms };
+            let invocations = (self.groups() * packed.len()).div_ceil(ROUNDS);
+            self.fill(Entry::Spread, invocations, uniforms, order.progress)?;
+        }
+        let streams = self.groups() * self.shape.invocations;
+        let seed = Dispatch::covering(Entry::Seed, streams, SERVICE_WORKGROUP, self.uniforms);
+        self.dispatch(seed, streams as u64, order.progress)
+    }
+
+    /// Queues an entry point in which every invocation of every workgroup reports to the ledger.
+    fn fill(
         &mut self,
         entry: Entry,
-        workgroups: [usize; 2],
+        invocations: usize,
         uniforms: Uniforms,
-        work: usize,
+        progress: &Progress,
     ) -> Result<()> {
-        let clear = matches!(entry, Entry::Observe).then(|| self.totals.clone());
-        let phases = if matches!(entry, Entry::Advance) { uniforms.count.into() } else { 1 };
-        self.submission.push(Dispatch { entry, workgroups, uniforms, clear }, phases);
-        self.work_asked = self.work_asked.wrapping_add(work as u32);
-        if self.submission.room() == 0 { self.submit() } else { Ok(()) }
+        let rows = if entry == Entry::Tally { self.watch.axes.len() } else { 1 };
+        let whole = Dispatch {
+            rows,
+            ..Dispatch::covering(entry, invocations, SERVICE_WORKGROUP, uniforms)
+        };
+        self.dispatch(whole, (whole.workgroups * rows * SERVICE_WORKGROUP) as u64, progress)
+    }
+
+    /// Queues a dispatch that should add `work` to the ledger, in parts that each fit a submission.
+    fn dispatch(&mut self, mut rest: Dispatch, work: u64, progress: &Progress) -> Result<()> {
+        while rest.workgroups > 0 {
+            self.make_room(rest.entry, rest.units(), progress)?;
+            let fitting = self.submission.pace.room(rest.entry) / rest.length();
+            let workgroups = rest.workgroups.min(fitting.clamp(1, ROW_WORKGROUPS) as usize);
+            self.submission.push(Dispatch { workgroups, ..rest });
+            rest.workgroups -= workgroups;
+            rest.uniforms.first_workgroup += workgroups as u32;
+        }
+        self.work_asked += work;
+        Ok(())
+    }
+
+    /// Runs what is queued, unless so many more units fit beside it.
+    fn make_room(&mut self, entry: Entry, units: u64, progress: &Progress) -> Result<()> {
+        if self.submission.pace.room(entry) >= units {
+            return Ok(());
+        }
+        self.submit()?;
+        progress.check()?;
+        match self.submission.pace.overlong_unit() {
+            Some(seconds) if self.gpu.adapter.hardware => Err(declined(format!(
+                "one step or reading of one chain took the GPU {seconds:.1} s, and {WATCHDOG}"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn submit(&mut self) -> Result<()> {
@@ -177,71 +218,92 @@ impl GpuBatch {
 
     fn run_to(&mut self, step: u64, progress: &Progress) -> Result<()> {
         let shader = &self.module.shader;
-        let (phases, invocations) =
-            (u64::from(shader.phases), self.uniforms.groups as usize * self.shape.invocations);
+        let phases = u64::from(shader.phases);
         let longest =
             if shader.dispatch_per_phase { 1 } else { (self.gpu.passes / shader.passes).max(1) };
-        let workgroups = [invocations.div_ceil(shader.workgroup as usize), 1];
+        let invocations = self.groups() * self.shape.invocations;
+        let workgroups = invocations.div_ceil(shader.workgroup as usize);
         let live = f64::from(self.uniforms.live_to - self.uniforms.live_from);
+        let phase_cost = self.shape.cost * self.copies as f64 * live / phases as f64;
         while self.uniforms.step < step {
+            self.make_room(Entry::Advance, workgroups as u64, progress)?;
+            let pace = &self.submission.pace;
+            let speed = |units_a_second| 1e-9 * units_a_second * phase_cost / workgroups as f64;
+            if pace.stepping_rate().is_some_and(|rate| speed(rate) < self.least_speed) {
+                return Err(declined("the GPU runs these chains more slowly than the CPU"));
+            }
             let left =
                 (step - self.uniforms.step).saturating_mul(phases) - u64::from(self.uniforms.phase);
-            let count = left.min(longest.into()).min(self.submission.room());
+            let fitting = pace.room(Entry::Advance) / workgroups as u64;
+            let count = left.min(fitting.clamp(1, longest.into()));
             let uniforms = Uniforms { count: count as u32, ..self.uniforms };
-            self.dispatch(
-                Entry::Advance,
-                workgroups,
-                uniforms,
-                invocations.wrapping_mul(count as usize),
-            )?;
+            let advance = Dispatch { entry: Entry::Advance, workgroups, rows: 1, uniforms };
+            self.dispatch(advance, invocations as u64 * count, progress)?;
             let reached = u64::from(self.uniforms.phase) + count;
-            (self.uniforms.step, self.uniforms.phase) =
-                (self.uniforms.step + reached / phases, (reached % phases) as u32);
-            progress
-                .add(self.shape.cost * self.copies as f64 * live * count as f64 / phases as f64)?;
+            self.uniforms.step += reached / phases;
+            self.uniforms.phase = (reached % phases) as u32;
+            progress.add(phase_cost * count as f64)?;
         }
         Ok(())
     }
 
     /// Counts into the `slot`th snapshot on the device.
-    fn tally(&mut self, slot: usize) -> Result<()> {
-        let (shader, groups, axes) =
-            (&self.module.shader, self.uniforms.groups as usize, self.watch.axes.len());
+    fn tally(&mut self, slot: usize, progress: &Progress) -> Result<()> {
+        let module = self.module.clone();
+        let shader = &module.shader;
+        let chains = self.groups() * GROUP;
+        self.fill(Entry::ClearTotals, chains * shader.totals, self.uniforms, progress)?;
+        let observers = self.groups() * shader.observers;
+        let observe =
+            Dispatch::covering(Entry::Observe, observers, SERVICE_WORKGROUP, self.uniforms);
+        self.dispatch(observe, observers as u64, progress)?;
+
+        // Rounds save atomics on `counts`, but small or slow work is better spread over the device.
+        let fits_whole = self.submission.pace.allowance(Entry::Tally)
+            >= chains.div_ceil(SERVICE_WORKGROUP).next_multiple_of(ROUNDS) as u64;
         let reading_passes = shader.passes as usize + shader.group_words / GROUP;
-        // Rounds save atomics on `counts`, but a small batch is better spread over the device.
-        let rounds =
-            (self.gpu.passes as usize / reading_passes).min(groups / 2048).clamp(1, ROUNDS);
-        let observers = groups * shader.observers;
-        if observers > 0 {
-            self.dispatch(
-                Entry::Observe,
-                [observers.div_ceil(SERVICE_WORKGROUP), 1],
-                self.uniforms,
-                observers,
-            )?;
-        }
-        let workgroups = (groups * GROUP).div_ceil(rounds * SERVICE_WORKGROUP);
+        let most_rounds = (self.gpu.passes as usize / reading_passes).min(self.groups() / 2048);
+        let rounds = if fits_whole { most_rounds.clamp(1, ROUNDS) } else { 1 };
         let counters = (slot * snapshot_words(&self.watch)) as u32;
         let uniforms = Uniforms { count: rounds as u32, counters, ..self.uniforms };
-        self.dispatch(
-            Entry::Tally,
-            [workgroups, axes],
-            uniforms,
-            workgroups * axes * SERVICE_WORKGROUP,
-        )
+        self.fill(Entry::Tally, chains.div_ceil(rounds), uniforms, progress)
     }
 
-    /// Finishes the queued work, checks the ledger, and reads the first `words` of a buffer.
+    /// Finishes the queued work, checks the ledger, and reads some words of a buffer.
     /// Also returns the moves made so far.
-    fn checked_read(&mut self, buffer: &wgpu::Buffer, words: usize) -> Result<(Vec<u32>, u64)> {
+    fn checked_read(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        words: Range<usize>,
+    ) -> Result<(Vec<u32>, u64)> {
         self.submit()?;
         let [ledger, contents] =
-            self.gpu.read([(&self.ledger, 3 * LEDGER_ENTRIES), (buffer, words)])?;
-        let entries = ledger.as_chunks::<3>().0;
-        if entries.iter().fold(0u32, |sum, entry| sum.wrapping_add(entry[0])) != self.work_asked {
-            return Err(cut_short());
+            self.gpu.read([(&self.ledger, 0..ENTRY_WORDS * LEDGER_ENTRIES), (buffer, words)])?;
+        let total = |first: usize| {
+            let counts = ledger.chunks_exact(ENTRY_WORDS).map(|entry| wide(&entry[first..]));
+            counts.fold(0, u64::wrapping_add)
+        };
+        if total(0) != self.work_asked {
+            return Err(self.gpu.fail(CUT_SHORT));
         }
-        Ok((contents, entries.iter().map(|entry| wide(&entry[1..])).sum()))
+        Ok((contents, total(2)))
+    }
+
+    /// Hands `visit` the whole of a buffer with `group_words` for each group, some groups at a time.
+    fn read_groups(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        group_words: usize,
+        mut visit: impl FnMut(&[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let gpu = self.gpu.clone();
+        let end = self.groups() * group_words;
+        let length = (READ_WORDS / group_words).max(1) * group_words;
+        for first in (0..end).step_by(length) {
+            let words = first..end.min(first + length);
+            visit(&gpu.guarded(|| self.checked_read(buffer, words))?.0)?;
+        }
+        Ok(())
     }
 
     fn stretch(&mut self, checkpoints: &[u64], progress: &Progress) -> Result<Tally> {
@@ -252,11 +314,11 @@ impl GpuBatch {
         for (slot, &step) in checkpoints.iter().enumerate() {
             self.run_to(step, progress)?;
             if words > 0 {
-                self.tally(slot)?;
+                self.tally(slot, progress)?;
             }
         }
         let (counters, moves) =
-            self.checked_read(&self.counts.clone(), words * checkpoints.len())?;
+            self.checked_read(&self.counts.clone(), 0..words * checkpoints.len())?;
         let snapshots =
             (0..checkpoints.len()).map(|slot| self.snapshot(&counters[slot * words..][..words]));
         Ok(Tally {
@@ -285,21 +347,22 @@ impl GpuBatch {
             .map(|first| counters[first..][..bins].iter().map(|&count| count.into()).collect());
         let snapshot = Snapshot { halves, moments };
         let live = u64::from(self.uniforms.live_to - self.uniforms.live_from);
-        if self.watch.is_whole(&snapshot, live) { Ok(snapshot) } else { Err(cut_short()) }
+        if self.watch.is_whole(&snapshot, live) {
+            Ok(snapshot)
+        } else {
+            Err(self.gpu.fail(CUT_SHORT))
+        }
     }
 }
 
 impl Batch for GpuBatch {
     fn streams(&mut self) -> Result<Vec<u32>> {
-        let (gpu, buffer) = (self.gpu.clone(), self.streams.clone());
-        Ok(gpu
-            .guarded(|| {
-                self.checked_read(
-                    &buffer,
-                    4 * self.uniforms.groups as usize * self.shape.invocations,
-                )
-            })?
-            .0)
+        let mut streams = Vec::new();
+        self.read_groups(&self.streams.clone(), 4 * self.shape.invocations, |words| {
+            streams.extend(words);
+            Ok(())
+        })?;
+        Ok(streams)
     }
 
     fn resume(&mut self, step: u64, streams: &[u32]) -> Result<()> {
@@ -322,17 +385,21 @@ impl Batch for GpuBatch {
         })
     }
 
-    fn states(&mut self, copy: usize) -> Result<Vec<u32>> {
-        let (groups, group_words, words) =
-            (self.uniforms.groups as usize, self.module.shader.group_words, self.shape.words);
-        let (gpu, buffer, size) =
-            (self.gpu.clone(), self.states.clone(), groups * group_words * self.copies);
-        let (packed, _) = gpu.guarded(|| self.checked_read(&buffer, size))?;
-        let (kernel, mut states) = (&self.kernel, vec![0; groups * GROUP * words]);
-        (states.par_chunks_mut(GROUP * words).zip(packed.par_chunks(group_words * self.copies)))
-            .for_each(|(states, group)| {
-                kernel.unpack(&group[copy * group_words..][..group_words], states)
+    fn states(&mut self, copy: usize, progress: &Progress) -> Result<Vec<u32>> {
+        let kernel = self.kernel.clone();
+        let words = self.shape.words;
+        let copy_words = self.module.shader.group_words;
+        let group_words = copy_words * self.copies;
+        let mut states = Vec::with_capacity(self.groups() * GROUP * words);
+        self.read_groups(&self.states.clone(), group_words, |packed| {
+            let read = states.len();
+            states.resize(read + packed.len() / group_words * GROUP * words, 0);
+            let groups = states[read..].par_chunks_mut(GROUP * words);
+            groups.zip(packed.par_chunks(group_words)).for_each(|(states, group)| {
+                kernel.unpack(&group[copy * copy_words..][..copy_words], states)
             });
+            progress.check()
+        })?;
         states.truncate(self.uniforms.live_to as usize * words);
         states.drain(..self.uniforms.live_from as usize * words);
         Ok(states)
@@ -342,8 +409,4 @@ impl Batch for GpuBatch {
 /// A 64-bit count from its low and high words.
 fn wide(words: &[u32]) -> u64 {
     u64::from(words[0]) | u64::from(words[1]) << 32
-}
-
-fn cut_short() -> Error {
-    Error::Device("the driver cut a dispatch short, so its results were thrown away; the `cpu` back end is safe from this".into())
 }

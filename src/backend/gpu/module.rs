@@ -1,10 +1,11 @@
 //! A kernel's whole WGSL module, and its pipelines.
 
 use wgpu::naga;
-use wgpu::util::DeviceExt;
 
+use super::Gpu;
+use crate::error::Result;
 use crate::kernel::tally::{self, Moments};
-use crate::kernel::{Kernel, Limits, Pairing, Shader, UNMET, random};
+use crate::kernel::{GROUP, Kernel, Limits, Pairing, Shader, UNMET, random};
 
 /// Invocations in a workgroup of every entry point but `advance`.
 pub const SERVICE_WORKGROUP: usize = 256;
@@ -20,6 +21,7 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
         .count("COPIES", pairing.copies())
         .count("INVOCATIONS", kernel.shape().invocations)
         .count("GROUP_WORDS", shader.group_words)
+        .count("GROUP_TOTALS", GROUP * shader.totals)
         .count("SERVICE_WORKGROUP", SERVICE_WORKGROUP)
         .count("LEDGER_ENTRIES", LEDGER_ENTRIES)
         .count("BUCKETS", Moments::BUCKETS)
@@ -28,13 +30,13 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
         .code(include_str!("../../../shaders/batch.wgsl"))
         .code(random::WGSL)
         .code(tally::WGSL)
-        .finish();
+        .finish(limits.longest_unrolled);
     Some((shader, text))
 }
 
 /// Compiles a kernel's shader, if it has one, with no device. The error is the compiler's message.
 pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
-    let limits = Limits { workgroup_bytes: 16 << 10 };
+    let limits = Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX };
     let Some((_, text)) = assemble(kernel, Pairing::Shared, limits) else { return Ok(()) };
     let module =
         naga::front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;
@@ -43,13 +45,19 @@ pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
 }
 
 /// The module's entry points.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
     Seed,
     Spread,
     Advance,
+    ClearTotals,
     Observe,
     Tally,
+}
+
+impl Entry {
+    /// Their names in the shader, in the same order.
+    pub const NAMES: [&str; 6] = ["seed", "spread", "advance", "clear_totals", "observe", "tally"];
 }
 
 pub struct Module {
@@ -59,11 +67,12 @@ pub struct Module {
     compiled: wgpu::ShaderModule,
     layout: wgpu::PipelineLayout,
     /// Built on first use, since `sample` never tallies.
-    pipelines: [std::sync::OnceLock<wgpu::ComputePipeline>; 5],
+    pipelines: [std::sync::OnceLock<wgpu::ComputePipeline>; Entry::NAMES.len()],
 }
 
 impl Module {
-    pub fn new(device: &wgpu::Device, mut shader: Shader, text: &str) -> Self {
+    pub fn new(gpu: &Gpu, mut shader: Shader, text: &str) -> Result<Self> {
+        let device = &gpu.device;
         let binding = |binding: u32| {
             let ty = match binding {
                 0 => wgpu::BufferBindingType::Uniform,
@@ -95,14 +104,12 @@ impl Module {
         let compiled =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         // A binding may not be empty, and one of them reads four words at a time.
-        let mut tables = std::mem::take(&mut shader.tables);
-        tables.resize((tables.len() + 1).next_multiple_of(4), 0);
-        let tables = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: None,
-            contents: bytemuck::cast_slice(&tables),
-            usage: wgpu::BufferUsages::STORAGE,
-        });
-        Self { shader, tables, bindings, compiled, layout, pipelines: Default::default() }
+        let mut words = std::mem::take(&mut shader.tables);
+        words.resize((words.len() + 1).next_multiple_of(4), 0);
+        let tables =
+            gpu.buffer(words.len(), wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST)?;
+        gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&words));
+        Ok(Self { shader, tables, bindings, compiled, layout, pipelines: Default::default() })
     }
 
     pub fn pipeline(&self, device: &wgpu::Device, entry: Entry) -> &wgpu::ComputePipeline {
@@ -113,9 +120,7 @@ impl Module {
                 label: None,
                 layout: Some(&self.layout),
                 module: &self.compiled,
-                entry_point: Some(
-                    ["seed", "spread", "advance", "observe", "tally"][entry as usize],
-                ),
+                entry_point: Some(Entry::NAMES[entry as usize]),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
                     zero_initialize_workgroup_memory,

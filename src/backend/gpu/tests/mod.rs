@@ -1,13 +1,19 @@
+mod export;
+mod faults;
+
 use naga::back::{hlsl, msl, spv};
 
+use super::fit::{groups_in_batch, shader_limits};
+use super::module::SERVICE_WORKGROUP;
 use super::*;
 use crate::backend::{Backend, Batch, Engine, EngineOptions, Order, Progress};
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
 use crate::{Model, Spec};
 
-const PORTABLE: Limits = Limits { workgroup_bytes: 16 << 10 };
-const H100: Limits = Limits { workgroup_bytes: 48 << 10 };
+const PORTABLE: Limits = Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX };
+const METAL: Limits = Limits { workgroup_bytes: 32 << 10, ..PORTABLE };
+const H100: Limits = Limits { workgroup_bytes: 48 << 10, ..PORTABLE };
 
 /// A model's kernel, and its first extreme state.
 fn lowered(model: &Model) -> (Arc<dyn Kernel>, Vec<u32>) {
@@ -20,9 +26,9 @@ fn model(keys: &str) -> Model {
 }
 
 /// As in the tests of the public API: a visible skip without an adapter, and a failure under `CI`.
-fn open() -> Option<Gpu> {
+fn open() -> Option<Arc<Gpu>> {
     use std::io::Write;
-    let opened = Gpu::open(None, true).inspect_err(|error| {
+    let opened = Gpu::open(None).inspect_err(|error| {
         assert!(std::env::var_os("CI").is_none(), "CI needs an adapter: {error}");
         writeln!(std::io::stderr(), "SKIPPED a test of the GPU back end: {error}").unwrap();
     });
@@ -37,15 +43,59 @@ fn batch(
     gpu: &Arc<Gpu>,
     (kernel, start): (Arc<dyn Kernel>, Vec<u32>),
 ) -> Result<impl Batch + use<>> {
-    let (key, watch) = (Key { seed: 0, purpose: 0 }, &Watch::default());
     gpu.batch(&Order {
         kernel: &kernel,
         pairing: Pairing::Single,
-        key,
-        watch,
+        key: Key { seed: 0, purpose: 0 },
+        watch: &Watch::default(),
         chains: 0..32,
         starts: vec![start],
+        progress: &Progress::default(),
+        least_speed: 0.0,
     })
+}
+
+/// Gives the GPU a shader for single chains of `kernel`, with each first text replaced by the second.
+fn tamper(gpu: &Gpu, kernel: &Arc<dyn Kernel>, changes: &[(&str, &str)]) {
+    let (shader, mut text) = module::assemble(kernel.as_ref(), Pairing::Single, PORTABLE).unwrap();
+    for (old, new) in changes {
+        assert!(text.contains(old), "{old}");
+        text = text.replace(old, new);
+    }
+    let module = Ok(Arc::new(Module::new(gpu, shader, &text).unwrap()));
+    let compiled = Compiled { kernel: Arc::downgrade(kernel), pairing: Pairing::Single, module };
+    gpu.modules.lock().unwrap().push(compiled);
+}
+
+/// A shader whose loop ends early stands in for a driver that ends it.
+const CUT_SHORT: [(&str, &str); 2] = [
+    ("done < job.count", "done < min(job.count, 100u)"),
+    ("<= job.count", "<= min(job.count, 100u)"),
+];
+
+/// The bytes of workgroup memory that the hungriest entry point uses.
+fn workgroup_bytes(text: &str) -> usize {
+    let (module, info) = validated(text);
+    let bytes = |index| {
+        let used = info.get_entry_point(index);
+        (module.global_variables.iter())
+            .filter(|(handle, it)| {
+                it.space == naga::AddressSpace::WorkGroup && !used[*handle].is_empty()
+            })
+            .map(|(_, it)| module.types[it.ty].inner.size(module.to_ctx()) as usize)
+            .sum()
+    };
+    (0..module.entry_points.len()).map(bytes).max().unwrap()
+}
+
+fn validated(text: &str) -> (naga::Module, naga::valid::ModuleInfo) {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+    let module = naga::front::wgsl::parse_str(text)
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(text)));
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty())
+        .validate(&module)
+        .unwrap_or_else(|error| panic!("{}", error.emit_to_string(text)));
+    (module, info)
 }
 
 #[test]
@@ -56,15 +106,7 @@ fn every_shader_translates_to_every_language() {
             else {
                 continue;
             };
-            let module = naga::front::wgsl::parse_str(&text)
-                .unwrap_or_else(|error| panic!("{name}: {}", error.emit_to_string(&text)));
-            let mut validator = naga::valid::Validator::new(
-                naga::valid::ValidationFlags::all(),
-                naga::valid::Capabilities::empty(),
-            );
-            let info =
-                validator.validate(&module).unwrap_or_else(|error| panic!("{name}: {error:?}"));
-
+            let (module, info) = validated(&text);
             spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap();
             let options = msl::Options {
                 lang_version: (2, 1),
@@ -80,22 +122,8 @@ fn every_shader_translates_to_every_language() {
                 .unwrap();
             assert!(reflected.entry_point_names.iter().all(Result::is_ok), "{name}");
 
-            for (index, entry) in module.entry_points.iter().enumerate() {
-                let used = module
-                    .global_variables
-                    .iter()
-                    .filter(|(handle, _)| !info.get_entry_point(index)[*handle].is_empty());
-                let in_workgroup =
-                    used.filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
-                let bytes: u32 = in_workgroup
-                    .map(|(_, variable)| module.types[variable.ty].inner.size(module.to_ctx()))
-                    .sum();
-                assert!(
-                    bytes as usize <= PORTABLE.workgroup_bytes && entry.workgroup_size[0] <= 256,
-                    "{name}: {}",
-                    entry.name
-                );
-            }
+            assert!(workgroup_bytes(&text) <= PORTABLE.workgroup_bytes, "{name}");
+            assert!(module.entry_points.iter().all(|it| it.workgroup_size[0] <= 256), "{name}");
         }
     }
 }
@@ -106,7 +134,7 @@ fn layouts_suit_the_adapter() {
         let (shader, text) =
             module::assemble(lowered(&model(keys)).0.as_ref(), pairing, limits).unwrap();
         let held = text.contains("IN_WORKGROUP = true")
-            || text.contains("var<workgroup> held: array<u32, HELD * WORKGROUP>");
+            || text.contains("var<workgroup> held: array<u32, COPIES");
         (held, shader.workgroup, shader.dispatch_per_phase)
     };
     let (random, sweep) = (
@@ -114,7 +142,8 @@ fn layouts_suit_the_adapter() {
         "model='ising'; size=[64,64]; beta=0.4; scan='checkerboard'",
     );
     assert_eq!(layout(random, Pairing::Single, H100), (true, 32, false));
-    assert_eq!(layout(random, Pairing::Single, PORTABLE), (false, 128, false));
+    assert_eq!(layout(random, Pairing::Shared, METAL), (true, 32, false));
+    assert_eq!(layout(random, Pairing::Shared, PORTABLE), (false, 128, false));
     assert_eq!(layout(sweep, Pairing::Shared, H100), (true, 256, false));
     assert_eq!(layout(sweep, Pairing::Single, PORTABLE), (true, 256, false));
     assert_eq!(layout(sweep, Pairing::Shared, PORTABLE), (false, 256, false));
@@ -148,35 +177,23 @@ fn batches_fit_the_portable_limits() {
 
 #[test]
 fn a_lost_device_is_an_error() {
-    let Some(gpu) = open().map(Arc::new) else { return };
+    let Some(gpu) = open() else { return };
     let mut running = batch(&gpu, path()).unwrap();
     running.advance(&[10], &Progress::default()).unwrap();
     gpu.device.destroy();
     assert!(matches!(running.advance(&[20], &Progress::default()), Err(Error::Device(_))));
-    assert!(matches!(running.states(0), Err(Error::Device(_))));
+    assert!(matches!(running.states(0, &Progress::default()), Err(Error::Device(_))));
     assert!(matches!(
-        batch(&gpu, path()).and_then(|mut batch| batch.states(0)),
+        batch(&gpu, path()).and_then(|mut batch| batch.states(0, &Progress::default())),
         Err(Error::Device(_))
     ));
 }
 
-/// A shader whose loop ends early stands in for a driver that ends it.
 #[test]
 fn a_dispatch_cut_short_is_an_error() {
-    let Some(gpu) = open().map(Arc::new) else { return };
+    let Some(gpu) = open() else { return };
     let (kernel, start) = path();
-    let (shader, text) = module::assemble(kernel.as_ref(), Pairing::Single, PORTABLE).unwrap();
-    let module = Arc::new(Module::new(
-        &gpu.device,
-        shader,
-        &(text.replace("done < job.count", "done < min(job.count, 100u)"))
-            .replace("<= job.count", "<= min(job.count, 100u)"),
-    ));
-    gpu.modules.lock().unwrap().push(Compiled {
-        kernel: Arc::downgrade(&kernel),
-        pairing: Pairing::Single,
-        module,
-    });
+    tamper(&gpu, &kernel, &CUT_SHORT);
     let mut batch = batch(&gpu, (kernel, start)).unwrap();
     batch.advance(&[100], &Progress::default()).unwrap();
     // Dispatches start short and grow, so it takes many steps to be sure of one that is too long.
@@ -195,5 +212,59 @@ fn auto_never_takes_a_software_adapter() {
             .place(&kernel, Pairing::Single, 1 << 30, 1 << 30)
             .unwrap()
             .is_none_or(|gpu| gpu.adapter.hardware)
+    );
+}
+
+#[test]
+fn a_pair_of_64_by_64_lattices_fits_metal_and_dx12() {
+    let kernel = lowered(&model("model='ising'; size=[64,64]; beta=0.4")).0;
+    let (_, text) = module::assemble(kernel.as_ref(), Pairing::Tailored, METAL).unwrap();
+    assert_eq!(workgroup_bytes(&text), 32_768);
+}
+
+#[test]
+fn an_amd_compute_unit_has_room_for_two_workgroups() {
+    let device =
+        wgpu::Limits { max_compute_workgroup_storage_size: 64 << 10, ..Default::default() };
+    let bytes = |vendor| shader_limits(wgpu::Backend::Vulkan, vendor, &device).workgroup_bytes;
+    assert_eq!([0x1002, 0x8086].map(bytes), [32 << 10, 64 << 10]);
+}
+
+#[test]
+fn a_ledger_that_is_out_by_two_to_the_32_is_an_error() {
+    let Some(gpu) = open() else { return };
+    let (kernel, start) = path();
+    tamper(&gpu, &kernel, &[("finish(chain, done,", "finish(chain, done + (1u << 27u),")]);
+    let error = batch(&gpu, (kernel, start)).unwrap().advance(&[1], &Progress::default());
+    assert!(error.unwrap_err().to_string().contains("cut a dispatch short"));
+}
+
+/// Each function is inlined, so each call of `before_diagonal` is a copy of its code.
+#[test]
+fn the_rows_of_a_large_covariance_share_their_code() {
+    let calls = |dim| {
+        let kernel = lowered(&model(&export::correlated_gaussian(dim))).0;
+        let (_, text) = module::assemble(kernel.as_ref(), Pairing::Tailored, H100).unwrap();
+        text.matches("before_diagonal(row,").count()
+    };
+    assert_eq!([4, 17].map(calls), [8, 2]);
+}
+
+#[test]
+fn an_adapter_is_chosen_by_index_or_by_name() {
+    let adapter = |name: &str| Adapter {
+        name: name.into(),
+        api: "Vulkan".into(),
+        driver: String::new(),
+        hardware: true,
+        auto: false,
+    };
+    let listed = ["RTX 4090", "RTX 4090", "Radeon 780M"].map(adapter);
+    let chosen = |wanted| adapters::position(&listed, Some(wanted), true);
+    assert_eq!(["0", "1", "4090", "radeon", "780"].map(|it| chosen(it).unwrap()), [0, 1, 0, 2, 2]);
+    let message = chosen("4").unwrap_err().to_string();
+    assert!(
+        message.contains("no adapter has the index 4; there are: 0, RTX 4090; 1,"),
+        "{message}"
     );
 }
