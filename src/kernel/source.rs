@@ -7,7 +7,7 @@ use crate::formula::{Program, VOID};
 
 /// A loop `for (var i = 0u; i < COUNT; i++) {` with this comment is written out pass by pass. Its
 /// index is then a constant, so arrays stay in registers whatever the driver's compiler would do.
-/// It has to be right as a plain loop too, since a slow compiler is spared the long ones.
+/// A slow compiler is given long ones as plain loops, unless they declare constants.
 const UNROLLED: &str = "// unrolled";
 
 /// WGSL under construction.
@@ -94,23 +94,22 @@ impl Source {
     }
 
     /// The text, with marked loops of up to `longest_unrolled` passes written out.
-    pub fn finish(mut self, longest_unrolled: usize) -> String {
-        self.counts.retain(|_, &mut count| count <= longest_unrolled);
+    pub fn finish(&self, longest_unrolled: usize) -> String {
         let mut out = String::new();
-        self.unroll(&self.text.lines().collect::<Vec<_>>(), &mut out);
+        self.unroll(&self.text.lines().collect::<Vec<_>>(), longest_unrolled, &mut out);
         out
     }
 
-    fn unroll(&self, mut lines: &[&str], out: &mut String) {
+    fn unroll(&self, mut lines: &[&str], longest: usize, out: &mut String) {
         while let [line, rest @ ..] = lines {
             lines = rest;
-            let Some((index, count, length)) = self.unrolled_loop(line, rest) else {
+            let Some((index, count, length)) = self.unrolled_loop(line, rest, longest) else {
                 let _ = writeln!(out, "{line}");
                 continue;
             };
             for pass in 0..count {
                 let _ = writeln!(out, "{{ const {index} = {pass}u;");
-                self.unroll(&rest[..length], out);
+                self.unroll(&rest[..length], longest, out);
                 out.push_str("}\n");
             }
             lines = &rest[length + 1..];
@@ -118,11 +117,18 @@ impl Source {
     }
 
     /// The index, the number of passes and the lines in the body, if `line` opens such a loop.
-    fn unrolled_loop<'a>(&self, line: &'a str, rest: &[&str]) -> Option<(&'a str, usize, usize)> {
+    fn unrolled_loop<'a>(
+        &self,
+        line: &'a str,
+        rest: &[&str],
+        longest: usize,
+    ) -> Option<(&'a str, usize, usize)> {
         let (indent, header) = line.strip_suffix(UNROLLED)?.split_once("for (var ")?;
         let index = header.split_once(' ')?.0;
         let bound = header.split_once("< ")?.1.split_once(';')?.0;
         let length = rest.iter().position(|line| line.strip_prefix(indent) == Some("}"))?;
-        Some((index, *self.counts.get(bound)?, length))
+        let count = *self.counts.get(bound)?;
+        let declares_constant = rest[..length].iter().any(|line| line.contains("const "));
+        (count <= longest || declares_constant).then_some((index, count, length))
     }
 }
