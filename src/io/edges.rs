@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::MAX_VALUES;
 use super::file::{at_line, quoted};
 use super::layout::{Layout, find_column};
@@ -157,6 +159,12 @@ impl Listing {
             if listing.edges.len() > MAX_VALUES {
                 return Err(format!("past the limit of {MAX_VALUES} edges"));
             }
+            if header.is_empty() && row.starts_as_comment() {
+                return Err(
+                    "this may be an edge or a comment; add a header, or a space after its mark"
+                        .into(),
+                );
+            }
             let cell = |column: usize| cells.get(column).copied().unwrap_or_default();
             if let Some(&column) = columns.unexplained.iter().find(|&&it| real(cell(it)).is_ok()) {
                 let name = quoted(&header[column]);
@@ -181,6 +189,17 @@ impl Listing {
         Ok(listing)
     }
 
+    /// Two names that differ only in letter case, spacing, a last full stop or their form in Unicode.
+    pub fn lookalikes(&self) -> Option<[&str; 2]> {
+        let folded = |name: &str| {
+            let letters = name.trim_end_matches('.').nfkc().filter(|it| !it.is_whitespace());
+            letters.flat_map(char::to_lowercase).collect::<String>()
+        };
+        let mut names: Vec<_> = self.names.keys().map(|name| (folded(name), &**name)).collect();
+        names.sort_unstable();
+        names.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1])
+    }
+
     /// The first vertex decides whether all are numbers or all are names, so that a slip is not a name.
     fn vertex(&mut self, table: &Table, cell: &str, is_first: bool) -> Result<f64, String> {
         let number = table.mark.value(cell);
@@ -195,6 +214,10 @@ impl Listing {
         }
         if !is_name {
             return number;
+        }
+        // Names that differ only in bytes that are not UTF-8 would become one vertex.
+        if cell.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(format!("{} is not in UTF-8; save the file in that", quoted(cell)));
         }
         let next = self.names.len();
         Ok(*self.names.entry(cell.into()).or_insert(next) as f64)

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// How to read a graph's file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum GraphFormat {
-    /// As `Edges`, but a file that looks like Gset is refused.
+    /// As `Edges`, but a file that looks like Gset, or that may be read in two ways, is refused.
     #[default]
     Auto,
     /// An edge list or an adjacency matrix, where a positive weight favours equal spins.
@@ -97,14 +97,26 @@ pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
         let table = Table::with_layout(path, &text, edges::layout)?;
         if !edges::is_matrix(&table) {
             let listing = Listing::read(path, &table)?;
-            if format == GraphFormat::Auto && table.layout.names.is_none() {
-                check_first_line(path, &text, &listing)?;
+            if format == GraphFormat::Auto {
+                check_names(path, &listing)?;
+                if table.layout.names.is_none() {
+                    check_first_line(path, &text, &listing)?;
+                }
             }
             return Ok(from_listing(path, &listing, format)?.signed(format));
         }
     }
     let matrix = Matrix::parse(path, contents)?;
     Ok(Graph::from_matrix(&path.display().to_string(), &matrix)?.signed(format))
+}
+
+/// Refuses two names that may be meant for one vertex.
+fn check_names(path: &Path, listing: &Listing) -> Result<()> {
+    let Some([one, other]) = listing.lookalikes().map(|names| names.map(quoted)) else {
+        return Ok(());
+    };
+    let remedy = "spell them alike, or set `graph_format = \"edges\"` if they are two";
+    Err(in_file(path, format!("{one} and {other} may be one vertex; {remedy}")))
 }
 
 /// Refuses a first line that reads as an edge but may be a header.

@@ -56,6 +56,8 @@ pub struct Layout {
     pub columns: Range<usize>,
     /// Their names, if there is a header.
     pub names: Option<Vec<String>>,
+    /// The line of the header, unless that is a comment.
+    header_line: Option<usize>,
     /// Whether the cell before those is the row's name.
     has_row_names: bool,
     /// Whether only a short header shows that, which might as well be a title.
@@ -112,9 +114,12 @@ impl Layout {
         let rows: Vec<&Row> = sample.iter().filter(|row| !row.starts_as_comment()).collect();
         let header = rows.iter().position(|row| is_header(row));
         let body = &rows[header.map_or(0, |header| header + 1)..];
-        let first_line = header.map_or(body.first()?.line, |header| rows[header].line + 1);
         let margin = |row: &&Row| row.cells.iter().take_while(|cell| cell.is_empty()).count();
         let width = body.iter().map(|row| row.filled()).min()?;
+        let first_line = match header {
+            Some(header) => rows[header].line + 1,
+            None => sample.iter().find(|row| !row.is_comment(width))?.line,
+        };
         let columns = body.iter().map(margin).min()?.min(width)..width;
         let mut layout = Layout { first_line, columns, ..Layout::default() };
         match header.map(|header| rows[header]) {
@@ -133,6 +138,7 @@ impl Layout {
         let corner = header.cells.get(self.columns.start);
         self.has_row_names = matches!(corner, Some("" | "Unnamed: 0")) && self.columns.len() > 1;
         self.columns.start += usize::from(self.has_row_names);
+        self.header_line = Some(header.line);
         self.names = Some(header.names_from(self.columns.start));
     }
 
@@ -141,6 +147,7 @@ impl Layout {
         self.has_row_names = true;
         self.row_names_are_guessed = !header.starts_quoted;
         self.columns.start = 1;
+        self.header_line = Some(header.line);
         self.names = Some(header.names_from(0));
     }
 
@@ -152,6 +159,17 @@ impl Layout {
             self.columns.start += 1;
             self.has_row_names = true;
         }
+    }
+
+    /// Whether `row` reads both as a comment and as data with a label, as `% female,0.5` does.
+    pub fn is_comment_or_data(&self, row: &Row) -> bool {
+        let is_among_labels = (self.starts_with_words || self.has_row_names)
+            && self.header_line.is_some_and(|header| header < row.line);
+        is_among_labels
+            && row.is_remark()
+            && row.cells[0].contains(char::is_alphabetic)
+            && row.cells.len() == self.columns.end
+            && row.cells.iter().any(is_meant_as_value)
     }
 
     pub fn row_name<'a>(&self, row: &'a Row) -> Option<&'a str> {

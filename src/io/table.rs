@@ -103,6 +103,11 @@ impl<'a> Table<'a> {
         let columns = &self.layout.columns;
         let mut rows = Rows::new(self.path, self.text, self.delimiter);
         while let Some(row) = rows.advance()? {
+            if self.layout.is_comment_or_data(row) {
+                let problem =
+                    "this may be a comment or data; remove it, or put its label in quotes";
+                return Err(at_line(self.path, row.line, problem));
+            }
             if row.line < self.layout.first_line || row.is_comment(columns.end) {
                 continue;
             }

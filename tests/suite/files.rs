@@ -119,6 +119,9 @@ fn a_graph_has_the_vertices_that_its_file_names() {
         ("weight,a,b\n5,1,2", "which columns are the vertices"),
         ("My graph\n1 2 5\n2 3 7", "one cell short"),
         ("0 1 {'cost': 3}", "no `weight`"),
+        ("ann bob\nBob cy\ncy ann", "`Bob` and `bob` may be one vertex"),
+        ("ann zoé\nzoe\u{301} cy\ncy ann", "may be one vertex"),
+        ("#rust go\ngo c\nc d", "an edge or a comment"),
         ("a b\nb b", "vertex `b` is joined to itself"),
     ];
     assert_refused("exact ising --beta 0.3 --graph", &cases);
@@ -186,6 +189,8 @@ fn every_row_and_column_of_data_reaches_a_formula() {
         let found = with_file("f.csv", text, |path| curve(&arguments, path));
         assert_eq!(found, curve(grid, format!("-x1*{total}/1024")), "{text}");
     }
+    let labelled = ("label,y\n% female,3\nplain,4", "a comment or data");
+    assert_refused(&format!("exact {grid} x1*sum(rows,y) --data"), &[labelled]);
     let as_in_the_file = format!("exact {grid} x1*sum(rows,Sepal.Length) --data");
     assert_refused(&as_in_the_file, &[(&fault("names.csv"), "the column is `Sepal_Length`")]);
 }
