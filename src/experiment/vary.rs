@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
+pub use crate::model::check_commas;
 use crate::model::{Spec, Value};
 
 /// The most runs in a scan.
@@ -44,21 +45,6 @@ impl FromStr for Vary {
         }
         Ok(Self { key: key.trim().into(), values })
     }
-}
-
-/// Refuses a list in which commas seem to mark thousands, as in `1,000,000`.
-pub fn check_commas(option: &str, list: &str) -> Result<()> {
-    let is_thousands = |item: &str| {
-        item.len() == 3 && item.starts_with('0') && item.bytes().all(|it| it.is_ascii_digit())
-    };
-    if list.split(',').skip(1).any(is_thousands) {
-        let problem = format!(
-            "commas separate the values, so `{}` is ambiguous; write a million as 1000000 or 1e6",
-            Value::from(list)
-        );
-        return Err(Error::input(option, problem));
-    }
-    Ok(())
 }
 
 /// The whole numbers of `first..last`, if the text has that form.

@@ -7,7 +7,7 @@ use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
 
 use super::MAX_VALUES;
-use super::file::{at_line, quoted};
+use super::file::{at_line, check_memory, quoted};
 use super::layout::{Layout, find_column};
 use super::number::{is_missing, real};
 use super::table::{Row, Table};
@@ -28,6 +28,10 @@ const END_NAMES: [[&str; 2]; 8] = [
 const END_LETTERS: [[&str; 2]; 3] = [["u", "v"], ["i", "j"], ["v", "w"]];
 const WEIGHT_NAMES: [&str; 7] = ["weight", "weights", "coupling", "strength", "value", "w", "j"];
 const ID_NAMES: [&str; 5] = ["id", "index", "edge", "edgeid", ""];
+
+/// The memory that a line may take on its way into a graph, and each new name besides.
+const BYTES_PER_EDGE: f64 = 100.0;
+const BYTES_PER_NAME: f64 = 200.0;
 
 /// A line of an edge list, or a Gset file's counts.
 pub struct Listed {
@@ -150,7 +154,9 @@ impl Listing {
             EdgeColumns::of(layout).map_err(|problem| at_line(path, layout.first_line, problem))?;
         let header = layout.names.as_deref().unwrap_or_default();
         let width = if header.is_empty() { 3 } else { header.len() };
-        let mut listing = Self::default();
+        let lines = table.lines().min(MAX_VALUES);
+        check_memory(path, BYTES_PER_EDGE * lines as f64)?;
+        let mut listing = Self { edges: Vec::with_capacity(lines), ..Self::default() };
         table.each_row(|row, cells| {
             if !(2..=width).contains(&cells.len()) {
                 let found = quoted(&cells.join(" "));
@@ -220,6 +226,10 @@ impl Listing {
             return Err(format!("{} is not in UTF-8; save the file in that", quoted(cell)));
         }
         let next = self.names.len();
+        if next == self.names.capacity() && !self.names.contains_key(cell) {
+            let doubled = BYTES_PER_NAME * 2.0 * next as f64;
+            check_memory("the vertices' names".as_ref(), doubled).map_err(|it| it.to_string())?;
+        }
         Ok(*self.names.entry(cell.into()).or_insert(next) as f64)
     }
 }

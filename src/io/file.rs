@@ -14,7 +14,6 @@ const HEAD_BYTES: u64 = 1 << 12;
 /// The memory that a value may take on its way from a file into a model, copies included.
 const BYTES_PER_VALUE: f64 = 32.0;
 const NPY_MAGIC: &[u8] = b"\x93NUMPY";
-const TOO_LARGE: &str = "give a smaller file";
 
 /// What to add to a message about text that TOML's escapes may have changed.
 pub const BACKSLASH_HINT: &str =
@@ -72,7 +71,7 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     if stated > MAX_BYTES {
         return Err(too_long());
     }
-    memory::check(path.display(), stated as f64, TOO_LARGE)?;
+    check_memory(path, stated as f64)?;
     // A pipe states no length, so the reading is bounded too, and what is not text is refused early.
     let mut source = file.take(HEAD_BYTES);
     let mut bytes = Vec::with_capacity(stated as usize);
@@ -90,7 +89,7 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     let is_part = |byte: u8| byte.is_ascii_digit() || byte == b'.';
     let values = bytes.windows(2).filter(|pair| !is_part(pair[0]) && is_part(pair[1])).count();
     let needed = 2.0 * bytes.len() as f64 + BYTES_PER_VALUE * values as f64;
-    memory::check(path.display(), needed, TOO_LARGE)?;
+    check_memory(path, needed)?;
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         return Err(in_file(
@@ -103,6 +102,11 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
     } else {
         text.into_owned()
     })
+}
+
+/// Refuses a file whose reading needs more `bytes` than there are.
+pub fn check_memory(path: &Path, bytes: f64) -> Result<()> {
+    memory::check(path.display(), bytes, "give a smaller file")
 }
 
 /// A mistake in a file as a whole.
@@ -127,7 +131,7 @@ pub fn count_values(path: &Path, shape: &[usize]) -> Result<usize> {
     match shape.iter().fold(1, |count: usize, &side| count.saturating_mul(side)) {
         0 => Err(in_file(path, "holds no numbers")),
         count @ ..=MAX_VALUES => {
-            memory::check(path.display(), BYTES_PER_VALUE * count as f64, TOO_LARGE)?;
+            check_memory(path, BYTES_PER_VALUE * count as f64)?;
             Ok(count)
         }
         _ => Err(in_file(

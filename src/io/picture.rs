@@ -1,9 +1,14 @@
 //! Pictures of regions: `.` for a free site, `+` and `-` for fixed spins, `#` for a hole.
 
+use super::file::check_memory;
 use crate::error::{Error, Result};
 
 /// The most cells in a picture, holes included.
 const MAX_CELLS: usize = 1 << 24;
+
+/// The memory that a cell and a row may take while a picture is read.
+const BYTES_PER_CELL: usize = 24;
+const BYTES_PER_ROW: usize = 200;
 
 /// What is at one place of a picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,9 +64,13 @@ impl Picture {
         let refuse =
             |line: usize, problem: &str| Error::input(format!("{subject}:{line}"), problem);
         let too_large = || Error::input(subject, format!("past the limit of {MAX_CELLS} cells"));
-        if text.chars().filter_map(cell).nth(MAX_CELLS).is_some() {
+        let drawn = text.chars().filter_map(cell).count();
+        if drawn > MAX_CELLS {
             return Err(too_large());
         }
+        let most_rows = text.split(['\n', '\r', '/']).count().min(drawn);
+        let bytes = BYTES_PER_CELL * drawn + BYTES_PER_ROW * most_rows;
+        check_memory(subject.as_ref(), bytes as f64)?;
         let (text, mut lines) = (text.replace("\r\n", "\n"), Vec::new());
         for (number, text) in (1..).zip(text.split(['\n', '\r', '/'])) {
             lines.extend(Line::parse(number, text).map_err(|problem| refuse(number, &problem))?);

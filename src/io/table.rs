@@ -95,6 +95,11 @@ impl<'a> Table<'a> {
         Ok(Table { path, text, delimiter, layout, mark })
     }
 
+    /// The number of lines, which is at least the number of rows.
+    pub fn lines(&self) -> usize {
+        self.text.lines().count()
+    }
+
     /// Calls `visit` with each row of data, and its cells less its name and blank margins.
     pub fn each_row(
         &self,

@@ -36,7 +36,7 @@ use family::{Family, Start};
 pub use keys::{COMMON_KEYS, Key, KeyKind};
 use settings::{Settings, choose};
 pub use spec::Spec;
-pub use value::Value;
+pub use value::{Value, check_commas};
 
 use crate::backend::{Backend, Engine, EngineOptions};
 use crate::error::{Error, Result};

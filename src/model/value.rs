@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::error::{Error, Result};
+
 /// A key's value. Text is read as a flag would be, so `"64x64"`, `"n-1"` and a file's name all do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a number, text, true or false, a list or a table")]
@@ -58,6 +60,21 @@ impl Value {
         .map(|part| part.trim_matches(['"', '\'']).into())
         .collect()
     }
+}
+
+/// Refuses a list in which commas seem to mark thousands, as in `1,000,000`.
+pub fn check_commas(option: &str, list: &str) -> Result<()> {
+    let is_thousands = |item: &str| {
+        item.len() == 3 && item.starts_with('0') && item.bytes().all(|it| it.is_ascii_digit())
+    };
+    if list.split(',').skip(1).any(is_thousands) {
+        let problem = format!(
+            "commas separate the values, so `{}` is ambiguous; write a million as 1000000 or 1e6",
+            Value::from(list)
+        );
+        return Err(Error::input(option, problem));
+    }
+    Ok(())
 }
 
 fn split_outside_brackets(text: &str) -> Vec<&str> {

@@ -23,7 +23,7 @@ pub const MAX_STATES: usize = 1 << 24;
 /// Integers up to this size are exact in `f64`, with room for the states above them.
 const FARTHEST: i64 = 1 << 52;
 
-/// The most [operations](Formula::operations) in the tables of one key, which take about 20 CPU seconds.
+/// The most [operations](Formula::operations) in the tables of one key, which take 5 to 30 CPU seconds.
 const MAX_OPERATIONS: f64 = 4e9;
 /// Cancelling is looked for after about this many, which is some milliseconds.
 const OPERATIONS_IN_A_PIECE: f64 = 1e6;

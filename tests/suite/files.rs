@@ -220,6 +220,14 @@ fn a_backslash_in_toml_is_explained() {
     }
 }
 
+#[test]
+fn commas_that_may_mark_thousands_are_refused() {
+    for arguments in ["exact path --weights 1,000,000", "exact grid --dim 1 --delta 1 --box 0,001"]
+    {
+        assert!(refusal(&mut program(arguments)).contains("is ambiguous"), "{arguments}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn an_endless_file_is_refused() {

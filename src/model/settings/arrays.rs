@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Settings, whole};
 use crate::error::{Error, Result};
 use crate::io::{self, Array, Matrix};
-use crate::model::Value;
+use crate::model::{Value, check_commas};
 
 impl Settings<'_> {
     /// The file that a key names, unless its value reads as numbers.
@@ -52,6 +52,7 @@ impl Settings<'_> {
     }
 
     fn flatten(&self, key: &str, value: &Value, depth: usize, array: &mut Array) -> Result<()> {
+        check_commas(key, value.as_text().unwrap_or_default())?;
         let items = value.items();
         if array.shape.len() == depth {
             array.shape.push(items.len());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use arrays::nested;
 
-use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value};
+use super::{COMMON_KEYS, Definition, KeyKind, Spec, Value, check_commas};
 use crate::backend::Engine;
 use crate::error::{Error, Result, suggestion};
 use crate::formula::{Data, Formula, Scope, Variables};
@@ -151,6 +151,7 @@ impl<'a> Settings<'a> {
 
     /// Each item of a list as a number.
     pub fn to_numbers(&self, key: &str, value: &Value) -> Result<Vec<f64>> {
+        check_commas(key, value.as_text().unwrap_or_default())?;
         value.items().iter().map(|item| self.to_number(key, item)).collect()
     }
 
