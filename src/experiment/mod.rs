@@ -1,6 +1,7 @@
 //! The jobs: each takes a model and gives a result, and none prints.
 
 mod analysis;
+mod annealing;
 mod bench;
 mod bounds;
 mod budget;

@@ -2,7 +2,7 @@
 
 use super::extent::Extent;
 use super::facet::{Facet, MAX_DISTANCE, slack};
-use super::{advance, centre, dot, far_points, norm};
+use super::{Stop, advance, centre, dot, far_points, norm};
 use crate::error::{Error, Result};
 
 /// The largest dimension of a body.
@@ -35,6 +35,17 @@ impl Body {
         radius: Option<f64>,
         rows: &[Vec<f64>],
     ) -> Result<Body> {
+        Self::measured(dim, sides, radius, rows, &|| Ok(()))
+    }
+
+    /// The same for a polytope that may take many seconds to measure, during which it asks whether to `stop`.
+    pub fn measured(
+        dim: usize,
+        sides: Option<(f64, f64)>,
+        radius: Option<f64>,
+        rows: &[Vec<f64>],
+        stop: Stop,
+    ) -> Result<Body> {
         check_sizes(dim, sides, radius)?;
         let facets = Facet::from_rows(dim, rows)?;
         let (lo, hi) = sides.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
@@ -52,17 +63,14 @@ impl Body {
         let extent = if rows.is_empty() {
             Extent::of_box(dim, range)
         } else {
-            Extent::of_polytope(dim, range, &facets)?
+            Extent::of_polytope(dim, range, &facets, stop)?
         };
         let (centre, inradius) = match (sides, radius) {
             (None, _) if rows.is_empty() => (vec![0.0; dim], reach),
             (Some(_), None) if rows.is_empty() => (vec![lo.midpoint(hi); dim], (hi - lo) / 2.0),
             _ => {
-                let walls = sides
-                    .into_iter()
-                    .flat_map(|sides| Facet::of_box(dim, sides))
-                    .chain(facets.clone());
-                centre::deepest_point(walls.collect(), radius, &extent.bounds).ok_or_else(|| {
+                let walls = Facet::with_box(dim, sides, &facets);
+                centre::deepest_point(walls, radius, &extent.bounds, stop)?.ok_or_else(|| {
                     match radius {
                         Some(_) => misses(),
                         None => Extent::empty(range),
@@ -71,6 +79,11 @@ impl Body {
             }
         };
         Ok(Body { dim, sides, radius, facets, extent, centre, inradius })
+    }
+
+    /// The sides of the box, and then the polytope's facets.
+    pub fn walls(&self) -> Vec<Facet> {
+        Facet::with_box(self.dim, self.sides, &self.facets)
     }
 
     /// Whether the body is all of space.

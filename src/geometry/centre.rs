@@ -3,7 +3,8 @@
 //! This follows the central path of a logarithmic barrier. Unlike the simplex method it takes the
 //! ball as it is, and where many points are equally deep it ends amid them rather than at a corner.
 
-use super::{Facet, ROUNDING, advance, dot, norm, width};
+use super::{Facet, ROUNDING, Stop, advance, dot, norm, width};
+use crate::error::Result;
 
 /// A depth below this share of the body's width is taken for none.
 const FLAT: f64 = 1e-12;
@@ -19,7 +20,8 @@ pub fn deepest_point(
     mut facets: Vec<Facet>,
     radius: Option<f64>,
     bounds: &[(f64, f64)],
-) -> Option<(Vec<f64>, f64)> {
+    stop: Stop,
+) -> Result<Option<(Vec<f64>, f64)>> {
     let origin: Vec<f64> = bounds.iter().map(|&(lo, hi)| lo.midpoint(hi)).collect();
     let width = width(bounds);
     let noise = ROUNDING * norm(&origin);
@@ -33,14 +35,14 @@ pub fn deepest_point(
         point.push(barrier.depth(&point) - width);
         let mut weight = 1.0 / width;
         for _ in 0..STAGES {
-            barrier.minimise(&mut point, weight);
+            barrier.minimise(&mut point, weight, stop)?;
             weight *= GROWTH;
         }
         point.pop();
     }
     let depth = barrier.depth(&point);
     let inradius = if depth > FLAT * width + noise { depth } else { 0.0 };
-    (depth >= -EMPTY * width - 4.0 * noise).then(|| (barrier.absolute(&point), inradius))
+    Ok((depth >= -EMPTY * width - 4.0 * noise).then(|| (barrier.absolute(&point), inradius)))
 }
 
 /// The constraints on a point `[x − origin, r]`.
@@ -76,8 +78,9 @@ impl Barrier {
     }
 
     /// Minimises −weight·r − Σ log slack by Newton's method, as far as rounding allows.
-    fn minimise(&self, point: &mut Vec<f64>, weight: f64) {
+    fn minimise(&self, point: &mut Vec<f64>, weight: f64, stop: Stop) -> Result<()> {
         for _ in 0..MAX_NEWTON_STEPS {
+            stop()?;
             let slacks = self.slacks(point);
             let (descent, hessian) = self.derivatives(point, &slacks, weight);
             let step = solve(hessian, &descent);
@@ -94,13 +97,14 @@ impl Barrier {
             };
             let Some(t) = (0..40).map(|halvings| libm::ldexp(1.0, -halvings)).find(gains_enough)
             else {
-                return;
+                break;
             };
             *point = advance(point, t, &step);
             if promised < 1e-2 {
-                return;
+                break;
             }
         }
+        Ok(())
     }
 
     /// Minus the gradient, and the lower triangle of the Hessian.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::program::{Failure, Program};
-use super::{Facet, ROUNDING, axis, centre, width};
+use super::{Facet, ROUNDING, Stop, axis, centre, width};
 use crate::error::{Error, Result};
 
 /// The share of its width added to each end of a solved range, to cover the solver's rounding.
@@ -29,17 +29,22 @@ impl Extent {
     }
 
     /// The extent of the points inside `facets` that have every coordinate in `range`.
-    pub fn of_polytope(dim: usize, range: (f64, f64), facets: &[Facet]) -> Result<Extent> {
-        let sides = range.0.is_finite().then(|| Facet::of_box(dim, range));
-        let walls: Vec<Facet> = sides.into_iter().flatten().chain(facets.iter().cloned()).collect();
+    pub fn of_polytope(
+        dim: usize,
+        range: (f64, f64),
+        facets: &[Facet],
+        stop: Stop,
+    ) -> Result<Extent> {
+        let walls = Facet::with_box(dim, range.0.is_finite().then_some(range), facets);
         let refusal = |failure, direction: &[f64]| match failure {
             Failure::Empty => Extent::empty(range),
-            Failure::Unbounded => unbounded(facets, direction),
+            Failure::Unbounded => unbounded(facets, direction, stop),
+            Failure::Stopped(error) => error,
             Failure::Solver(reason) => {
                 Error::Numerical(format!("the polytope could not be measured: {reason}"))
             }
         };
-        let program = Program::new(dim, &walls).map_err(|failure| refusal(failure, &[]))?;
+        let program = Program::new(dim, &walls, stop).map_err(|failure| refusal(failure, &[]))?;
         let axes = (0..dim).flat_map(|i| [-1.0, 1.0].map(|sign| axis(dim, i, sign)));
         // A tilt keeps a diagonal from meeting a symmetric body square on a face.
         let tilted = |signs: Vec<f64>| {
@@ -91,13 +96,14 @@ fn diagonals(dim: usize) -> impl Iterator<Item = Vec<f64>> {
 }
 
 /// The refusal of a polytope that has no end along an axis. If it is flat too, a box would not help.
-fn unbounded(facets: &[Facet], axis: &[f64]) -> Error {
+fn unbounded(facets: &[Facet], axis: &[f64], stop: Stop) -> Error {
     let reach = 100.0 * facets.iter().fold(1.0, |reach, facet| facet.offset.abs().max(reach));
-    let walls = Facet::of_box(axis.len(), (-reach, reach)).chain(facets.iter().cloned()).collect();
-    let is_flat = matches!(
-        centre::deepest_point(walls, None, &vec![(-reach, reach); axis.len()]),
-        Some((_, 0.0))
-    );
+    let walls = Facet::with_box(axis.len(), Some((-reach, reach)), facets);
+    let bounds = vec![(-reach, reach); axis.len()];
+    let is_flat = match centre::deepest_point(walls, None, &bounds, stop) {
+        Ok(deepest) => matches!(deepest, Some((_, 0.0))),
+        Err(error) => return error,
+    };
     let coordinate = axis.iter().take_while(|&&length| length == 0.0).count() + 1;
     let rest = if is_flat { " and has no interior" } else { "; add rows, a `box` or a `radius`" };
     Error::input("polytope", format!("it is unbounded in x{coordinate}{rest}"))

@@ -5,6 +5,9 @@ use crate::error::{Error, Result};
 
 /// The most rows that a polytope may have.
 pub const MAX_FACETS: usize = 4096;
+/// The most that a polytope's nonzero coefficients, times the squared dimension, may come to. The
+/// linear programs that measure it take time in proportion, and about 20 seconds on one core at this size.
+const MAX_SIZE: u64 = 1 << 34;
 /// The farthest from 0 that a surface may lie, so that squares and their sums stay finite.
 pub const MAX_DISTANCE: f64 = 1e15;
 
@@ -25,6 +28,16 @@ impl Facet {
                 "polytope",
                 format!("{} facets; the limit is {MAX_FACETS}", rows.len()),
             ));
+        }
+        let coefficients = rows.iter().flat_map(|row| row.iter().take(dim));
+        let nonzero = coefficients.filter(|&&a| a != 0.0).count() as u64;
+        let most = MAX_SIZE / (dim * dim) as u64;
+        if nonzero > most {
+            let problem = format!(
+                "it has {nonzero} nonzero coefficients, and would take too long to measure; the limit in dim {dim} is {most}, which is {} full rows",
+                most / dim as u64
+            );
+            return Err(Error::input("polytope", problem));
         }
         let facet = |(row, number): (&Vec<f64>, usize)| {
             Facet::from_row(dim, row)
@@ -66,8 +79,14 @@ impl Facet {
         Ok(Some(Facet { normal: scaled.iter().map(|a| a / length).collect(), offset }))
     }
 
+    /// The facets of a box, if it has `sides`, and then `facets`.
+    pub(super) fn with_box(dim: usize, sides: Option<(f64, f64)>, facets: &[Facet]) -> Vec<Facet> {
+        let of_box = sides.into_iter().flat_map(|sides| Facet::of_box(dim, sides));
+        of_box.chain(facets.iter().cloned()).collect()
+    }
+
     /// The facets of the box `[lo, hi]^dim`.
-    pub(super) fn of_box(dim: usize, (lo, hi): (f64, f64)) -> impl Iterator<Item = Facet> {
+    fn of_box(dim: usize, (lo, hi): (f64, f64)) -> impl Iterator<Item = Facet> {
         (0..dim).flat_map(move |i| {
             [(1.0, hi), (-1.0, -lo)]
                 .map(|(sign, offset)| Facet { normal: axis(dim, i, sign), offset })

@@ -12,6 +12,9 @@ mod tests;
 pub use body::Body;
 pub use facet::Facet;
 
+/// Asked now and then during long work, which ends with the error that it gives.
+pub type Stop<'a> = &'a (dyn Fn() -> crate::error::Result<()> + Sync);
+
 /// How far outside a point may be and still count as on the surface, relative to the terms compared.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 

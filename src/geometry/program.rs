@@ -6,7 +6,8 @@
 use fearless_simd::{Level, dispatch};
 use microlp::{ComparisonOp, OptimizationDirection, Problem};
 
-use super::{Facet, axis, dot, norm};
+use super::{Facet, Stop, axis, dot, norm};
+use crate::error::Error;
 
 /// An edge is level, or parallel to a facet, when the cosine between them is below this.
 const LEVEL: f64 = 1e-11;
@@ -19,6 +20,7 @@ pub enum Failure {
     Empty,
     Unbounded,
     Solver(String),
+    Stopped(Error),
 }
 
 /// A polytope that is not empty.
@@ -29,6 +31,7 @@ pub struct Program<'a> {
     start: Vec<f64>,
     /// See [`typical_length`].
     unit: f64,
+    stop: Stop<'a>,
 }
 
 /// A way to leave the current point that keeps to all of its facets but one.
@@ -42,12 +45,12 @@ struct Edge {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(dim: usize, facets: &'a [Facet]) -> Result<Self, Failure> {
+    pub fn new(dim: usize, facets: &'a [Facet], stop: Stop<'a>) -> Result<Self, Failure> {
         let columns: Vec<Vec<f64>> =
             (0..dim).map(|i| facets.iter().map(|facet| facet.normal[i]).collect()).collect();
         let unit = typical_length(facets);
         let start = any_point(facets, &columns, unit)?;
-        Ok(Self { facets, columns, start, unit })
+        Ok(Self { facets, columns, start, unit, stop })
     }
 
     /// A point that maximises `objective·x`.
@@ -103,6 +106,7 @@ impl<'a> Program<'a> {
             })
             .collect();
         for _ in 0..100 * (dim + self.facets.len()) {
+            (self.stop)().map_err(Failure::Stopped)?;
             let steepest = (0..dim).max_by(|&i, &j| edges[i].slope().total_cmp(&edges[j].slope()));
             let Some(steepest) = steepest.filter(|&i| edges[i].slope() > LEVEL) else {
                 // Back from the nudged facets to the true ones. Adding zero turns −0 into 0.

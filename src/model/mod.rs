@@ -31,7 +31,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use ball::Tempering;
+pub(crate) use ball::{Cloud, Tempering};
 use family::{Family, Start};
 pub use keys::{COMMON_KEYS, Key, KeyKind};
 use settings::{Settings, choose};

@@ -3,6 +3,7 @@
 use super::text::{count, model_line, percent, rounded};
 use super::{Report, cell, header};
 use crate::experiment::Volume;
+use crate::warning::Warning;
 
 impl Report for Volume {
     fn text(&self) -> String {
@@ -26,5 +27,9 @@ impl Report for Volume {
             header(&["estimate", "lower", "upper", "log10"]),
             [self.estimate, self.lower, self.upper, Some(self.log10[1])].map(cell).into(),
         ]
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 }

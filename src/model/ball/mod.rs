@@ -7,7 +7,7 @@ mod tempering;
 use std::sync::Arc;
 
 pub use family::SurveyedBall;
-pub use tempering::Tempering;
+pub use tempering::{Cloud, Tempering};
 
 use super::family::Start;
 use super::landscape::{
