@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// More than the usual rounding in a small distance, which is a sum of differences from π.
+pub const DISTANCE_ERROR: f64 = 5e-15;
+
 /// A distance from stationarity. None of them ever rises as a chain runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]

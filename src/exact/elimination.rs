@@ -8,11 +8,42 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 
+use super::Operator;
 use super::graph::Graph;
 use super::sums::log_sum;
+use crate::backend::Progress;
+use crate::memory;
 
 /// The most entries in either triangular factor.
 const MAX_FILL: f64 = (1 << 26) as f64;
+/// The bytes for each of them: an entry in both factors, with room to grow.
+const FILL_BYTES: f64 = 48.0;
+/// The multiply-adds that elimination may take for Poisson's equation: some seconds.
+const POISSON_WORK: u64 = 1 << 31;
+
+/// Solutions g of Poisson's equation (I − M) g = f, on the states of positive weight.
+pub(super) struct Poisson(Elimination);
+
+impl Poisson {
+    /// `None` unless the irreducible chain has one stage, and is small or sparse enough.
+    pub fn new(operator: &Operator) -> Option<Self> {
+        let [step] = operator.stages() else { return None };
+        let support = operator.support();
+        if step.entries() > (1 << 20).max(8 * support.len() as u64) {
+            return None;
+        }
+        let weight = |place: usize| operator.pi()[support[place]];
+        let mode = (0..support.len()).max_by(|&a, &b| weight(a).total_cmp(&weight(b)))?;
+        let moves = Graph::of_moves(step, &support);
+        Plan::new(&moves, POISSON_WORK)?.ending_at(mode).eliminate(operator.progress()).map(Self)
+    }
+
+    /// From each state, the expected sum of `values` until the chain is at its mode. For values of mean
+    /// zero that is the solution.
+    pub fn solve(&self, values: &[f64]) -> Vec<f64> {
+        self.0.totals_until_last(values)
+    }
+}
 
 /// An order in which to eliminate an irreducible chain's states.
 pub(super) struct Plan<'a> {
@@ -53,7 +84,8 @@ impl<'a> Plan<'a> {
             MemStack::new(&mut memory),
         )
         .ok()?;
-        (size.n_div <= MAX_FILL && size.n_mult_subs_lu <= work as f64).then_some(Self {
+        let fits = || memory::check("model", FILL_BYTES * size.n_div, "").is_ok();
+        (size.n_div <= MAX_FILL && size.n_mult_subs_lu <= work as f64 && fits()).then_some(Self {
             moves,
             order,
             places,
@@ -61,14 +93,14 @@ impl<'a> Plan<'a> {
     }
 
     /// The same order, but with `state` last.
-    pub fn ending_at(mut self, state: usize) -> Self {
+    fn ending_at(mut self, state: usize) -> Self {
         self.order[self.places[state]..].rotate_left(1);
         self.order.iter().enumerate().for_each(|(place, &state)| self.places[state] = place);
         self
     }
 
-    /// `None` if the chance of getting from some state to the later ones underflows.
-    pub fn eliminate(self) -> Option<Elimination> {
+    /// `None` if the chance of getting from some state to the later ones underflows, or on being cancelled.
+    pub fn eliminate(self, progress: &Progress) -> Option<Elimination> {
         let states = self.order.len();
         let mut visits = Vec::with_capacity(states);
         let mut exits: Vec<Vec<(u32, f64)>> = Vec::with_capacity(states);
@@ -91,7 +123,7 @@ impl<'a> Plan<'a> {
                 }
             }
             let pivot: f64 = later.iter().map(|&(_, chance)| chance).sum();
-            if pivot < 1e-290 && place + 1 < states {
+            if (pivot < 1e-290 && place + 1 < states) || progress.is_cancelled() {
                 return None;
             }
             visits.push(earlier);
@@ -104,7 +136,7 @@ impl<'a> Plan<'a> {
 
 impl Elimination {
     /// From each state, the expected sum of `values` over the steps before the chain is at the last state.
-    pub fn totals_until_last(&self, values: &[f64]) -> Vec<f64> {
+    fn totals_until_last(&self, values: &[f64]) -> Vec<f64> {
         let weighted = |row: &[(u32, f64)], by: &[f64]| {
             row.iter().map(|&(x, w)| w * by[x as usize]).sum::<f64>()
         };

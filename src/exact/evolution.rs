@@ -6,6 +6,7 @@ use super::operator::RowVector;
 use super::powers::Powers;
 use super::tails::Tails;
 use super::{Distance, Operator};
+use crate::error::{Error, Result};
 
 /// The time that any step takes to set up, in multiply-adds.
 const STEP_OVERHEAD: u64 = 128;
@@ -37,6 +38,15 @@ impl<'a> Evolution<'a> {
             settling: Settling::new(),
             spent: 0,
         }
+    }
+
+    /// Refuses a `kind` of distance that cannot be followed from the present law.
+    pub fn check(&self, kind: Distance) -> Result<()> {
+        if kind == Distance::L2 && self.operator.lingers(self.law()) {
+            let problem = "the chain may stay among transient states for any number of steps, so l2 is infinite at every step; use tv or separation";
+            return Err(Error::input("distance", problem));
+        }
+        if self.tails_for(kind).is_some() { Tails::check_room(self.operator) } else { Ok(()) }
     }
 
     /// The steps taken.

@@ -1,13 +1,20 @@
 //! The first step at which a distance is small enough.
 
 use super::distance::within;
-use super::{Distance, Evolution};
+use super::{DISTANCE_ERROR, Distance, Evolution};
+
+/// More than the relative error in a distance, from rounding in the moves' probabilities and in π.
+const RELATIVE_ERROR: f64 = 1e-11;
+/// Rounding can stall a distance this far above its true value.
+const STALL: f64 = 1e-9;
 
 /// When a distance first comes down to ε.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Crossing {
     /// At this step.
     At(u64),
+    /// Within about `margin` steps of this one, since a step changes the distance by less than rounding does.
+    Near { step: u64, margin: u64 },
     /// At no step: the chain is reducible or periodic.
     Never,
     /// After this step, where the work ran out, the run was stopped, or only rounding was left.
@@ -39,19 +46,32 @@ impl Evolution<'_> {
             .iter()
             .peekable();
         let mut distance = self.distance(kind);
+        let error = RELATIVE_ERROR * epsilon + DISTANCE_ERROR;
         // The earliest step known to be mixed. Distances never rise, so the first is found by bisection.
         let mut mixed_at = None;
+        // The last step that is not mixed, whatever rounding has done.
+        let mut surely_unmixed = self.step();
+        // The steps in which the distance falls by its error, as it comes down to ε.
+        let mut margin = 0;
         loop {
             let step = self.step();
             while checkpoints.next_if_eq(&&step).is_some() {
                 visit(step, distance);
             }
             if within(distance, epsilon) {
-                return Crossing::At(step);
+                return match margin {
+                    _ if epsilon < DISTANCE_ERROR => Crossing::Beyond(surely_unmixed),
+                    0 => Crossing::At(step),
+                    _ if margin > step / 4 => Crossing::Beyond(surely_unmixed),
+                    _ => Crossing::Near { step, margin },
+                };
+            }
+            if distance > epsilon + STALL {
+                surely_unmixed = step;
             }
             let stride = match mixed_at {
                 Some(mixed_at) => Some(u64::max((mixed_at - step) / 2, 1)),
-                None if self.has_settled(kind) => None,
+                None if self.has_settled(kind) => return Crossing::Beyond(surely_unmixed),
                 None => self.affordable_stride(kind, limit.saturating_sub(self.spent())),
             };
             let Some(target) = stride
@@ -67,7 +87,12 @@ impl Evolution<'_> {
             let before = (target > step + 1).then(|| self.clone());
             self.advance_to(target);
             let reached = self.distance(kind);
-            match before.filter(|_| within(reached, epsilon)) {
+            let is_mixed = within(reached, epsilon);
+            if is_mixed {
+                margin = ((target - step) as f64 * error / (distance - reached)) as u64;
+            }
+            // Bisecting further than rounding allows would never end.
+            match before.filter(|_| is_mixed && margin < target - step) {
                 Some(before) => (*self, mixed_at) = (before, Some(target)),
                 None => {
                     (distance, mixed_at) = (reached, mixed_at.filter(|&mixed_at| mixed_at > target))

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::classes::{Classes, Obstacle};
 use super::layout::flushed;
+use super::watch::with_watcher;
 use super::{Distance, Transitions, stationary, sums};
 use crate::backend::Progress;
 use crate::error::Result;
@@ -36,7 +37,7 @@ impl Operator {
 
     /// Any chain with exactly one stationary law, which this finds.
     pub fn from_transitions(step: Transitions) -> Result<Self> {
-        let law = stationary::find(&step)?;
+        let law = with_watcher(|progress| stationary::find(&step, progress))?;
         Ok(Self { starts_anywhere: true, ..Self::new(law.log_weights, vec![step], law.reversible) })
     }
 
@@ -62,6 +63,10 @@ impl Operator {
     /// then return means nothing, so the caller must check before using it.
     pub fn stopped_by(self, progress: &Progress) -> Self {
         Self { progress: progress.clone(), ..self }
+    }
+
+    pub(super) fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     pub(super) fn is_stopped(&self) -> bool {
@@ -138,8 +143,34 @@ impl Operator {
         self.starts().into_iter().filter(|&state| !self.log_pi[state].is_finite()).collect()
     }
 
+    /// Whether the chain from `initial` keeps some mass, however little, on transient states for ever.
+    /// It does if it can reach a cycle among them.
+    pub(super) fn lingers(&self, initial: &[f64]) -> bool {
+        let transient = self.transient();
+        if transient.iter().all(|&state| initial[state] == 0.0) {
+            return false;
+        }
+        // States are struck out once all the transient states that they lead to have been.
+        let step = &self.stages[0];
+        let mut onward = vec![0_usize; self.states()];
+        transient.iter().for_each(|&to| step.arrivals(to, |from, _| onward[from] += 1));
+        let mut struck: Vec<usize> = transient.into_iter().filter(|&x| onward[x] == 0).collect();
+        while let Some(to) = struck.pop() {
+            step.arrivals(to, |from, _| {
+                onward[from] -= 1;
+                if onward[from] == 0 {
+                    struck.push(from);
+                }
+            });
+        }
+        initial.iter().zip(onward).any(|(&mass, onward)| mass > 0.0 && onward > 0)
+    }
+
     /// A distance under which the chain never comes from `initial`.
     pub(super) fn floor(&self, initial: &[f64], kind: Distance) -> f64 {
+        if kind == Distance::L2 && self.lingers(initial) {
+            return f64::INFINITY;
+        }
         self.classes().floor(&self.drained(initial), kind)
     }
 

@@ -59,18 +59,17 @@ impl<'a> Powers<'a> {
 
     /// The `laws`, laid one after another, after the steps of `level`.
     pub fn advance(&mut self, laws: &[f64], level: usize) -> Vec<f64> {
-        let states = self.operator.states();
         while self.levels.len() <= level {
             let next = match self.levels.last() {
                 None => dense(self.operator),
                 Some(last) => {
-                    let square = product(last, last, states);
-                    product(&square, &square, states)
+                    let square = product(self.operator, last, last);
+                    product(self.operator, &square, &square)
                 }
             };
             self.levels.push(Arc::new(next));
         }
-        product(laws, &self.levels[level], states)
+        product(self.operator, laws, &self.levels[level])
     }
 }
 
@@ -84,11 +83,15 @@ pub(super) fn dense(operator: &Operator) -> Vec<f64> {
     (0..operator.states()).into_par_iter().flat_map_iter(row).collect()
 }
 
-fn product(laws: &[f64], matrix: &[f64], states: usize) -> Vec<f64> {
+fn product(operator: &Operator, laws: &[f64], matrix: &[f64]) -> Vec<f64> {
+    let states = operator.states();
     let transposed = MatRef::from_column_major_slice(matrix, states, states);
     let mut result = vec![0.0; laws.len()];
     result.par_chunks_mut(TASK_LAWS * states).zip(laws.par_chunks(TASK_LAWS * states)).for_each(
         |(result, laws)| {
+            if operator.is_stopped() {
+                return;
+            }
             let count = laws.len() / states;
             let columns = MatRef::from_column_major_slice(laws, states, count);
             let target = MatMut::from_column_major_slice_mut(result, states, count);

@@ -53,10 +53,20 @@ pub fn slowest_of_all(
     epsilon: f64,
     work: u64,
 ) -> Option<usize> {
-    let states = operator.starts();
+    slowest_among(operator, &operator.starts(), kind, epsilon, work)
+}
+
+/// The same among some `states`, of which the earlier wins a tie.
+pub fn slowest_among(
+    operator: &Operator,
+    states: &[usize],
+    kind: Distance,
+    epsilon: f64,
+    work: u64,
+) -> Option<usize> {
     let index = match kind {
-        Distance::Tv => slowest_start(operator, &states, epsilon, work),
-        _ => one_by_one(operator, &states, kind, epsilon, work / states.len() as u64),
+        Distance::Tv => slowest_start(operator, states, epsilon, work),
+        _ => one_by_one(operator, states, kind, epsilon, work / states.len() as u64),
     };
     index.map(|index| states[index])
 }
@@ -94,7 +104,9 @@ fn one_by_one(
     let run = |&state: &usize| {
         let mut evolution = Evolution::new(operator, point_mass(operator.states(), state));
         match evolution.run_until_mixed(kind, epsilon, share, &[], &mut |_, _| {}) {
-            Crossing::At(step) => Some((step, evolution.distance(kind))),
+            Crossing::At(step) | Crossing::Near { step, .. } => {
+                Some((step, evolution.distance(kind)))
+            }
             Crossing::Never => Some((u64::MAX, 0.0)),
             Crossing::Beyond(_) => None,
         }

@@ -4,6 +4,7 @@ use super::Transitions;
 use super::elimination::Plan;
 use super::graph::{Graph, Visit};
 use super::operator::point_mass;
+use crate::backend::Progress;
 use crate::error::{Error, Result};
 
 /// How closely, relatively, the flows along an edge must match for the chain to count as reversible.
@@ -21,7 +22,7 @@ pub(super) struct Law {
 }
 
 /// The one stationary law of `step`.
-pub(super) fn find(step: &Transitions) -> Result<Law> {
+pub(super) fn find(step: &Transitions, progress: &Progress) -> Result<Law> {
     let root = recurrent_state(step)?;
     let mut moves = Graph::of_moves(step, &(0..step.states()).collect::<Vec<_>>());
     let mut class: Vec<usize> =
@@ -35,16 +36,17 @@ pub(super) fn find(step: &Transitions) -> Result<Law> {
     let on_class = balanced
         .or_else(|| {
             (class.len() > ALWAYS_ELIMINATE)
-                .then(|| by_iteration(step, &class, QUICK_STEPS))
+                .then(|| by_iteration(step, &class, QUICK_STEPS, progress))
                 .flatten()
         })
-        .or_else(|| Plan::new(&moves, MAX_WORK)?.eliminate()?.log_stationary().into())
-        .or_else(|| by_iteration(step, &class, MAX_WORK / (2 * step.cost() + 1024)))
-        .ok_or_else(|| {
-            let problem =
-                "the chain mixes too slowly to iterate, and is too large or too steep to eliminate";
-            Error::Numerical(format!("the stationary law was not found: {problem}"))
-        })?;
+        .or_else(|| Plan::new(&moves, MAX_WORK)?.eliminate(progress)?.log_stationary().into())
+        .or_else(|| by_iteration(step, &class, MAX_WORK / (2 * step.cost() + 1024), progress));
+    progress.add(0.0)?;
+    let on_class = on_class.ok_or_else(|| {
+        let problem =
+            "the chain mixes too slowly to iterate, and is too large or too steep to eliminate";
+        Error::Numerical(format!("the stationary law was not found: {problem}"))
+    })?;
     let mut log_weights = vec![f64::NEG_INFINITY; step.states()];
     class.iter().zip(on_class).for_each(|(&state, weight)| log_weights[state] = weight);
     Ok(Law { log_weights, reversible })
@@ -101,13 +103,18 @@ fn by_detailed_balance(moves: &Graph) -> Option<Vec<f64>> {
 
 /// Runs a lazy version of the chain from a point and from the uniform law until the two agree at every
 /// state. One run that merely stopped changing could be stuck behind a bottleneck.
-fn by_iteration(step: &Transitions, class: &[usize], steps: u64) -> Option<Vec<f64>> {
+fn by_iteration(
+    step: &Transitions,
+    class: &[usize],
+    steps: u64,
+    progress: &Progress,
+) -> Option<Vec<f64>> {
     const LAZINESS: f64 = 0.25;
     let mut uniform = vec![0.0; step.states()];
     class.iter().for_each(|&state| uniform[state] = 1.0 / class.len() as f64);
     let mut laws = [uniform, point_mass(step.states(), class[0])];
     let mut moved = vec![0.0; step.states()];
-    for _ in 0..steps {
+    for _ in (0..steps).take_while(|_| !progress.is_cancelled()) {
         for law in &mut laws {
             step.product(law, 0..law.len(), &mut moved);
             law.iter_mut()

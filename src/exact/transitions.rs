@@ -8,12 +8,20 @@ use rayon::prelude::*;
 
 use super::MAX_STATES;
 use super::layout::{self, Along, Banded, Independence, Rows, Sparse, Window};
+use super::watch::with_watcher;
+use crate::backend::Progress;
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// The most moves that a matrix may store: 3 GiB of them.
 const MAX_ENTRIES: usize = 1 << 28;
-/// Rows built by one task, and rows sampled to foresee the size.
+/// The most bytes for each while the matrix is made: its place and value by rows, and again by columns.
+const MAKING_BYTES: f64 = 24.0;
+/// Rows built by one task.
 const BLOCK_ROWS: usize = 1024;
+/// A matrix with more states has its size foreseen from some of its rows.
+const FORESEEN_FROM: usize = 2048;
+const SAMPLED_ROWS: usize = 256;
 /// Multiply-adds that repay handing a task to another thread.
 const TASK_COST: usize = 1 << 17;
 /// A row this close to summing to 1 is taken to do so.
@@ -47,14 +55,16 @@ impl Transitions {
         moves: impl Fn(usize, &mut Vec<(u32, f64)>) + Sync,
     ) -> Result<Self> {
         check_states(states)?;
-        if states * states > MAX_ENTRIES {
-            let mut sampled = 0;
-            for turn in 0..BLOCK_ROWS as u64 {
-                // A prime stride does not keep step with the digits of a product space.
-                let row = (turn * 2_654_435_761 % states as u64) as usize;
-                sampled += build_rows([row].into_iter(), states, &moves)?.targets.len();
-                check_entries(sampled.saturating_mul(states / BLOCK_ROWS))?;
-            }
+        with_watcher(|progress| Self::build(states, &moves, progress))
+    }
+
+    fn build(
+        states: usize,
+        moves: &(impl Fn(usize, &mut Vec<(u32, f64)>) + Sync),
+        progress: &Progress,
+    ) -> Result<Self> {
+        if states > FORESEEN_FROM {
+            foresee(states, moves, progress)?;
         }
         let entries = AtomicUsize::new(0);
         let blocks: Vec<Result<Rows>> = (0..states.div_ceil(BLOCK_ROWS))
@@ -64,7 +74,8 @@ impl Transitions {
                 let rows = build_rows(
                     block * BLOCK_ROWS..states.min((block + 1) * BLOCK_ROWS),
                     states,
-                    &moves,
+                    moves,
+                    progress,
                 )?;
                 entries.fetch_add(rows.targets.len(), Ordering::Relaxed);
                 Ok(rows)
@@ -95,14 +106,23 @@ impl Transitions {
     }
 
     /// The transpose of √π M / √π on `support`, whose states are numbered by their place in it.
-    pub(super) fn scaled_transpose(&self, log_pi: &[f64], support: &[usize]) -> Self {
+    pub(super) fn scaled_transpose(
+        &self,
+        log_pi: &[f64],
+        support: &[usize],
+        progress: &Progress,
+    ) -> Result<Self> {
         if let Layout::Window(matrix) = self.layout {
-            return Self { layout: Layout::Window(matrix), ..*self };
+            return Ok(Self { layout: Layout::Window(matrix), ..*self });
         }
+        check_room(self.cost)?;
         let places = self.places(support);
         let block = |states: &[usize]| {
             let mut rows = Rows::default();
             for &to in states {
+                if progress.is_cancelled() {
+                    return Err(Error::Interrupted);
+                }
                 let before = rows.targets.len();
                 self.arrivals(to, |from, chance| {
                     let value =
@@ -115,9 +135,10 @@ impl Transitions {
                 rows.diagonal.push(self.hold(to));
                 rows.lengths.push((rows.targets.len() - before) as u32);
             }
-            rows
+            Ok(rows.compact())
         };
-        Self::from_rows(support.par_chunks(BLOCK_ROWS).map(block).collect(), support.len())
+        let blocks = support.par_chunks(BLOCK_ROWS).map(block).collect::<Result<_>>()?;
+        Ok(Self::from_rows(blocks, support.len()))
     }
 
     /// Stores any square matrix.
@@ -309,13 +330,39 @@ fn check_entries(entries: usize) -> Result<()> {
     Err(Error::input("model", problem))
 }
 
+fn check_room(entries: usize) -> Result<()> {
+    let remedy = format!("its matrix has about {entries} entries, which `tv` does without");
+    memory::check("model", MAKING_BYTES * entries as f64, &remedy)
+}
+
+/// Refuses a matrix that a sample of its rows shows to be too large.
+fn foresee(
+    states: usize,
+    moves: &impl Fn(usize, &mut Vec<(u32, f64)>),
+    progress: &Progress,
+) -> Result<()> {
+    let mut entries = 0;
+    for turn in 1..=SAMPLED_ROWS as u64 {
+        // A prime stride does not keep step with the digits of a product space.
+        let row = (turn * 2_654_435_761 % states as u64) as usize;
+        let sampled = build_rows([row].into_iter(), states, moves, progress)?.targets.len();
+        entries += sampled.saturating_mul(states / SAMPLED_ROWS);
+        check_entries(entries)?;
+    }
+    check_room(entries + states)
+}
+
 fn build_rows(
     sources: impl Iterator<Item = usize>,
     states: usize,
     moves: &impl Fn(usize, &mut Vec<(u32, f64)>),
+    progress: &Progress,
 ) -> Result<Rows> {
     let (mut rows, mut row) = (Rows::default(), Vec::new());
     for from in sources {
+        if progress.is_cancelled() {
+            return Err(Error::Interrupted);
+        }
         row.clear();
         moves(from, &mut row);
         let mistake = |problem| Error::input(format!("state {from}"), problem);
@@ -351,5 +398,5 @@ fn build_rows(
         rows.diagonal.push(hold);
         rows.lengths.push((rows.targets.len() - before) as u32);
     }
-    Ok(rows)
+    Ok(rows.compact())
 }

@@ -3,15 +3,20 @@
 use std::collections::VecDeque;
 
 use super::Operator;
-use super::elimination::Plan;
-use super::graph::Graph;
+use super::elimination::Poisson;
 use super::operator::RowVector;
 use super::sums::{accurate_sum, add_multiple, dot};
 use crate::error::{Error, Result};
+use crate::memory;
 
-/// The multiply-adds that elimination may take, and that iteration may.
-const ELIMINATION_WORK: u64 = 1 << 31;
+/// The multiply-adds that iteration may take.
 const ITERATION_WORK: u64 = 1 << 37;
+/// More than the relative rounding in a centred value of the statistic, π's included.
+const ROUNDING: f64 = 1e-14;
+/// An asymptotic variance is given if its error is under this share of it, or is a negligible share of
+/// the variance.
+const USEFUL: f64 = 1e-2;
+const NEGLIGIBLE: f64 = 1e-9;
 
 /// A statistic under π, and its average along the chain.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +27,14 @@ pub struct Precision {
     pub variance: f64,
     /// The limit of n times the variance of the average over n steps.
     pub asymptotic_variance: f64,
+    /// About the most by which that is off.
+    pub error: f64,
+}
+
+/// A solution of Poisson's equation, and the error that it leaves in its covariance with the statistic.
+struct Solution {
+    values: Vec<f64>,
+    error: f64,
 }
 
 impl Precision {
@@ -56,41 +69,58 @@ pub fn precision(operator: &Operator, statistic: &[f64]) -> Result<Precision> {
     };
 
     let variance = covariance(&centred);
-    let solution = by_elimination(operator, &support, mode, &centred)
-        .or_else(|| by_iteration(operator, &support, &centred));
-    let solution = solution.ok_or_else(|| {
-        Error::Numerical("the chain mixes too slowly to find the asymptotic variance".into())
-    })?;
-    Ok(Precision {
+    let solution = match Poisson::new(operator) {
+        Some(poisson) => Some(by_elimination(operator, &support, &poisson, &centred)),
+        None => {
+            let vectors = 2 * directions_kept(operator) + 10;
+            let bytes = (8 * vectors * operator.states()) as f64;
+            memory::check("variance", bytes, "leave the option out")?;
+            by_iteration(operator, &support, &centred)
+        }
+    };
+    let found = solution.map(|solution| Precision {
         mean: origin + shift,
         variance,
-        asymptotic_variance: (2.0 * covariance(&solution) - variance).max(0.0),
+        asymptotic_variance: (2.0 * covariance(&solution.values) - variance).max(0.0),
+        error: 2.0 * solution.error + ROUNDING * variance,
+    });
+    let is_known = |found: &Precision| {
+        found.error <= USEFUL * found.asymptotic_variance + NEGLIGIBLE * variance
+    };
+    found.filter(is_known).ok_or_else(|| {
+        let problem =
+            "the chain mixes too slowly for the asymptotic variance to be told from rounding";
+        Error::Numerical(problem.into())
     })
 }
 
-/// Solves Poisson's equation (I − M) g = `centred`, if the chain is small or sparse enough.
+/// Solves Poisson's equation (I − M) g = `centred`.
+///
+/// The covariance of f with g is a quadratic form in f, so rounding in f enters it twice: against g, and
+/// against itself for as long as the chain stays from its mode. The second swamps a statistic that has
+/// the same mean on both sides of a narrow enough bottleneck.
 fn by_elimination(
     operator: &Operator,
     support: &[usize],
-    mode: usize,
+    poisson: &Poisson,
     centred: &[f64],
-) -> Option<Vec<f64>> {
-    let [step] = operator.stages() else { return None };
-    if step.entries() > (1 << 20).max(8 * support.len() as u64) {
-        return None;
-    }
-    let moves = Graph::of_moves(step, support);
-    Some(
-        Plan::new(&moves, ELIMINATION_WORK)?
-            .ending_at(mode)
-            .eliminate()?
-            .totals_until_last(centred),
-    )
+) -> Solution {
+    let values = poisson.solve(centred);
+    let roundings: Vec<f64> = centred.iter().map(|value| ROUNDING * value.abs()).collect();
+    let gathered = poisson.solve(&roundings);
+    let error =
+        |i: usize| operator.pi()[support[i]] * roundings[i] * (2.0 * values[i].abs() + gathered[i]);
+    Solution { error: (0..support.len()).map(error).sum(), values }
+}
+
+/// How many earlier directions the iteration keeps the next one orthogonal to.
+fn directions_kept(operator: &Operator) -> usize {
+    if operator.is_reversible() { 1 } else { 24 }
 }
 
 /// Solves Poisson's equation for the time reversal, which has the same covariances and whose step is a
 /// product with a law. The method is conjugate residuals (Orthomin) on √π·g.
-fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Option<Vec<f64>> {
+fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Option<Solution> {
     // Rarer states count for nothing, and a product would round their mass to zero.
     let root = |&state: &usize| {
         Some(operator.pi()[state].sqrt()).filter(|&root| root > 1e-55).unwrap_or(0.0)
@@ -111,11 +141,11 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
     let size = dot(&target, &target).sqrt().max(f64::MIN_POSITIVE);
     target.iter_mut().for_each(|value| *value /= size);
 
-    let memory = if operator.is_reversible() { 1 } else { 24 };
+    let kept = directions_kept(operator);
     let mut directions: VecDeque<(Vec<f64>, Vec<f64>)> = VecDeque::new();
     let (mut solution, mut residual) = (vec![0.0; support.len()], target.clone());
     for _ in 0..ITERATION_WORK
-        / (operator.step_cost() + (16 + 4 * memory as u64) * support.len() as u64 + 4096)
+        / (operator.step_cost() + (16 + 4 * kept as u64) * support.len() as u64 + 4096)
     {
         if operator.is_stopped() {
             break;
@@ -127,7 +157,9 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
             add_multiple(&mut target, -1.0, &laplacian(&solution));
             let values =
                 solution.iter().zip(&roots).map(|(&value, &root)| unscaled(value * size, root));
-            return (dot(&target, &target).sqrt() < 1e-6).then(|| values.collect());
+            let missed = dot(&target, &target).sqrt();
+            let error = missed * dot(&solution, &solution).sqrt() * size * size;
+            return (missed < 1e-6).then(|| Solution { values: values.collect(), error });
         }
         let (mut direction, mut image) = (residual.clone(), laplacian(&residual));
         for (old_direction, old_image) in &directions {
@@ -140,7 +172,7 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
         let distance = dot(&residual, &image);
         add_multiple(&mut solution, distance, &direction);
         add_multiple(&mut residual, -distance, &image);
-        if directions.len() == memory {
+        if directions.len() == kept {
             directions.pop_front();
         }
         directions.push_back((direction, image));

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::exact::{exact_from, resolve_start};
+use super::exact::{exact_from, operator_of, resolve_start, transient_warning};
 use super::{ExactOptions, FORMAT, StartChoice, check_probability};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
-use crate::exact::{self, Bound, Indication, Omission, Quantity};
+use crate::exact::{self, Bound, Indication, Omission, Quantity, check_room_for_spectrum, known};
 use crate::model::{Keys, Model};
 use crate::warning::Warning;
 
@@ -38,10 +38,16 @@ pub struct Bounds {
     /// Whether there were too many states, so that the general bounds are those of the chain on classes.
     /// That has the same mixing time, but may have a larger gap.
     pub lumped: bool,
-    /// The true gap, unless `lumped`.
+    /// The true gap, with only the digits that are known; `None` if none is, or if `lumped`.
     pub gap: Option<f64>,
+    /// About the most by which the gap is off, unless `lumped`.
+    #[serde(default)]
+    pub gap_error: Option<f64>,
     /// The true mixing time from the start; `None` if there is none, or none was reached.
     pub mixing_time: Option<u64>,
+    /// The steps by which rounding may have moved it, as in [`Exact`](super::Exact).
+    #[serde(default)]
+    pub mixing_time_error: u64,
     /// The true least eigenvalue, if the whole spectrum was found.
     pub least_eigenvalue: Option<f64>,
     /// 2 min M(x, x) − 1, which is at most the least eigenvalue; `None` if `lumped`.
@@ -64,22 +70,23 @@ pub fn bounds(model: &Model, options: &BoundsOptions, engine: &Engine) -> Result
     engine.install(|| {
         let options = ExactOptions { epsilon, ..ExactOptions::default() };
         let (start, start_choice) = resolve_start(model, &options, engine)?;
-        engine.progress().begin("finding the bounds", 0.0);
-        let (operator, initial, lumped) = {
-            let space = match model.family.clone().all_states() {
-                Err(Error::Input { .. }) => model.family.clone().space(&start, f64::INFINITY)?,
-                space => space?,
-            };
-            (
-                space.operator()?.stopped_by(engine.progress()),
-                space.initial(&start),
-                space.start_at(0).is_none(),
-            )
+        engine.progress().begin("listing the states", 0.0);
+        let space = match model.family.clone().all_states() {
+            Err(Error::Input { .. }) => model.family.clone().space(&start, f64::INFINITY)?,
+            space => space?,
         };
+        check_room_for_spectrum(space.len(), space.moves(), exact::LEADING)?;
+        let operator = operator_of(&*space, engine)?;
+        let initial = space.initial(&start);
+        let lumped = space.start_at(0).is_none();
+        drop(space);
+        engine.progress().begin("finding the bounds", 0.0);
         let theorems = model.family.theorems(&start, epsilon);
         let found = exact::bounds(&operator, &initial, epsilon, theorems.log_sobolev);
         engine.progress().add(0.0)?;
         let mut found = found?;
+        let left_out = "the gap and the bounds on it are those of the other states alone, and no bound on the mixing time holds from every start";
+        let transient = transient_warning(&operator, left_out);
         drop(operator);
         // Of the bounds on the gap, only the one from the model's own constant is about the full chain.
         found.proved.retain(|bound| {
@@ -88,20 +95,24 @@ pub fn bounds(model: &Model, options: &BoundsOptions, engine: &Engine) -> Result
         found.indicative.retain(|it| !lumped || it.bound.of == Quantity::MixingTime);
 
         let truth = exact_from(model, (&start, start_choice), &options, 1, engine)?;
+        let gap = known(found.gap.value, found.gap.error);
+        let is_resolved = gap > 0.0 || found.gap.error == 0.0;
         Ok(Bounds {
             format: FORMAT,
             model: truth.model,
             start_choice,
             epsilon,
             lumped,
-            gap: (!lumped).then_some(found.gap),
+            gap: (is_resolved && !lumped).then_some(gap),
+            gap_error: (!lumped).then_some(found.gap.error),
             mixing_time: truth.mixing_time.exact,
+            mixing_time_error: truth.mixing_time_error,
             least_eigenvalue: found.least_eigenvalue.filter(|_| !lumped),
             least_eigenvalue_floor: (!lumped).then_some(found.least_eigenvalue_floor),
             bounds: [found.proved, theorems.proved].concat(),
             indicative: [found.indicative, theorems.indicative].concat(),
             omitted: found.omitted,
-            warnings: truth.warnings,
+            warnings: transient.into_iter().chain(truth.warnings).collect(),
         })
     })
 }

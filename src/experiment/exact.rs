@@ -6,8 +6,11 @@ use super::steps::geometric;
 use super::{FORMAT, Liu, Precision, StartChoice, Steps, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
-use crate::exact::{Crossing, Distance, Evolution, slowest_of_all};
-use crate::model::family::Start;
+use crate::exact::{
+    Crossing, DISTANCE_ERROR, Distance, Evolution, Operator, known, slowest_among, slowest_of_all,
+    watched,
+};
+use crate::model::family::{Space, Start};
 use crate::model::{Keys, Model};
 use crate::warning::{Warning, WarningCode};
 
@@ -17,6 +20,10 @@ const WORK: u64 = 1 << 37;
 const WORK_BEYOND: u64 = 1 << 32;
 /// Multiply-adds to spend on trying every state, when that is asked for: a quarter of an hour.
 const ALL_STARTS_WORK: u64 = 1 << 41;
+/// The same when it is not asked for, in a distance other than total variation: a second or two.
+const OTHER_DISTANCE_WORK: u64 = 1 << 32;
+/// A smaller distance is rounded to the digits that are known. A larger one has nine or more.
+const SMALL_DISTANCE: f64 = 1e-5;
 /// How far the curve of a chain that never mixes is shown by default.
 const NEVER_STEPS: u64 = 200;
 
@@ -67,6 +74,10 @@ pub struct Exact {
     pub curve: Vec<ExactPoint>,
     /// Where it comes down to ε.
     pub mixing_time: ExactMixingTime,
+    /// The steps by which rounding may have moved the mixing time, which then has only its known digits.
+    /// It is 0 unless a step changes the distance by less than about one part in 1e11.
+    #[serde(default)]
+    pub mixing_time_error: u64,
     /// The precision of averages, if it was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub precision: Option<Precision>,
@@ -150,12 +161,17 @@ pub(super) fn resolve_start(
             check_listable(model)?;
             // An ℓ² distance may be asked for above 1, where total variation never is.
             let epsilon = if options.epsilon < 1.0 { options.epsilon } else { 0.5 };
-            worst::resolve(model, epsilon, engine)
+            match worst::resolve(model, epsilon, engine)? {
+                (start, StartChoice::SlowestOfAll) if options.distance != Distance::Tv => {
+                    in_other_distance(model, start, options, engine)
+                }
+                found => Ok(found),
+            }
         }
         (None, true) => {
-            engine.progress().begin("trying every start", 0.0);
             let space = model.family.clone().all_states()?;
-            let operator = space.operator()?.stopped_by(engine.progress());
+            let operator = operator_of(&*space, engine)?;
+            engine.progress().begin("trying every start", 0.0);
             let slowest =
                 slowest_of_all(&operator, options.distance, options.epsilon, ALL_STARTS_WORK);
             engine.progress().add(0.0)?;
@@ -166,6 +182,71 @@ pub(super) fn resolve_start(
             Ok((start, StartChoice::SlowestOfAll))
         }
     }
+}
+
+/// The slowest of all starts in the distance asked for, which need not be `in_tv`, the slowest in total
+/// variation. If that takes too long to find, `in_tv` stands.
+fn in_other_distance(
+    model: &Model,
+    in_tv: Start,
+    options: &ExactOptions,
+    engine: &Engine,
+) -> Result<(Start, StartChoice)> {
+    let space = model.family.clone().space(&in_tv, f64::INFINITY)?;
+    let operator = operator_of(&*space, engine)?;
+    engine.progress().begin("trying every start", 0.0);
+    let first = space.initial(&in_tv).iter().position(|&mass| mass == 1.0);
+    let states: Vec<usize> = first.into_iter().chain(operator.starts()).collect();
+    let slowest =
+        slowest_among(&operator, &states, options.distance, options.epsilon, OTHER_DISTANCE_WORK);
+    engine.progress().add(0.0)?;
+    Ok(match slowest.and_then(|state| space.start_at(state)) {
+        Some(start) => (start, StartChoice::SlowestOfAll),
+        None => (in_tv, StartChoice::SlowestExtreme),
+    })
+}
+
+/// The operator on `space`, which stops when the engine is cancelled.
+pub(super) fn operator_of(space: &dyn Space, engine: &Engine) -> Result<Operator> {
+    engine.progress().begin("making the matrix", 0.0);
+    watched(engine.progress(), || space.operator())
+}
+
+/// A warning if the chain has transient states, of which `consequence` says what follows.
+pub(super) fn transient_warning(operator: &Operator, consequence: &str) -> Option<Warning> {
+    let transient = operator.transient();
+    let first = transient.first()?;
+    let which = match transient.len() {
+        1 => format!("state {first} is"),
+        count => format!("{count} states, of which {first} is the first, are"),
+    };
+    let message = format!(
+        "{which} transient, with no mass under π, so {consequence}; `exact` counts the time to leave such states"
+    );
+    Some(Warning::new(WarningCode::TransientStates, message))
+}
+
+impl ExactPoint {
+    fn new(step: u64, distance: f64) -> Self {
+        let is_small = distance < SMALL_DISTANCE;
+        Self { step, exact: if is_small { known(distance, DISTANCE_ERROR) } else { distance } }
+    }
+}
+
+/// Why the search for the mixing time ended after `step`, with the distance at `distance`.
+fn ended_warning(step: u64, distance: f64, epsilon: f64) -> Warning {
+    /// A distance this close to ε has been stalled there by rounding.
+    const STALLED: f64 = 1e-9;
+    let message = if distance < epsilon + STALLED {
+        format!(
+            "after step {step} rounding hides whether the distance is under {epsilon:e}; a larger `epsilon` would do"
+        )
+    } else {
+        format!(
+            "the search for the mixing time ended at step {step}; `exact` with `steps` goes further"
+        )
+    };
+    Warning::new(WarningCode::WorkLimit, message)
 }
 
 pub(super) fn exact_from(
@@ -179,8 +260,8 @@ pub(super) fn exact_from(
     let fixed = options.steps.checkpoints()?;
     engine.progress().begin("listing the states", 0.0);
     let space = model.family.clone().space(start, f64::INFINITY)?;
-    let (operator, initial) =
-        (space.operator()?.stopped_by(engine.progress()), space.initial(start));
+    let operator = operator_of(&*space, engine)?;
+    let initial = space.initial(start);
     let precision = options
         .variance
         .then(|| Precision::of(model, start, &*space, &operator, engine))
@@ -190,35 +271,51 @@ pub(super) fn exact_from(
         .obstacle(&initial)
         .and_then(|obstacle| super::setup::obstacle_warning(&obstacle, false));
 
-    let (mut evolution, mut curve) = (Evolution::new(&operator, initial), Vec::new());
+    let mut evolution = Evolution::new(&operator, initial);
+    evolution.check(distance)?;
+    let mut curve = Vec::new();
     let work = fixed.as_ref().map_or(WORK, |steps| {
         operator.step_cost().saturating_mul(steps[steps.len() - 1]).saturating_add(WORK_BEYOND)
     });
     let checkpoints = fixed.clone().unwrap_or_else(|| geometric(1 << 60));
     let crossing =
         evolution.run_until_mixed(distance, epsilon, work, &checkpoints, &mut |step, exact| {
-            curve.push(ExactPoint { step, exact })
+            curve.push(ExactPoint::new(step, exact))
         });
     engine.progress().add(0.0)?;
+    let last_distance = evolution.distance(distance);
     let steps = fixed.unwrap_or_else(|| {
         geometric(match crossing {
-            Crossing::At(step) => step.saturating_mul(multiple),
-            Crossing::Beyond(step) => step,
+            Crossing::At(step) | Crossing::Near { step, .. } => step.saturating_mul(multiple),
+            Crossing::Beyond(_) => evolution.step(),
             Crossing::Never => NEVER_STEPS,
         })
     });
     for &step in &steps[curve.len()..] {
         evolution.advance_to(step);
-        curve.push(ExactPoint { step, exact: evolution.distance(distance) });
+        curve.push(ExactPoint::new(step, evolution.distance(distance)));
         engine.progress().add(0.0)?;
     }
 
-    let (exact, beyond) = match crossing {
-        Crossing::At(step) => (Some(step), None),
-        Crossing::Beyond(step) => (None, Some(step)),
-        Crossing::Never => (None, None),
-    };
-    let limit = beyond.map(|step| Warning::new(WarningCode::WorkLimit, format!("the search for the mixing time ended at step {step}; `exact` with `steps` goes further")));
+    let mut mixing_time = ExactMixingTime { epsilon, exact: None, beyond: None };
+    let mut mixing_time_error = 0;
+    let mut warnings = Vec::from_iter(obstacle.map(|obstacle| obstacle.0));
+    match crossing {
+        Crossing::At(step) => mixing_time.exact = Some(step),
+        Crossing::Near { step, margin } => {
+            // Whole numbers are rounded here, since `f64` does not hold them all.
+            let unit = 10_u64.pow(margin.ilog10() + 1).min(10_u64.pow(step.ilog10()));
+            mixing_time.exact = Some(step.saturating_add(unit / 2) / unit * unit);
+            mixing_time_error = margin;
+        }
+        Crossing::Beyond(step) => {
+            mixing_time.beyond = Some(step);
+            warnings.push(ended_warning(step, last_distance, epsilon));
+        }
+        Crossing::Never => {}
+    }
+    warnings.extend(model.family.caveats(start));
+    warnings.extend(engine.progress().take_warnings());
     Ok(Exact {
         format: FORMAT,
         model: model.keys_from(start),
@@ -227,9 +324,10 @@ pub(super) fn exact_from(
         lumped: space.start_at(0).is_none(),
         distance,
         curve,
-        mixing_time: ExactMixingTime { epsilon, exact, beyond },
+        mixing_time,
+        mixing_time_error,
         precision,
         liu: Liu::of(&operator)?,
-        warnings: obstacle.map(|obstacle| obstacle.0).into_iter().chain(limit).collect(),
+        warnings,
     })
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::Engine;
 use crate::error::Result;
-use crate::exact::{self, Operator};
+use crate::exact::{self, Operator, known};
 use crate::model::Model;
 use crate::model::family::{Space, Start};
 
@@ -12,6 +12,8 @@ use crate::model::family::{Space, Start};
 const CHUNK: usize = 1 << 12;
 /// The eigenvalues of an independence sampler that are given.
 const EIGENVALUES: usize = 20;
+/// More than the rounding in a mean, in standard deviations.
+const MEAN_ERROR: f64 = 5e-14;
 
 /// A statistic under π, and its average along the chain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub struct Precision {
     pub variance: f64,
     /// The limit of n times the variance of its average over n steps.
     pub asymptotic_variance: f64,
+    /// About the most by which that is off. It and the autocorrelation time have only their known digits.
+    #[serde(default)]
+    pub asymptotic_variance_error: f64,
     /// 1 + 2 Σ ρ(t), the steps that are worth one independent draw; `None` for a constant statistic.
     pub autocorrelation_time: Option<f64>,
     /// For an independence sampler, the asymptotic variance of self-normalised importance sampling
@@ -93,10 +98,13 @@ impl Precision {
         let squared_error = |state: usize| (values[state] - found.mean).powi(2);
         Ok(Self {
             statistic,
-            mean: found.mean,
+            mean: known(found.mean, MEAN_ERROR * found.variance.sqrt()),
             variance: found.variance,
-            asymptotic_variance: found.asymptotic_variance,
-            autocorrelation_time: found.autocorrelation_time(),
+            asymptotic_variance: known(found.asymptotic_variance, found.error),
+            asymptotic_variance_error: found.error,
+            autocorrelation_time: found
+                .autocorrelation_time()
+                .map(|time| known(time, found.error / found.variance)),
             importance_sampling: log_importance
                 .as_ref()
                 .and_then(|log_w| finite(weighted_mean(operator, log_w, squared_error))),
@@ -118,6 +126,7 @@ fn tabulate(
     let value = |&word: &u32| statistic.offset + statistic.unit * statistic.unscaled(word);
     let mut values = Vec::with_capacity(space.len());
     for first in (0..space.len()).step_by(CHUNK) {
+        engine.progress().add(0.0)?;
         let states = space.states(first..space.len().min(first + CHUNK), words);
         values.extend(
             engine.cpu.readings(&lowered.kernel, &states, &[statistic.reading])[0]

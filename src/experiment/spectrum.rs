@@ -3,13 +3,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::FORMAT;
+use super::exact::{operator_of, transient_warning};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
-use crate::exact::{self, Complex};
+use crate::exact::{self, Complex, check_room_for_spectrum, known};
+use crate::memory;
 use crate::model::{Keys, Model, Value};
+use crate::warning::Warning;
 
 /// Where log π is less, dividing by √π would leave an eigenfunction with little but rounding.
 const LEAST_LOG_PI: f64 = -37.0;
+/// About the bytes for an entry of an eigenvector, in the result and as a row of text.
+const ENTRY_BYTES: f64 = 300.0;
 
 /// The options of [`spectrum`].
 #[derive(Clone, Debug)]
@@ -40,9 +45,13 @@ pub struct Spectrum {
     pub reversible: bool,
     /// By decreasing magnitude, with multiplicity.
     pub eigenvalues: Vec<Scalar>,
-    /// 1 less the second largest eigenvalue, or magnitude if the chain is not reversible.
+    /// 1 less the second largest eigenvalue, or magnitude if the chain is not reversible. It has only
+    /// the digits that are known, and is 0 if none is.
     pub gap: f64,
-    /// 1 / `gap`, unless that is infinite.
+    /// About the most by which the gap is off.
+    #[serde(default)]
+    pub gap_error: f64,
+    /// 1 / `gap`, unless that is 0.
     pub relaxation_time: Option<f64>,
     /// The eigenvectors that were asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,6 +59,9 @@ pub struct Spectrum {
     /// The state of each entry of the eigenvectors, as `start` would name it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub vector_states: Vec<Value>,
+    /// Caveats, each with its cause and remedy.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
 }
 
 /// A real or complex number.
@@ -105,13 +117,16 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
         return Err(Error::input("count", "0 eigenvalues were asked for; 1 or more would do"));
     }
     engine.install(|| {
-        engine.progress().begin("finding eigenvalues", 0.0);
+        engine.progress().begin("listing the states", 0.0);
         let space = model.family.clone().all_states()?;
-        let operator = space.operator()?.stopped_by(engine.progress());
         let needed = options
             .vectors
             .iter()
             .fold(options.count, |count, index| count.max(index.saturating_add(1)));
+        check_room_for_spectrum(space.len(), space.moves(), needed)?;
+        check_room_for_vectors(model, space.len(), options.vectors.len())?;
+        let operator = operator_of(&*space, engine)?;
+        engine.progress().begin("finding eigenvalues", 0.0);
         let found = exact::spectrum(&operator, needed, &options.vectors);
         engine.progress().add(0.0)?;
         let (found, support, log_pi) = (found?, operator.support(), operator.log_pi());
@@ -129,20 +144,40 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
             }
         };
         let name = |&state: &usize| space.start_at(state).map_or(state.into(), |start| start.value);
+        let gap = known(found.gap.value, found.gap.error);
+        let time = found.gap.value.recip();
+        let time_error = time * (found.gap.error / found.gap.value);
+        let left_out =
+            "the eigenvalues and the relaxation time are those of the other states alone";
+        let mut warnings = Vec::from_iter(transient_warning(&operator, left_out));
+        warnings.extend(model.start.iter().flat_map(|start| model.family.caveats(start)));
+        warnings.extend(engine.progress().take_warnings());
         Ok(Spectrum {
             format: FORMAT,
             model: model.keys().clone(),
             states: support.len(),
             reversible: operator.is_reversible(),
             eigenvalues: found.values.iter().take(options.count).copied().map(Scalar::of).collect(),
-            gap: found.gap,
-            relaxation_time: Some(found.gap.recip()).filter(|time| time.is_finite()),
+            gap,
+            gap_error: found.gap.error,
+            relaxation_time: Some(known(time, time_error)).filter(|&time| gap > 0.0 && time > 0.0),
             vectors: options.vectors.iter().zip(&found.vectors).map(vector).collect(),
             vector_states: support
                 .iter()
                 .filter(|_| !options.vectors.is_empty())
                 .map(name)
                 .collect(),
+            warnings,
         })
     })
+}
+
+/// Refuses eigenvectors that would not fit in memory, together with the names of their `states`.
+fn check_room_for_vectors(model: &Model, states: usize, vectors: usize) -> Result<()> {
+    if vectors == 0 {
+        return Ok(());
+    }
+    let name = model.family.state_shape().iter().product::<usize>() * size_of::<Value>();
+    let bytes = states as f64 * (name as f64 + vectors as f64 * ENTRY_BYTES);
+    memory::check("vectors", bytes, "ask for fewer, or none")
 }

@@ -7,7 +7,7 @@ use super::listed::{Listed, table_kernel};
 use super::rule::Rule;
 use super::settings::{Settings, named};
 use super::theorems::Theorems;
-use super::weights::{self, Weights, X, heaviest, tabulate};
+use super::weights::{self, Weights, X, heaviest};
 use super::{Definition, Key, Model};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
@@ -96,11 +96,10 @@ fn read_proposal(settings: &mut Settings, target: &Weights) -> Result<Vec<f64>> 
         && value.items().len() == 1
     {
         let formula = settings.to_formula("proposal", value, X)?;
-        return Ok(tabulate(target.len(), |index| {
-            formula.eval_log(&[(target.min + index as i64) as f64])
-        }));
+        let progress = settings.engine.progress();
+        return weights::tabulate_weights("proposal", &formula, target.min, target.len(), progress);
     }
-    match settings.vector("proposal")?.unwrap_or_default() {
+    match settings.vector_sized("proposal", &[target.len()])?.unwrap_or_default() {
         listed if listed.len() == target.len() => Ok(listed.into_iter().map(libm::log).collect()),
         listed => Err(Error::input(
             "proposal",

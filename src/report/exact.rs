@@ -1,11 +1,16 @@
 //! The report of `exact`.
 
 use super::curves::t_mix;
-use super::text::{chain_line, columns, count, plot, rounded, spread};
+use super::text::{chain_line, columns, count, counted, plot, rounded, spread};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
-use crate::exact::Distance;
+use crate::exact::{DISTANCE_ERROR, Distance, known_digits};
 use crate::experiment::{Exact, ExactMixingTime};
 use crate::warning::Warning;
+
+/// `value` to so many significant `digits`, or to as few as its `error` leaves.
+pub(super) fn as_known(value: f64, error: f64, digits: usize) -> String {
+    rounded(value, known_digits(value, error).clamp(1, digits) as i32)
+}
 
 impl Exact {
     /// The answer in one plain sentence.
@@ -17,8 +22,12 @@ impl Exact {
             format!("The time to a {} of {epsilon}", self.distance.name())
         };
         match (exact, beyond) {
-            (Some(steps), _) => format!("{name} is exactly {} steps.", count(steps)),
-            (None, Some(steps)) => format!("{name} is more than {} steps.", count(steps)),
+            (Some(steps), _) if self.mixing_time_error > 0 => {
+                let steps = as_known(steps as f64, self.mixing_time_error as f64, 9);
+                format!("{name} is about {steps} steps; rounding hides the exact step.")
+            }
+            (Some(steps), _) => format!("{name} is exactly {}.", counted(steps, "step")),
+            (None, Some(steps)) => format!("{name} is more than {}.", counted(steps, "step")),
             (None, None) => format!("The {} never comes down to {epsilon}.", self.distance.name()),
         }
     }
@@ -39,18 +48,22 @@ impl Exact {
         }
         if let Some(precision) = &self.precision {
             let row = |name: &str, value: Option<f64>| vec![name.into(), shown(value)];
+            let error = precision.asymptotic_variance_error;
             let mut rows = vec![
                 row("mean", Some(precision.mean)),
                 row("variance", Some(precision.variance)),
-                row("asymptotic variance", Some(precision.asymptotic_variance)),
+                vec![
+                    "asymptotic variance".into(),
+                    as_known(precision.asymptotic_variance, error, 6),
+                ],
             ];
             if self.liu.is_some() {
                 rows.push(row("  of importance sampling", precision.importance_sampling));
                 rows.push(row("  of rejection sampling", precision.rejection_sampling));
             }
-            rows.extend(
-                precision.autocorrelation_time.map(|time| row("autocorrelation time", Some(time))),
-            );
+            rows.extend(precision.autocorrelation_time.map(|time| {
+                vec!["autocorrelation time".into(), as_known(time, error / precision.variance, 6)]
+            }));
             text += &format!("Averages of {}:\n{}", precision.statistic, columns(&rows, 1));
         }
         if text.is_empty() { text } else { text + "\n" }
@@ -72,7 +85,9 @@ impl Report for Exact {
             .map(|point| (point.step as f32, point.exact.min(4.0) as f32))
             .collect();
         let steps: Vec<_> = self.curve.iter().map(|point| point.step).collect();
-        let row = |index: usize| vec![count(steps[index]), rounded(self.curve[index].exact, 9)];
+        let row = |index: usize| {
+            vec![count(steps[index]), as_known(self.curve[index].exact, DISTANCE_ERROR, 9)]
+        };
         let rows: Vec<_> = [header(&["step", "distance"])]
             .into_iter()
             .chain(spread(&steps).into_iter().map(row))

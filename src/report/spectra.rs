@@ -1,11 +1,12 @@
 //! The reports of `spectrum` and `bounds`.
 
 use super::curves::t_mix;
+use super::exact::as_known;
 use super::text::{chain_line, columns, count, model_line, rounded};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
-use crate::exact::{Bound, Quantity, Side};
+use crate::exact::{Bound, Quantity, Side, known_digits};
 use crate::experiment::{Bounds, Scalar, Spectrum};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 impl Scalar {
     pub(super) fn shown(self, digits: usize) -> String {
@@ -22,16 +23,27 @@ impl Scalar {
     }
 }
 
+/// What to say of a gap of which this `error` leaves no digit, and so is under the next power of ten.
+fn unresolved(error: f64) -> String {
+    format!("The gap is under 1e{}, too small to tell from rounding.", error.log10().floor() + 1.0)
+}
+
 impl Spectrum {
     /// The answer in one plain sentence.
     pub fn sentence(&self) -> String {
+        let leaves_some_out =
+            self.warnings.iter().any(|it| it.code == WarningCode::TransientStates);
+        let subject =
+            if leaves_some_out { "Among the recurrent states the gap" } else { "The gap" };
+        let gap = as_known(self.gap, self.gap_error, 6);
         match self.relaxation_time {
-            Some(time) => format!(
-                "The gap is {}, so the relaxation time is {} steps.",
-                rounded(self.gap, 6),
-                rounded(time, 6)
-            ),
-            None => "The gap is 0, or too small to tell from it.".into(),
+            Some(time) => {
+                let time = as_known(time, time * (self.gap_error / self.gap), 6);
+                format!("{subject} is {gap}, so the relaxation time is {time} steps.")
+            }
+            None if self.gap > 0.0 => format!("{subject} is about {gap}."),
+            None if self.gap_error > 0.0 => unresolved(self.gap_error),
+            None => format!("{subject} is 0, or too small to tell from it."),
         }
     }
 }
@@ -86,6 +98,10 @@ impl Report for Spectrum {
     fn svg(&self) -> std::io::Result<String> {
         figures::spectrum(self).svg()
     }
+
+    fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
 }
 
 impl Bounds {
@@ -123,8 +139,19 @@ impl Bounds {
                 .map_or("-".into(), |truth| rounded(value / truth, 3));
             (value, vec![name, side.into(), shown(value), ratio])
         };
-        let mut rows: Vec<_> =
-            truth.map(|truth| row("the truth".into(), "exactly", truth)).into_iter().collect();
+        let error = match of {
+            Quantity::Gap => self.gap_error.unwrap_or(0.0),
+            Quantity::MixingTime => self.mixing_time_error as f64,
+        };
+        let truth_row = |truth: f64| {
+            let (value, mut cells) = row("the truth".into(), "exactly", truth);
+            if error > 0.0 && (of == Quantity::MixingTime || known_digits(truth, error) < 4) {
+                cells[1] = "about".into();
+                cells[2] = as_known(truth, error, 4);
+            }
+            (value, cells)
+        };
+        let mut rows = Vec::from_iter(truth.map(truth_row));
         for (bound, caveat) in self.values().filter(|(bound, _)| bound.of == of) {
             let name = format!("{}{}", bound.name, if caveat.is_some() { " *" } else { "" });
             match bound.side {
@@ -160,6 +187,9 @@ impl Report for Bounds {
             text += &format!(
                 "The chance of holding keeps the least eigenvalue above {floor:.4}{truth}.\n"
             );
+        }
+        if let (None, Some(error)) = (self.gap, self.gap_error) {
+            text += &format!("{}\n", unresolved(error));
         }
         if self.lumped {
             text += "The states are too many to list, so the general bounds are those of the chain on classes.\n";

@@ -29,8 +29,12 @@ impl Geometry {
             a
         };
         let around = |root| volumes(network, &network.graph.breadth_first(root));
-        let least_volumes =
-            (0..network.pi.len()).into_par_iter().map(around).reduce(Vec::new, lesser);
+        let roots = (0..network.pi.len()).into_par_iter();
+        let roots = roots.take_any_while(|_| !network.progress.is_cancelled());
+        let least_volumes = roots.map(around).reduce(Vec::new, lesser);
+        if network.progress.is_cancelled() {
+            return Err("it was interrupted");
+        }
         let diameter = least_volumes.len() - 1;
         Ok(Self {
             least_volumes,

@@ -11,14 +11,15 @@ use serde::{Deserialize, Serialize};
 use self::paths::{Congestion, Network};
 use self::spectral::Expansion;
 use super::birth_death::BirthDeath;
-use super::{Operator, spectrum};
+use super::{Gap, Operator, spectrum};
 use crate::error::{Error, Result};
 
 /// Each bound is loosened by this share, so that rounding cannot make a sharp one false.
 const SLACK: f64 = 1e-8;
-/// Up to this many states the whole spectrum is used, and beyond it the leading few eigenvalues.
+/// Up to this many states the whole spectrum is used.
 const WHOLE_SPECTRUM: usize = 1024;
-const LEADING: usize = 6;
+/// The leading eigenvalues that the bounds on a larger chain use.
+pub const LEADING: usize = 6;
 
 /// What a bound is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +100,7 @@ pub struct Omission {
 #[derive(Clone, Debug, Default)]
 pub struct Bounds {
     /// The true gap.
-    pub gap: f64,
+    pub gap: Gap,
     /// The true least eigenvalue, if the whole spectrum was found.
     pub least_eigenvalue: Option<f64>,
     /// 2 min M(x, x) − 1, which is at most the least eigenvalue.
@@ -126,10 +127,12 @@ pub fn bounds(
     })?;
     let support = operator.support();
     if support.len() < 2 {
-        return Err(Error::input(
-            "model",
-            "it has one state of positive weight, and a gap needs two",
-        ));
+        let problem = if operator.transient().is_empty() {
+            "it has one state of positive weight, and a gap needs two"
+        } else {
+            "all its states but one are transient, and a gap needs two recurrent ones; `exact` gives the time to absorption"
+        };
+        return Err(Error::input("model", problem));
     }
     let count = if support.len() <= WHOLE_SPECTRUM { support.len() } else { LEADING };
     let spectrum = spectrum(operator, count, &(0..count).collect::<Vec<_>>())?;

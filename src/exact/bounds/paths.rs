@@ -3,6 +3,7 @@
 
 use rayon::prelude::*;
 
+use crate::backend::Progress;
 use crate::exact::Operator;
 use crate::exact::birth_death::BirthDeath;
 use crate::exact::graph::{Graph, Visit};
@@ -19,6 +20,8 @@ pub struct Network {
     pub pi: Vec<f64>,
     /// By edge number.
     pub flows: Vec<f64>,
+    /// Once this is cancelled, the searches from every state end early.
+    pub progress: Progress,
 }
 
 impl Network {
@@ -43,7 +46,7 @@ impl Network {
         {
             return Err("some states never reach others, or all but never");
         }
-        Ok(Self { graph, pi, flows })
+        Ok(Self { graph, pi, flows, progress: operator.progress().clone() })
     }
 
     /// Adds up `count` loads for each edge over the shortest-path trees from every
@@ -57,6 +60,7 @@ impl Network {
             let mut loads = vec![0.0; count * self.flows.len()];
             (first..self.pi.len())
                 .step_by(TASKS)
+                .take_while(|_| !self.progress.is_cancelled())
                 .for_each(|root| load(&self.graph.breadth_first(root), &mut loads));
             loads
         };

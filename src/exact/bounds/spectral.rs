@@ -7,8 +7,6 @@ use crate::exact::{Operator, Spectrum};
 /// More than the error of a computed eigenvalue, and than that of an entry of a unit eigenvector.
 const VALUE_ERROR: f64 = 1e-13;
 const VECTOR_ERROR: f64 = 1e-9;
-/// More than the absolute error of a computed gap.
-const GAP_ERROR: f64 = 1e-20;
 
 /// What the spectrum says about one start. A number of steps is infinite where there is no bound.
 pub struct Expansion {
@@ -73,7 +71,7 @@ impl Expansion {
                 log_peak: log_add(log_peak, libm::log(mean)),
             }
         };
-        let gap = (spectrum.gap * (1.0 - SLACK) - GAP_ERROR).max(0.0);
+        let gap = (spectrum.gap.value * (1.0 - SLACK) - spectrum.gap.error).max(0.0);
         let least = spectrum.values.iter().map(|value| value.re).fold(0.0, f64::min);
         let squared_norm = 2.0 * log_norm + VALUE_ERROR;
         Self {

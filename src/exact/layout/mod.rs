@@ -31,6 +31,15 @@ pub struct Rows {
     pub values: Vec<f64>,
 }
 
+impl Rows {
+    /// The same, without the room that the lists kept for growing, which may be as much again.
+    pub fn compact(mut self) -> Self {
+        self.targets.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self
+    }
+}
+
 /// Calls `visit(from, to, value)` for each entry off the diagonal, row by row, freeing each block in turn.
 fn drain_entries(blocks: Vec<Rows>, mut visit: impl FnMut(usize, usize, f64)) {
     let mut from = 0;

@@ -6,6 +6,7 @@ use faer::{Mat, Side};
 use super::scaled::Scaled;
 use super::{Complex, Pairs, ranking};
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// About as many sparse multiply-adds as would take the same time, or `None` past a minute or two.
 pub fn cost(matrix: &Scaled, with_vectors: bool) -> Option<u64> {
@@ -16,7 +17,17 @@ pub fn cost(matrix: &Scaled, with_vectors: bool) -> Option<u64> {
 
 /// The first `count` eigenvalues, and the eigenvectors at the indices `wanted`.
 pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<Pairs> {
-    let whole = matrix.times(&Mat::identity(matrix.states(), matrix.states()));
+    // The matrices of this size that are alive at once, where a complex one counts twice.
+    let copies = match (wanted.is_empty(), matrix.is_symmetric()) {
+        (true, _) => 4.0,
+        (false, true) => 7.0,
+        (false, false) => 14.0,
+    };
+    let states = matrix.states();
+    let subject = format!("the whole spectrum of {states} states");
+    let remedy = format!("a `count` under {} needs no dense matrix", states / 5);
+    memory::check(subject, copies * 8.0 * (states * states) as f64, &remedy)?;
+    let whole = matrix.times(&Mat::identity(states, states));
     let (values, vectors) = match (wanted.is_empty(), matrix.is_symmetric()) {
         (true, true) => {
             let values = whole.self_adjoint_eigenvalues(Side::Lower).map_err(failure)?;

@@ -1,6 +1,8 @@
 //! Eigenvectors of a birth and death chain whose eigenvalues are known.
 
 use super::noise;
+use crate::backend::Progress;
+use crate::error::Result;
 use crate::exact::birth_death::BirthDeath;
 use crate::exact::sums::{add_multiple, dot};
 
@@ -11,12 +13,17 @@ const CLUSTER: f64 = 1e-3;
 const OFFSET: f64 = 4e-15;
 
 /// Orthonormal eigenvectors of the symmetrised I − M for its increasing eigenvalues `rates`.
-pub fn eigenvectors(chain: &BirthDeath, rates: &[f64]) -> Vec<Vec<f64>> {
+pub fn eigenvectors(
+    chain: &BirthDeath,
+    rates: &[f64],
+    progress: &Progress,
+) -> Result<Vec<Vec<f64>>> {
     let mut vectors: Vec<Vec<f64>> = Vec::new();
     for (index, &rate) in rates.iter().enumerate() {
         let cluster = &vectors[rates.partition_point(|&other| other < rate - CLUSTER)..];
         let mut vector: Vec<f64> = (0..chain.up.len()).map(|state| noise(state, index)).collect();
         for _ in 0..PASSES {
+            progress.add(0.0)?;
             solve(chain, rate - OFFSET, &mut vector);
             for other in cluster {
                 let overlap = dot(&vector, other);
@@ -27,7 +34,7 @@ pub fn eigenvectors(chain: &BirthDeath, rates: &[f64]) -> Vec<Vec<f64>> {
         }
         vectors.push(vector);
     }
-    vectors
+    Ok(vectors)
 }
 
 /// Replaces `vector` by (I − M − `shift`)⁻¹ `vector`, by elimination with row exchanges.

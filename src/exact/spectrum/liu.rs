@@ -1,6 +1,6 @@
 //! The spectrum of the independence sampler, in Liu's (1995) closed form.
 
-use super::{Complex, Spectrum};
+use super::{Complex, Gap, Spectrum};
 use crate::exact::layout::Independence;
 use crate::exact::sums::{log_add, log_sum};
 
@@ -37,6 +37,6 @@ pub fn spectrum(
     Spectrum {
         values: std::iter::once(1.0).chain(refusals).map(Complex::from).collect(),
         vectors: wanted.iter().map(vector).collect(),
-        gap: sampler.accepted(ranked[0]),
+        gap: Gap::accurate(sampler.accepted(ranked[0]), support.len()),
     }
 }

@@ -4,6 +4,7 @@
 //! chain, and has no entry above 1 however steep π is.
 
 mod dense;
+mod gap;
 mod inverse_iteration;
 mod liu;
 mod scaled;
@@ -13,17 +14,19 @@ mod unit_circle;
 
 pub use faer::c64 as Complex;
 
+pub use self::gap::Gap;
 use self::scaled::Scaled;
 use super::Operator;
 use super::birth_death::BirthDeath;
 use crate::error::{Error, Result};
+use crate::memory;
 
 /// The most numbers that a solver may hold in one block of vectors: 1 GiB.
 const MAX_BLOCK_ENTRIES: usize = 1 << 27;
+/// The bytes for each entry of an eigenvector: a real number, and two complex copies.
+const VECTOR_ENTRY_BYTES: f64 = 40.0;
 /// Eigenvalues closer than this in magnitude are tied.
 const TIE: f64 = 1e-10;
-/// A smaller gap has lost too many digits as 1 − β₁, and is found another way.
-const SMALL_GAP: f64 = 1e-5;
 
 /// The leading part of a chain's spectrum.
 #[derive(Clone, Debug)]
@@ -33,10 +36,8 @@ pub struct Spectrum {
     /// For each index asked for, √π·f at every state, where M f = β f. It has length 1, and the first of its
     /// large entries is positive. Unlike f itself, it is as accurate where π is tiny as anywhere.
     pub vectors: Vec<Vec<Complex>>,
-    /// 1 − β₁, with β₁ the second largest eigenvalue, or for a chain that is not reversible the second
-    /// largest magnitude. It keeps its relative accuracy down to 1e-300 for a path or an independence
-    /// sampler and to about 1e-16 for other reversible chains; otherwise it is good to about 1e-12.
-    pub gap: f64,
+    /// The gap, and how well it is known.
+    pub gap: Gap,
 }
 
 /// The first `count` eigenvalues, or all if there are fewer, and the eigenvectors at the indices `vectors`.
@@ -51,18 +52,20 @@ pub fn spectrum(operator: &Operator, count: usize, vectors: &[usize]) -> Result<
         vectors.iter().map(|index| index + 1).fold(count.max(2), usize::max).min(support.len());
     check_size("count", needed, support.len())?;
     check_size("vectors", vectors.len(), 4 * operator.states())?;
+    let bytes = VECTOR_ENTRY_BYTES * (vectors.len() * operator.states()) as f64;
+    memory::check("vectors", bytes, "ask for fewer")?;
 
     let mut spectrum = if support.len() == 1 {
         Spectrum {
             values: vec![Complex::ONE],
             vectors: vec![vec![Complex::ONE]; vectors.len()],
-            gap: 1.0,
+            gap: Gap { value: 1.0, error: 0.0 },
         }
     } else if let Some(sampler) = operator.reversible_step().and_then(|step| step.as_independence())
     {
         liu::spectrum(sampler, operator.log_pi(), &support, needed, vectors)
     } else if let Some(chain) = BirthDeath::of(operator) {
-        tridiagonal::spectrum(&chain, needed, vectors)
+        tridiagonal::spectrum(&chain, needed, vectors, operator.progress())?
     } else {
         general(operator, &support, needed, vectors)?
     };
@@ -72,6 +75,20 @@ pub fn spectrum(operator: &Operator, count: usize, vectors: &[usize]) -> Result<
         *vector = standardised(vector, &support, operator.states());
     }
     Ok(spectrum)
+}
+
+/// Refuses the spectrum of a chain with about so many `moves` out of each of its `states`, if that is
+/// sure not to fit in memory. This spares making the operator first.
+pub fn check_room_for_spectrum(states: usize, moves: usize, count: usize) -> Result<()> {
+    /// An entry takes at least this in the matrix and in its scaled copy together.
+    const ENTRY_BYTES: f64 = 8.0;
+    // A path or an independence sampler needs no block of vectors.
+    if moves <= 2 || !subspace::suits(states, count) {
+        return Ok(());
+    }
+    let block = subspace::bytes(states, subspace::first_width(count));
+    let bytes = block + ENTRY_BYTES * states as f64 * moves as f64;
+    memory::check(format!("the spectrum of {states} states"), bytes, subspace::REMEDY)
 }
 
 fn check_size(subject: &str, asked: usize, length: usize) -> Result<()> {
@@ -97,25 +114,13 @@ fn general(
     count: usize,
     wanted: &[usize],
 ) -> Result<Spectrum> {
-    let matrix = Scaled::new(operator, support);
+    let matrix = Scaled::new(operator, support)?;
     let Pairs { values, vectors } =
         match unit_circle::leading_pairs(operator, support, count, wanted) {
             Some(pairs) => pairs,
             None => leading_pairs(&matrix, count, wanted)?,
         };
-    let gap = if !operator.classes().is_irreducible() {
-        0.0
-    } else if !operator.is_reversible() {
-        if operator.classes().is_ergodic() { (1.0 - values[1].norm()).max(0.0) } else { 0.0 }
-    } else {
-        let second = values[1..].iter().map(|value| value.re).fold(-1.0, f64::max);
-        let is_known = second > 0.0 || count == support.len();
-        if is_known && second < 1.0 - SMALL_GAP {
-            1.0 - second
-        } else {
-            careful_gap(operator, support, matrix)?
-        }
-    };
+    let gap = Gap::find(operator, matrix, &values)?;
     Ok(Spectrum { values, vectors, gap })
 }
 
@@ -125,7 +130,7 @@ fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<Pair
     const MAX_WORK: u64 = 1 << 38;
     let states = matrix.states();
     let dense_cost = dense::cost(matrix, !wanted.is_empty());
-    if states > 200 && 5 * count < states {
+    if subspace::suits(states, count) {
         let found = subspace::leading_pairs(matrix, count, wanted, dense_cost.unwrap_or(MAX_WORK));
         if found.is_ok() || matrix.is_stopped() || dense_cost.is_none() {
             return found;
@@ -139,20 +144,6 @@ fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<Pair
         return Err(Error::input("count", problem));
     }
     dense::leading_pairs(matrix, count, wanted)
-}
-
-/// The gap of a reversible chain as the second eigenvalue of the Dirichlet form on the slowest few
-/// eigenvectors. That is a sum of squares, so the vectors' errors enter it squared.
-fn careful_gap(operator: &Operator, support: &[usize], matrix: Scaled) -> Result<f64> {
-    let indices: Vec<usize> = (0..support.len().min(6)).collect();
-    let Pairs { values, mut vectors } = leading_pairs(&matrix.lazy(), indices.len(), &indices)?;
-    let gaps: Vec<f64> = values.iter().map(|value| 2.0 * (1.0 - value.re)).collect();
-    if gaps[1] > SMALL_GAP {
-        return Ok(gaps[1]);
-    }
-    vectors.truncate(gaps.partition_point(|&gap| gap < 2.0 * gaps[1] + 1e-12));
-    let form = scaled::dirichlet_form(operator, support, &vectors);
-    Ok(form.self_adjoint_eigenvalues(faer::Side::Lower).map_err(dense::failure)?[1].max(0.0))
 }
 
 /// The indices of `values` in the order of [`Spectrum::values`], going by `size` for the magnitude.

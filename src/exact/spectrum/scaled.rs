@@ -4,6 +4,7 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use super::Complex;
+use crate::error::Result;
 use crate::exact::{Operator, Transitions};
 
 /// Columns that a sparse matrix multiplies at once: a cache line.
@@ -18,13 +19,12 @@ pub struct Scaled<'a> {
 }
 
 impl<'a> Scaled<'a> {
-    pub fn new(operator: &'a Operator, support: &[usize]) -> Self {
-        let stages = operator
-            .stages()
-            .iter()
-            .rev()
-            .map(|stage| stage.scaled_transpose(operator.log_pi(), support));
-        Self { operator, stages: stages.collect(), lazy: false }
+    pub fn new(operator: &'a Operator, support: &[usize]) -> Result<Self> {
+        let stages =
+            operator.stages().iter().rev().map(|stage| {
+                stage.scaled_transpose(operator.log_pi(), support, operator.progress())
+            });
+        Ok(Self { operator, stages: stages.collect::<Result<_>>()?, lazy: false })
     }
 
     /// The mean of this and the identity, whose eigenvalues are in the same order by value and by magnitude.

@@ -7,6 +7,25 @@ use faer::Mat;
 use super::scaled::Scaled;
 use super::{Complex, MAX_BLOCK_ENTRIES, Pairs, TIE, dense, noise, ranking};
 use crate::error::{Error, Result};
+use crate::memory;
+
+pub const REMEDY: &str = "a smaller `count` needs less, and `exact` far less";
+
+/// Whether so few of so many eigenvalues are wanted that iterating is quicker than the whole matrix.
+pub fn suits(states: usize, count: usize) -> bool {
+    states > 200 && count.saturating_mul(5) < states
+}
+
+/// The vectors in the block at first. Those beyond the `count` wanted speed the last of them up.
+pub fn first_width(count: usize) -> usize {
+    count + 4 + count / 4
+}
+
+/// The most memory that a block takes, with its image, their factors and the threads' bundles.
+pub fn bytes(states: usize, width: usize) -> f64 {
+    const COPIES: f64 = 6.0;
+    COPIES * 8.0 * states as f64 * width as f64
+}
 
 /// The first `count` eigenvalues, and the eigenvectors at the indices `wanted`, within `work` multiply-adds.
 pub fn leading_pairs(
@@ -18,7 +37,11 @@ pub fn leading_pairs(
     let states = matrix.states();
     let widest = (2 * MAX_BLOCK_ENTRIES / states).min(states / 2);
     let fitted = |width: usize| width.next_multiple_of(matrix.bundle_width()).min(widest);
-    let mut block = Mat::from_fn(states, fitted(count + 4 + count / 4), noise);
+    let with_room = |width: usize| {
+        let subject = format!("the spectrum of {states} states");
+        memory::check(subject, bytes(states, fitted(width)), REMEDY).map(|()| fitted(width))
+    };
+    let mut block = Mat::from_fn(states, with_room(first_width(count))?, noise);
     let mut filter = Filter { degree: 4, cut: 0.5 };
     let (mut longest, mut last_residual) = (32, f64::INFINITY);
     loop {
@@ -30,10 +53,11 @@ pub fn leading_pairs(
                 "the first {count} eigenvalues lie too close to the rest to be told apart in time"
             ))
         })?;
-        let ritz = Ritz::new(matrix, filter.apply(matrix, &block).qr().compute_thin_Q())?;
+        block = filter.apply(matrix, &block);
         if matrix.is_stopped() {
             return Err(Error::Interrupted);
         }
+        let ritz = Ritz::new(matrix, block.qr().compute_thin_Q())?;
         let residual = ritz.worst_residual(count);
         let (last_wanted, last_held) = (ritz.sizes[count - 1], ritz.sizes[block.ncols() - 1]);
         // A symmetric matrix's eigenvalue is within the residual, and within its square over the gap to
@@ -58,7 +82,7 @@ pub fn leading_pairs(
         (longest, last_residual) = ((2 * longest).min(1 << 20), residual);
         if stalled && longest > 64 {
             // The block ends inside a cluster of eigenvalues.
-            block.resize_with(states, fitted(block.ncols() * 3 / 2), noise);
+            block.resize_with(states, with_room(block.ncols() * 3 / 2)?, noise);
             last_residual = f64::INFINITY;
         }
     }

@@ -3,19 +3,31 @@
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::{Complex, Spectrum, inverse_iteration, ranking};
+use super::{Complex, Gap, Spectrum, inverse_iteration, ranking};
+use crate::backend::Progress;
+use crate::error::Result;
 use crate::exact::birth_death::BirthDeath;
 
 /// Eigenvalues sought together, which hides the time of a division.
 const LANES: usize = 16;
 
 /// The first `count` eigenvalues, at least two, and the eigenvectors at the indices `wanted`.
-pub fn spectrum(chain: &BirthDeath, count: usize, wanted: &[usize]) -> Spectrum {
+pub fn spectrum(
+    chain: &BirthDeath,
+    count: usize,
+    wanted: &[usize],
+    progress: &Progress,
+) -> Result<Spectrum> {
     let states = chain.up.len();
-    let mut rates = find(chain, (0..count).collect());
-    let gap = rates[1];
+    let mut rates = find(chain, (0..count).collect(), progress);
+    let gap = Gap::accurate(rates[1], states);
     let less_negative = count_below(chain, [2.0 - rates[count - 1].min(1.0); LANES])[0];
-    rates.extend(find(chain, (less_negative.max(count).max(states - count)..states).collect()));
+    rates.extend(find(
+        chain,
+        (less_negative.max(count).max(states - count)..states).collect(),
+        progress,
+    ));
+    progress.add(0.0)?;
 
     let values: Vec<Complex> = rates.iter().map(|rate| (1.0 - rate).into()).collect();
     let order = ranking(&values, |index| values[index].norm());
@@ -25,7 +37,8 @@ pub fn spectrum(chain: &BirthDeath, count: usize, wanted: &[usize]) -> Spectrum 
     let found = inverse_iteration::eigenvectors(
         chain,
         &distinct.iter().map(|&index| rates[index]).collect::<Vec<_>>(),
-    );
+        progress,
+    )?;
     let vector = |&rank: &usize| {
         found[distinct.partition_point(|&index| index < order[rank])]
             .iter()
@@ -33,17 +46,23 @@ pub fn spectrum(chain: &BirthDeath, count: usize, wanted: &[usize]) -> Spectrum 
             .collect()
     };
     let vectors = wanted.iter().map(vector).collect();
-    Spectrum { values: order[..count].iter().map(|&index| values[index]).collect(), vectors, gap }
+    Ok(Spectrum {
+        values: order[..count].iter().map(|&index| values[index]).collect(),
+        vectors,
+        gap,
+    })
 }
 
 /// The eigenvalues of I − M at `indices`, counting upwards from 0.
-fn find(chain: &BirthDeath, indices: Vec<usize>) -> Vec<f64> {
+fn find(chain: &BirthDeath, indices: Vec<usize>, progress: &Progress) -> Vec<f64> {
     /// Anything less is zero.
     const LEAST: f64 = 1e-305;
     let bisect = |indices: &[usize]| {
         // Halving the range of bit patterns finds the exponent first, however small, and then the digits.
         let mut ranges = [(LEAST.to_bits(), 2.0_f64.to_bits()); LANES];
-        while ranges[..indices.len()].iter().any(|(low, high)| high - low > 1) {
+        while !progress.is_cancelled()
+            && ranges[..indices.len()].iter().any(|(low, high)| high - low > 1)
+        {
             let middles = ranges.map(|(low, high)| low.midpoint(high));
             let below = count_below(chain, middles.map(f64::from_bits));
             for (lane, &index) in indices.iter().enumerate() {

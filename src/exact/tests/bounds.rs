@@ -19,12 +19,12 @@ fn checked(operator: &Operator, initial: &[f64], epsilon: f64, log_sobolev: Opti
         &[],
         &mut |_, _| {},
     ) {
-        Crossing::At(step) => step as f64,
+        Crossing::At(step) | Crossing::Near { step, .. } => step as f64,
         Crossing::Never => f64::INFINITY,
         Crossing::Beyond(step) => panic!("not mixed at {step}"),
     };
     for bound in &found.proved {
-        let truth = if bound.of == Quantity::Gap { found.gap } else { steps };
+        let truth = if bound.of == Quantity::Gap { found.gap.value } else { steps };
         let holds =
             if bound.side == Side::Lower { bound.value <= truth } else { bound.value >= truth };
         assert!(holds, "{bound:?} against {truth}");
@@ -69,8 +69,13 @@ fn a_line_gets_the_same_bounds_with_its_states_shuffled() {
 #[test]
 fn weighted_paths_and_l2_follow_an_exponential_fall() {
     let found = checked(&path(2000, |x| x * 0.5_f64.ln()), &point_mass(2000, 1999), 0.25, None);
-    assert!(value(&found.proved, "weighted-paths", Quantity::Gap, Side::Lower) > 0.99 * found.gap);
-    assert!(value(&found.proved, "canonical-paths", Quantity::Gap, Side::Lower) < 0.01 * found.gap);
+    assert!(
+        value(&found.proved, "weighted-paths", Quantity::Gap, Side::Lower) > 0.99 * found.gap.value
+    );
+    assert!(
+        value(&found.proved, "canonical-paths", Quantity::Gap, Side::Lower)
+            < 0.01 * found.gap.value
+    );
     assert!(value(&found.proved, "l2", Quantity::MixingTime, Side::Upper) < 2.0 * 8000.0);
 }
 
@@ -91,11 +96,15 @@ fn spins_get_true_bounds_hot_cold_and_periodic() {
         0.25,
         Some(0.5 / 11.0),
     );
-    assert_near(value(&free.proved, "log-sobolev", Quantity::Gap, Side::Lower), free.gap, 1e-8);
+    assert_near(
+        value(&free.proved, "log-sobolev", Quantity::Gap, Side::Lower),
+        free.gap.value,
+        1e-8,
+    );
     for beta in [0.8, 2.0] {
         let cold =
             checked(&random_scan(ising(3, 3, beta), metropolis), &point_mass(512, 0), 0.25, None);
-        assert!(value(&cold.proved, "cheeger", Quantity::Gap, Side::Upper) < 20.0 * cold.gap);
+        assert!(value(&cold.proved, "cheeger", Quantity::Gap, Side::Upper) < 20.0 * cold.gap.value);
         assert!(
             cold.indicative.iter().any(|it| it.bound.name == "cheeger" && it.bound.value > 0.0)
         );

@@ -35,7 +35,7 @@ fn paths_match_an_independent_program_and_a_closed_form() {
     let expected =
         [1.0, 0.603704770249, 0.525081844696, 0.506221705751, 0.501552435373, 0.500387922756];
     assert_all_near(&real_values(&path(200, |x| x * x * 0.5_f64.ln()), 6), &expected, 1e-11);
-    let gap = spectrum(&path(50_000, |x| x * 0.5_f64.ln()), 1, &[]).unwrap().gap;
+    let gap = spectrum(&path(50_000, |x| x * 0.5_f64.ln()), 1, &[]).unwrap().gap.value;
     assert_near(gap, 0.75 - 0.5_f64.sqrt() * (PI / 50_000.0).cos(), 1e-11);
     let (slow, next) = ((PI / 50.0).cos(), (PI / 25.0).cos());
     assert_all_near(&real_values(&path(50, |_| 0.0), 5), &[1.0, slow, -slow, next, -next], 1e-14);
@@ -49,10 +49,11 @@ fn paths_match_an_independent_program_and_a_closed_form() {
 #[test]
 fn a_tiny_gap_keeps_its_digits() {
     // The slow eigenfunction of two wells and a barrier is (1, 0, −1).
-    let gap = spectrum(&path(3, |x| if x == 1.0 { -200.0 } else { 0.0 }), 2, &[]).unwrap().gap;
+    let gap =
+        spectrum(&path(3, |x| if x == 1.0 { -200.0 } else { 0.0 }), 2, &[]).unwrap().gap.value;
     assert_near(gap / (0.5 * (-200.0_f64).exp()), 1.0, 1e-12);
     let square = random_scan(vec![0.0, -36.0, -36.0, 0.0], metropolis);
-    assert_near(spectrum(&square, 2, &[]).unwrap().gap / (-36.0_f64).exp(), 1.0, 1e-9);
+    assert_near(spectrum(&square, 2, &[]).unwrap().gap.value / (-36.0_f64).exp(), 1.0, 1e-9);
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn iteration_finds_every_copy_of_a_repeated_eigenvalue() {
         &[&[1.0, -1.0][..], &[11.0 / 13.0; 4]].concat(),
         1e-12,
     );
-    assert_near(spectrum(&periodic, 2, &[]).unwrap().gap, 2.0 / 13.0, 1e-12);
+    assert_near(spectrum(&periodic, 2, &[]).unwrap().gap.value, 2.0 / 13.0, 1e-12);
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn a_one_way_ring_has_complex_eigenvalues() {
         0.0,
         1e-13,
     );
-    assert_near(found.gap, 1.0 - turn.norm(), 1e-13);
+    assert_near(found.gap.value, 1.0 - turn.norm(), 1e-13);
     assert_eigenpairs(&ring, 7);
     assert!(spectrum(&ring, 3, &[7]).is_err());
 }
@@ -147,7 +148,7 @@ fn lius_formulas_give_eigenpairs() {
     let step = Transitions::independence(&weights, vec![0.1, 0.2, 0.05, 0.1, 0.05, 0.1]).unwrap();
     let operator = Operator::reversible(weights, step);
     assert_eigenpairs(&operator, 5);
-    assert_near(spectrum(&operator, 2, &[]).unwrap().gap, 0.05 * 13.0 / 5.0, 1e-15);
+    assert_near(spectrum(&operator, 2, &[]).unwrap().gap.value, 0.05 * 13.0 / 5.0, 1e-15);
 }
 
 proptest! {
@@ -158,6 +159,6 @@ proptest! {
         let operator = Operator::reversible(weights, transitions(&matrix));
         assert_eigenpairs(&operator, matrix.len());
         let second = real_values(&operator, matrix.len())[1..].iter().copied().fold(-1.0, f64::max);
-        assert_near(spectrum(&operator, 1, &[]).unwrap().gap, 1.0 - second, 1e-12);
+        assert_near(spectrum(&operator, 1, &[]).unwrap().gap.value, 1.0 - second, 1e-12);
     }
 }
