@@ -110,14 +110,12 @@ impl Ising {
                 |site| sweep.pull_at_turn(state, site) == 0.0 && self.has_slight_field(site);
             (0..self.sites()).filter(|&site| !is_sure(site)).count()
         };
-        let most = self.sites() as usize / 2;
-        if (0..self.sites()).filter(|&site| self.has_slight_field(site)).nth(most).is_none() {
-            return Vec::from_iter(self.balanced());
-        }
-        let stripes = self.stripes();
-        match stripes.as_ref().map(unsure_sites) {
-            Some(0) => Vec::from_iter(stripes),
-            Some(unsure) if unsure <= most => self.balanced().into_iter().chain(stripes).collect(),
+        let stripes = self.stripes().map(|stripes| (unsure_sites(&stripes), stripes));
+        match stripes {
+            Some((0, stripes)) => vec![stripes],
+            Some((unsure, stripes)) if unsure <= self.sites() as usize / 2 => {
+                self.balanced().into_iter().chain([stripes]).collect()
+            }
             _ => Vec::from_iter(self.balanced()),
         }
     }
