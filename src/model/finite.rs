@@ -11,8 +11,9 @@ use super::settings::Settings;
 use super::stochastic::Stochastic;
 use super::weights::{self, Weights, heaviest};
 use super::{Definition, Key, Model};
+use crate::backend::Progress;
 use crate::error::{Error, Result};
-use crate::exact::{Operator, Transitions};
+use crate::exact::{Operator, Transitions, watched};
 use crate::kernel::Pairing;
 
 pub const DEFINITION: Definition = Definition {
@@ -87,7 +88,10 @@ fn from_transition(settings: &mut Settings, rule: &Rule) -> Result<Finite> {
         ));
     }
     let (matrix, pace) = (Stochastic::read(settings, "transition")?, rule.pace());
-    let operator = matrix.finished(pace)?;
+    let progress = settings.engine.progress();
+    progress.begin("finding the stationary law", 0.0);
+    // The operator is kept for later jobs, so it lets go of the builder's handle.
+    let operator = watched(progress, || matrix.finished(pace))?.stopped_by(&Progress::default());
     let log_pi = operator.log_pi().to_vec();
     let states =
         Weights::new(settings, 0, log_pi.iter().map(|log_pi| log_pi.max(-1e30)).collect())?;
