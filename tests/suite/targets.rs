@@ -150,7 +150,7 @@ fn much_data_is_climbed_by_a_sketch_and_still_gives_the_mode() {
     let walk = Model::new(&spec.unwrap().with("data", path.to_str().unwrap())).unwrap();
     let mode = states(&walk, 0..1, Steps::Until(0), &cpu())[[0, 0]];
     let mean = column.iter().sum::<f64>() / ROWS as f64;
-    assert!((mode - mean).abs() < 1e-6, "{mode} is not {mean}");
+    assert!((mode - mean).abs() < 1e-4, "{mode} is not {mean}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Ball;
-use crate::backend::Origin;
+use crate::backend::{Origin, Progress};
 use crate::error::{Error, Result};
 use crate::formula::Formula;
 use crate::geometry::Body;
@@ -29,6 +29,13 @@ impl SurveyedBall {
     pub fn new(ball: Ball) -> Self {
         let survey = Survey::new(&ball.landscape, &ball.frame.origin, ball.frame.scale);
         Self { ball, survey, probes: Probes::default(), envelope: OnceLock::new() }
+    }
+
+    /// Probes a costly density now, while that can be cancelled.
+    pub fn prepare(&self, start: Option<&[f64]>, progress: &Progress) -> Result<()> {
+        let ball = &self.ball;
+        let start = encode(ball.coordinates(start.unwrap_or(&ball.frame.origin)));
+        self.probes.prepare(&ball.placed(), &ball.proposal(), &ball.rule, &start, progress)
     }
 
     /// A start at each point that a kernel can hold.

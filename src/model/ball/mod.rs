@@ -46,6 +46,9 @@ const PROPOSALS: [(&str, Kind); 3] =
 const STARTS: [(&str, bool); 4] =
     [("center", false), ("centre", false), ("mode", true), ("worst", false)];
 
+/// Arithmetic operations to spend on looking for NaN between the centre and the far points.
+const SCAN_WORK: usize = 500_000_000;
+
 /// A walk and its coordinates.
 pub struct Ball {
     landscape: Landscape,
@@ -121,7 +124,9 @@ fn build(settings: &mut Settings) -> Result<Model> {
     if let Some(x) = &given {
         ball.hold_exactly(x)?;
     }
-    Model::assemble(settings, SurveyedBall::new(ball), |SurveyedBall { ball, .. }, _, value| {
+    let surveyed = SurveyedBall::new(ball);
+    surveyed.prepare(given.as_deref(), settings.engine.progress())?;
+    Model::assemble(settings, surveyed, |SurveyedBall { ball, .. }, _, value| {
         let x = match (&given, named(value, &STARTS)) {
             (Some(x), _) => x,
             (None, Some((_, true))) => &ball.frame.origin[..],
@@ -151,18 +156,19 @@ fn find_mode(
     unit: f64,
     progress: &Progress,
 ) -> Result<Vec<f64>> {
-    let (body, far_points) = (&landscape.body, landscape.body.far_points());
+    let body = &landscape.body;
+    let mut weighty = given.filter(|_| !landscape.is_flat());
+    let centre = (weighty.is_none() || !body.is_everywhere()).then(|| body.centre().to_vec());
+    let far_points = body.far_points();
     let inner = far_points.iter().flat_map(|far| Landscape::inward(far, body.centre()).skip(50));
-    let mut weighty = given.filter(|_| landscape.log_density.as_constant().is_none());
-    for x in [body.centre().to_vec()]
-        .into_iter()
-        .filter(|_| weighty.is_none() || !body.is_everywhere())
-        .chain(inner)
-        .collect::<Vec<_>>()
-    {
+    for (tried, x) in centre.into_iter().chain(inner).enumerate() {
+        if weighty.is_some() && tried * landscape.cost() > SCAN_WORK {
+            break;
+        }
         if landscape.level(&x)?.is_finite() {
             weighty.get_or_insert(x);
         }
+        progress.add(0.0)?;
     }
     landscape.mode(&weighty.ok_or_else(weightless)?, unit, progress)
 }

@@ -1,7 +1,5 @@
 //! A grid as each of the three kernels that can run it.
 
-use std::ptr;
-
 use super::Grid;
 use super::points::{Listing, Mesh};
 use crate::backend::Progress;
@@ -93,7 +91,7 @@ impl Grid {
         let lowest: Vec<_> = self.origin.iter().map(|origin| (low - origin) as f32).collect();
         let tabulated = |formula: &Formula| {
             let (mut offset, mut tables) = (0.0, Vec::new());
-            let along_axes = if ptr::eq(formula, &self.landscape.log_density) {
+            let along_axes = if self.placed().is_log_density(formula) {
                 axes.to_vec()
             } else {
                 let terms = formula.separate(axes.len())?;
@@ -154,6 +152,12 @@ impl Grid {
 
     fn proposal(&self) -> Proposal {
         Proposal::new(Kind::Neighbour, self.landscape.dim, Vec::new())
+    }
+
+    /// Probes a costly density now, while that can be cancelled.
+    pub(super) fn prepare(&self, start: &[f64], progress: &Progress) -> Result<()> {
+        let start = self.encode(start);
+        self.probes.prepare(&self.placed(), &self.proposal(), &self.rule, &start, progress)
     }
 
     pub(super) fn density(&self, start: &[u32]) -> Result<Density> {

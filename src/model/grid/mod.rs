@@ -110,7 +110,9 @@ fn build(settings: &mut Settings) -> Result<Model> {
         for multiples in body.far_points().iter().filter_map(|x| grid.mesh.snap(body, x, |_| true))
         {
             grid.landscape.level(&grid.mesh.point(&multiples))?;
+            progress.add(0.0)?;
         }
+        grid.prepare(given.as_ref().unwrap_or(&grid.origin), progress)?;
     }
     Model::assemble(settings, grid, |grid, _, value| {
         let multiples = match (given, named(value, &NAMES)) {

@@ -12,8 +12,8 @@ const TRIALS: usize = 4000;
 const SUCCESSES: usize = 10;
 /// The costliest density that is drawn by rejection. Trials of a costlier one would take over a second.
 const MAX_TRIAL_COST: usize = 250_000;
-/// The costliest that is expanded as a quadratic, which is some tens of times slower than evaluating it.
-const MAX_EXPANSION_COST: usize = 40_000_000;
+/// The most products of two terms in expanding a sum over rows as a quadratic: a few seconds.
+const MAX_EXPANSION: usize = 100_000_000;
 /// Pieces in the envelope of each axis of a product law.
 const PIECES: usize = 512;
 
@@ -83,7 +83,7 @@ impl Landscape {
     }
 
     fn gaussian(&self, near: &[f64]) -> Option<Envelope> {
-        if self.cost() > MAX_EXPANSION_COST {
+        if self.log_density.rows() * (self.dim + 2).pow(2) > MAX_EXPANSION {
             return None;
         }
         let (curvature, slope) = self.log_density.quadratic(self.dim, near)?;

@@ -92,7 +92,11 @@ impl Placed<'_> {
         let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
         let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
         for (name, formula, constant) in self.landscape.watched(more) {
-            if ![origin, &self.point(start)].into_iter().all(|x| formula.eval(x).is_finite()) {
+            let is_finite = |x: &Vec<f64>| formula.eval(x).is_finite();
+            // The log-density, which may be costly, is known to be finite at both.
+            if !self.is_log_density(formula)
+                && ![origin, &self.point(start)].into_iter().all(is_finite)
+            {
                 return Err(unwatchable(name));
             }
             let (gauge, offset) = ready(formula).unwrap_or_else(|| {
@@ -120,9 +124,14 @@ impl Placed<'_> {
         Ok((gauges, statistics))
     }
 
+    /// Whether a watched formula is the landscape's own.
+    pub fn is_log_density(&self, formula: &Formula) -> bool {
+        std::ptr::eq(formula, &self.landscape.log_density)
+    }
+
     /// The density's own program as a gauge, and its offset, if `formula` is the log-density.
     pub fn gauge_of(&self, density: &Density, formula: &Formula) -> Option<(Gauge, f64)> {
-        std::ptr::eq(formula, &self.landscape.log_density)
+        self.is_log_density(formula)
             .then(|| (Gauge::Formula(density.program.clone()), density.program.offset()))
     }
 

@@ -1,11 +1,13 @@
 //! Finding the point that a kernel counts its coordinates from: a mode, where the density has one.
 
 use faer::{Mat, Side, linalg::solvers::Solve};
+use fearless_simd::Level;
 
+use super::Landscape;
 use super::climb::{LEAST_SWEEPS, climb};
-use super::{Landscape, shifted};
 use crate::backend::Progress;
 use crate::error::Result;
+use crate::formula::{Frame, LANES, Program};
 
 /// Arithmetic operations in a climb: under a second. A costly density gets more, for its fewest sweeps.
 pub const CLIMB_WORK: usize = 200_000_000;
@@ -47,7 +49,7 @@ impl Landscape {
         progress.begin("finding a mode", 0.0);
         let sketch = self.sketch_to_climb();
         let climbed = sketch.as_ref().unwrap_or(self);
-        let top = climbed.climb(from.clone(), [delta, 1.0], is_inside, CLIMB_WORK, progress);
+        let top = climbed.climb(from.clone(), delta, 1.0, is_inside, CLIMB_WORK, progress);
         let is_weighty =
             sketch.is_none() || self.log_density.eval(&scaled(&top, delta)).is_finite();
         progress.add(0.0)?;
@@ -63,7 +65,7 @@ impl Landscape {
         progress: &Progress,
     ) -> Vec<f64> {
         let is_inside = |u: &[f64]| self.body.contains(&scaled(u, unit));
-        let top = self.climb(scaled(from, 1.0 / unit), [unit, FINEST], is_inside, work, progress);
+        let top = self.climb(scaled(from, 1.0 / unit), unit, FINEST, is_inside, work, progress);
         scaled(&top, unit)
     }
 
@@ -71,7 +73,8 @@ impl Landscape {
     fn climb(
         &self,
         from: Vec<f64>,
-        [unit, finest]: [f64; 2],
+        unit: f64,
+        finest: f64,
         is_inside: impl Fn(&[f64]) -> bool,
         work: usize,
         progress: &Progress,
@@ -97,17 +100,16 @@ impl Landscape {
         let widths = sketch.widths(&x, unit);
         let factored = sketch.curvature(&x, &widths).and_then(|it| it.llt(Side::Lower).ok());
         let Some(curvature) = factored else { return x };
-        let height = |x: &[f64]| if progress.is_cancelled() { f64::NAN } else { self.height(x) };
-        let mut level = height(&x);
-        for _ in 0..NEWTON_STEPS.min(MAX_CLIMB_WORK / (2 * self.dim * self.cost())) {
-            let slope = |axis: usize| {
-                let [up, down] = [1.0, -1.0].map(|sign| shifted(&x, axis, sign * widths[axis]));
-                (height(&up) - height(&down)) / 2.0
-            };
-            let step = curvature.solve(Mat::from_fn(self.dim, 1, |axis, _| slope(axis)));
+        let mut level = self.height(&x);
+        for _ in 0..NEWTON_STEPS {
+            if progress.is_cancelled() {
+                break;
+            }
+            let slopes = self.slopes(&x, &widths);
+            let step = curvature.solve(Mat::from_fn(self.dim, 1, |axis, _| slopes[axis]));
             let next: Vec<_> =
                 (0..self.dim).map(|axis| x[axis] + widths[axis] * step[(axis, 0)]).collect();
-            let gain = height(&next) - level;
+            let gain = self.height(&next) - level;
             if gain > 0.0 {
                 x = next;
                 level += gain;
@@ -118,6 +120,27 @@ impl Landscape {
             }
         }
         x
+    }
+
+    /// The rise in the log-density over a step along each axis, by central differences. A program
+    /// finds [`LANES`] levels sooner than `f64` finds one.
+    fn slopes(&self, x: &[f64], steps: &[f64]) -> Vec<f64> {
+        let program =
+            Program::compile(&self.log_density, &Frame { origin: x.to_vec(), scale: 1.0 });
+        let mut slopes = Vec::new();
+        for chunk in steps.chunks(LANES / 2) {
+            let mut points = vec![[0.0; LANES]; self.dim];
+            for (pair, &step) in chunk.iter().enumerate() {
+                let axis = &mut points[slopes.len() + pair];
+                axis[2 * pair] = step as f32;
+                axis[2 * pair + 1] = -step as f32;
+            }
+            let mut levels = [0.0; LANES];
+            program.run(Level::new(), &points, &mut program.scratch(), &mut levels);
+            let pairs = levels.chunks(2).take(chunk.len());
+            slopes.extend(pairs.map(|pair| f64::from(pair[0] - pair[1]) / 2.0));
+        }
+        slopes
     }
 
     /// The first point of the body with some weight on the way from `x` to `anchor`.

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fearless_simd::Level;
 
-use super::{FARTHEST, Placed, encode, stream};
+use super::{FARTHEST, Placed, between, encode, stream};
+use crate::backend::Progress;
 use crate::error::Result;
-use crate::formula::{LANES, Program};
+use crate::formula::{LANES, Program, VOID};
 use crate::kernel::States;
 use crate::kernel::gauges::Points;
 use crate::kernel::proposal::{Kind, Proposal};
@@ -26,11 +27,14 @@ const WORK: usize = 200_000_000;
 const LEAST_MOVES: usize = 4;
 /// Sweeps on the way to the typical set. Moves are tried after each.
 const SWEEPS: usize = 8;
+/// A density that costs more than this may take over a second to probe.
+const COSTLY: usize = 500_000;
 
 /// A density's program, and what has been found out about it. They belong to one walk in one frame.
 #[derive(Default)]
 pub struct Probes {
     program: OnceLock<Program>,
+    level_at_origin: OnceLock<f64>,
     /// Whether to stay near the start and the mode, as will do for a walk that only tunes another.
     is_brief: bool,
     /// Whether `f32` fails on the way from each point that was tried.
@@ -51,9 +55,48 @@ impl Probes {
         rule: &Rule,
         start: &[u32],
     ) -> Result<Density> {
-        let formula = &placed.landscape.log_density;
-        let program = self.program.get_or_init(|| Program::compile(formula, &placed.frame));
-        let probe = Probe { placed, program, proposal, rule };
+        let progress = Progress::default();
+        let probe = self.probe(placed, proposal, rule, &progress);
+        Ok(Density {
+            formula: placed.landscape.log_density.clone(),
+            frame: placed.frame.clone(),
+            program: probe.program.clone(),
+            needs_f64: self.needs_f64(&probe, start)?,
+        })
+    }
+
+    /// Does the work of [`Self::density`] ahead of time and under `progress`, if it is long.
+    pub fn prepare(
+        &self,
+        placed: &Placed,
+        proposal: &Proposal,
+        rule: &Rule,
+        start: &[u32],
+        progress: &Progress,
+    ) -> Result<()> {
+        if placed.landscape.cost() > COSTLY {
+            progress.begin("checking the precision", 0.0);
+            self.needs_f64(&self.probe(placed, proposal, rule, progress), start)?;
+        }
+        Ok(())
+    }
+
+    fn probe<'a>(
+        &'a self,
+        placed: &'a Placed,
+        proposal: &'a Proposal,
+        rule: &'a Rule,
+        progress: &'a Progress,
+    ) -> Probe<'a> {
+        let Placed { landscape, frame } = placed;
+        let program = self.program.get_or_init(|| Program::compile(&landscape.log_density, frame));
+        let top = self.level_at_origin.get_or_init(|| landscape.log_density.eval(&frame.origin));
+        // Typical points are about dim/2 below a mode.
+        let in_transit = top - 10.0 * landscape.dim as f64 - 100.0;
+        Probe { placed, program, proposal, rule, progress, in_transit }
+    }
+
+    fn needs_f64(&self, probe: &Probe, start: &[u32]) -> Result<bool> {
         let verdicts = || self.verdicts.lock().unwrap_or_else(PoisonError::into_inner);
         let mut needs_f64 = false;
         for from in [start.to_vec(), vec![0; start.len()]] {
@@ -62,18 +105,13 @@ impl Probes {
                 Some(fails) => fails,
                 None => {
                     probe.error(&probe.nearby(&from)?) > TOLERANCE
-                        || (!self.is_brief && probe.error(&probe.typical(&from)) > TOLERANCE)
+                        || (!self.is_brief && probe.fails_where_typical(&from)?)
                 }
             };
             verdicts().insert(from, fails);
             needs_f64 |= fails;
         }
-        Ok(Density {
-            formula: formula.clone(),
-            frame: placed.frame.clone(),
-            program: program.clone(),
-            needs_f64,
-        })
+        Ok(needs_f64)
     }
 }
 
@@ -89,6 +127,9 @@ struct Probe<'a> {
     program: &'a Program,
     proposal: &'a Proposal,
     rule: &'a Rule,
+    progress: &'a Progress,
+    /// Levels under this are far below the typical set.
+    in_transit: f64,
 }
 
 /// A proposed move between two states, with the level of each in `f64`.
@@ -115,30 +156,49 @@ impl Probe<'_> {
         self.walk(from.into(), self.moves(), &mut stream(0), along_axis, level)
     }
 
-    /// Moves like the chain's own, from points on the way from a state to the typical set.
-    fn typical(&self, from: &[u32]) -> Vec<Trial> {
+    /// Whether `f32` fails on the way from a state to the typical set: in moves like the chain's own,
+    /// or by a wall that is not there in `f64`.
+    fn fails_where_typical(&self, from: &[u32]) -> Result<bool> {
         let Placed { landscape, frame } = self.placed;
-        if landscape.is_flat() {
-            return Vec::new();
+        let sweeps = landscape.sweeps_for(WORK).min(SWEEPS);
+        if landscape.is_flat() || sweeps == 0 {
+            return Ok(false);
         }
-        let is_grid = self.proposal.kind == Kind::Neighbour;
         let mut stream = stream(1);
         let mut trials = Vec::new();
-        let sweeps = landscape.sweeps_for(WORK).min(SWEEPS);
+        let mut outskirts = Vec::new();
         for x in landscape.wander(&self.placed.point(from), frame.scale).take(sweeps) {
-            let coordinates = x.iter().zip(&frame.origin).map(|(x, at)| (x - at) / frame.scale);
-            if coordinates.clone().any(|u| u.abs() > FARTHEST) {
-                break;
-            }
-            let state = encode(coordinates.map(|u| if is_grid { u.round() } else { u }));
-            if landscape.height(&self.placed.point(&state)).is_finite() {
-                let step = |stream: &mut Stream| self.step(stream);
-                let level = |x: &[f64]| Ok(landscape.height(x));
-                let walked = self.walk(state, self.moves() / sweeps, &mut stream, step, level);
-                trials.extend(walked.into_iter().flatten());
-            }
+            let Some((state, level)) = self.weighty_state(&x) else { continue };
+            let step = |stream: &mut Stream| self.step(stream);
+            let height = |x: &[f64]| Ok(landscape.height(x));
+            trials.extend(self.walk(state, self.moves() / sweeps, &mut stream, step, height)?);
+            outskirts.extend(self.outskirts(&x, level));
         }
-        trials
+        let has_false_wall = self.levels(&outskirts.concat()).contains(&VOID);
+        Ok(has_false_wall || self.error(&trials) > TOLERANCE)
+    }
+
+    /// States beyond a typical point, about as far out as one chain in a million goes. A Gaussian's
+    /// radius is √dim ± 0.7, and its level varies by √(dim/2).
+    fn outskirts(&self, x: &[f64], level: f64) -> Vec<Arc<[u32]>> {
+        let radius = (x.len() as f64).sqrt();
+        let least = (level - 3.0 * radius - 10.0).max(self.in_transit);
+        let farther = |by: f64| between(&self.placed.frame.origin, x, 1.0 + by / radius);
+        let states = [1.0, 2.0, 3.0].into_iter().filter_map(|by| self.weighty_state(&farther(by)));
+        states.filter(|&(_, level)| level > least).map(|(state, _)| state).collect()
+    }
+
+    /// The state nearest to `x` and its level, if it is within reach and has weight.
+    fn weighty_state(&self, x: &[f64]) -> Option<(Arc<[u32]>, f64)> {
+        let Placed { landscape, frame } = self.placed;
+        let coordinates = x.iter().zip(&frame.origin).map(|(x, at)| (x - at) / frame.scale);
+        if coordinates.clone().any(|u| u.abs() > FARTHEST) {
+            return None;
+        }
+        let is_grid = self.proposal.kind == Kind::Neighbour;
+        let state = encode(coordinates.map(|u| if is_grid { u.round() } else { u }));
+        let level = landscape.height(&self.placed.point(&state));
+        level.is_finite().then_some((state, level))
     }
 
     /// A step in about the proposal's law.
@@ -177,6 +237,7 @@ impl Probe<'_> {
             if !self.placed.landscape.body.contains(&x) {
                 continue;
             }
+            self.progress.add(0.0)?;
             let proposed = level_at(&x)?;
             trials.push(Trial { states: [at.clone(), next.clone()], levels: [level, proposed] });
             if proposed.is_finite() && stream.fraction() < self.rule.chance(proposed - level) {
@@ -187,25 +248,32 @@ impl Probe<'_> {
         Ok(trials)
     }
 
+    /// The program's value at each of up to [`LANES`] states.
+    fn levels(&self, states: &[u32]) -> Vec<f32> {
+        let dim = self.proposal.dim;
+        let mut levels = [0.0; LANES];
+        if !states.is_empty() {
+            let points = Points::load(dim, States::new(states, dim));
+            // Every SIMD level gives the same bits.
+            self.program.run(Level::new(), points.axes(), &mut self.program.scratch(), &mut levels);
+        }
+        levels[..states.len() / dim].to_vec()
+    }
+
     /// The mean error that `f32` would have made in the chance of accepting.
     fn error(&self, trials: &[Trial]) -> f64 {
         if trials.is_empty() {
             return 0.0;
         }
-        let Placed { landscape, frame } = self.placed;
-        let states = trials.iter().flat_map(|trial| trial.states.concat()).collect::<Vec<_>>();
-        let points = Points::load(landscape.dim, States::new(&states, landscape.dim));
-        let mut levels = [0.0; LANES];
-        // Every SIMD level gives the same bits.
-        self.program.run(Level::new(), points.axes(), &mut self.program.scratch(), &mut levels);
-        let in_transit = landscape.height(&frame.origin) - 10.0 * landscape.dim as f64 - 100.0;
+        let states: Vec<_> = trials.iter().flat_map(|trial| trial.states.concat()).collect();
+        let levels = self.levels(&states);
         let error = |(trial, rounded): (&Trial, &[f32])| {
             let rise = trial.levels[1] - trial.levels[0];
             let rounded = f64::from(rounded[1] - rounded[0]);
             let miss = |sign: f64| {
                 (self.rule.chance(sign * rounded) - self.rule.chance(sign * rise)).abs()
             };
-            let weight = if trial.levels[0] < in_transit { WEIGHT_IN_TRANSIT } else { 1.0 };
+            let weight = if trial.levels[0] < self.in_transit { WEIGHT_IN_TRANSIT } else { 1.0 };
             // A move is as likely to be met backwards, so both directions count.
             weight * miss(1.0).midpoint(miss(-1.0))
         };

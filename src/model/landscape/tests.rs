@@ -166,7 +166,8 @@ fn f64_is_used_only_where_the_chain_stays_and_is_announced() {
         (2, "abs(1e8 - r2/2)", true),
         // These underflow in `f32` only once the chain has left the mode.
         (200, "log(sum(rows, exp(-w*r2)))", true),
-        (200, "log(tanh(exp(-r2/2)))", true),
+        (140, "log(tanh(exp(-r2/2)))", true),
+        (50, "log(tanh(exp(-r2/2)))", false),
     ] {
         let keys =
             format!("dim={dim}; step=0.15; start=0; data={{w=[0.5]}}; log_density='{density}'");
@@ -260,7 +261,7 @@ fn corners_are_offered_only_where_shared_moves_keep_order() {
         "log(x1 - x2 + 3)",
         "-log(x1 + x2 + 3)",
         "log(x1 + x2 + 3)",
-        "if(x1 == 0, -inf, x2)",
+        "if(x1 == 0, -inf, 0) + x2",
         "if(x1 + x2 == 0, -inf, 0)",
     ];
     let mut offered = 0;

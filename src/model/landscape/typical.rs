@@ -16,6 +16,8 @@ const LIGHTER: f64 = 4.0;
 /// The most sweeps, and arithmetic operations, in the search for a typical point.
 const SWEEPS: usize = 600;
 const WORK: usize = 500_000_000;
+/// An interval that is too long shrinks at once, while one that is too short grows slowly.
+const FIRST_INTERVAL: f64 = 256.0;
 /// Evaluations in a usual update of one coordinate, and in the longest.
 const USUAL_TRIES: usize = 3;
 const MAX_TRIES: usize = 60;
@@ -27,7 +29,7 @@ impl Landscape {
         let mut stream = stream(0);
         let mut x = from.to_vec();
         let mut level = self.height(from);
-        let mut lengths = vec![unit; self.dim];
+        let mut lengths = vec![FIRST_INTERVAL * unit; self.dim];
         std::iter::repeat_with(move || {
             for (axis, length) in lengths.iter_mut().enumerate() {
                 let slice = level + libm::log(stream.fraction());
