@@ -130,7 +130,9 @@ impl Gauges {
             let value = match gauge {
                 Gauge::Formula(program) => {
                     let name = format!("gauge_{index}");
-                    source = source.code(&program_of_point(program, &name, tables));
+                    source = source
+                        .code(&program_of_point(program, &name, tables))
+                        .operations(program.cost());
                     passes = passes.max(program.loop_passes());
                     format!("bitcast<u32>({name}())")
                 }

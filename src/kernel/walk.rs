@@ -280,6 +280,10 @@ impl LaneKernel<N> for WalkKernel {
         first.point.differs(&second.point, lane)
     }
 
+    fn why_no_shader(&self) -> &'static str {
+        "this model's density needs f64, which GPUs lack"
+    }
+
     fn shader(&self) -> Option<LaneShader> {
         if self.density.needs_f64 {
             return None;

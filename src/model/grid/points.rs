@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::backend::Progress;
 use crate::error::{Error, Result};
 use crate::exact::MAX_STATES;
 use crate::geometry::Body;
@@ -140,7 +141,7 @@ impl Listing {
     /// The largest bounding box that is searched for points.
     const MAX_CELLS: usize = 1 << 26;
 
-    pub fn new(mesh: &Mesh, landscape: &Landscape) -> Result<Self> {
+    pub fn new(mesh: &Mesh, landscape: &Landscape, progress: &Progress) -> Result<Self> {
         if mesh.cells() > if is_box(&landscape.body) { MAX_STATES } else { Self::MAX_CELLS } as f64
         {
             listable(mesh.cells())?;
@@ -149,13 +150,15 @@ impl Listing {
             Self { ranges: mesh.ranges.clone(), cells: Vec::new(), log_weights: Vec::new() };
         let all = (0..mesh.cells() as u32).into_par_iter().with_min_len(1 << 12);
         listing.cells = all
+            .filter(|_| !progress.is_cancelled())
             .filter(|&cell| mesh.contains(&landscape.body, &listing.multiples_of(cell)))
             .collect();
         listable(listing.cells.len() as f64)?;
         let point = |index| mesh.point(&listing.multiples(index));
         let log_weights = crate::model::weights::tabulate(listing.cells.len(), |index| {
-            landscape.log_density.eval(&point(index))
+            if progress.is_cancelled() { 0.0 } else { landscape.log_density.eval(&point(index)) }
         });
+        progress.add(0.0)?;
         if let Some(index) =
             log_weights.iter().position(|&level| level.is_nan() || level == f64::INFINITY)
         {
