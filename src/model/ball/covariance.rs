@@ -5,7 +5,7 @@ use std::sync::Arc;
 use faer::{Mat, Side};
 
 use super::Ball;
-use crate::backend::{Backend, Engine, EngineOptions, Ensemble, Job, Origin};
+use crate::backend::{Engine, Ensemble, Job, Origin};
 use crate::error::{Error, Result};
 use crate::formula::Frame;
 use crate::kernel::gauges::Gauges;
@@ -72,11 +72,10 @@ fn automatic(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat
     let proposals = round_chains(dim) as f64 * round_steps(dim) as f64;
     let is_costly = proposals * landscape.cost() as f64 > MAX_ROUND_OPERATIONS;
     let sketch = is_costly.then(|| landscape.sketch(SKETCH_ROUND_OPERATIONS / proposals)).flatten();
-    let (_, covariance) = match sketch {
-        Some(sketch) => learn_on(&sketch, &sketch.mode(mode, 1.0, engine.progress())?, engine)?,
-        None => learn_on(landscape, mode, engine)?,
-    };
-    Ok(covariance)
+    match sketch {
+        Some(sketch) => learn(&sketch, &sketch.mode(mode, 1.0, engine.progress())?, engine),
+        None => learn(landscape, mode, engine),
+    }
 }
 
 /// The covariance of independent coordinates with these standard deviations.
@@ -108,7 +107,7 @@ fn too_thin(landscape: &Landscape) -> Error {
     )
 }
 
-pub fn cholesky(covariance: &Mat<f64>) -> Result<Mat<f64>> {
+fn cholesky(covariance: &Mat<f64>) -> Result<Mat<f64>> {
     let factored = covariance
         .llt(Side::Lower)
         .map_err(|_| Error::input("covariance", "it is not positive definite"))?;
@@ -120,23 +119,9 @@ fn shape(factor: &Mat<f64>, by: f64) -> Vec<f32> {
     (0..dim * dim).map(|index| (factor[(index / dim, index % dim)] * by) as f32).collect()
 }
 
-/// [`learn_on`] an engine of its own.
-pub fn learn(landscape: &Landscape, mode: &[f64]) -> Result<(Vec<f64>, Mat<f64>)> {
-    let engine = Engine::new(&EngineOptions {
-        backend: Backend::Cpu,
-        threads: Some(rayon::current_num_threads()),
-        ..Default::default()
-    })?;
-    learn_on(landscape, mode, &engine)
-}
-
-/// The target's mean and covariance. Chains spread out from a mode, and each round proposes with the
+/// The target's covariance. Chains spread out from a mode, and each round proposes with the
 /// covariance of the last, until that stops changing. The result depends on the model alone.
-pub fn learn_on(
-    landscape: &Landscape,
-    mode: &[f64],
-    engine: &Engine,
-) -> Result<(Vec<f64>, Mat<f64>)> {
+fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64>> {
     let dim = landscape.dim;
     let engine = engine.on_cpu();
     engine.progress().begin("learning the covariance", 0.0);
@@ -157,8 +142,9 @@ pub fn learn_on(
 
     let chains = round_chains(dim);
     let steps = round_steps(dim);
-    let (mut states, mut mean, mut settled, mut work) =
-        (Arc::<[u32]>::from(vec![0; dim]), mode.to_vec(), 0, 0.0);
+    let mut states = Arc::<[u32]>::from(vec![0; dim]);
+    let mut settled = 0;
+    let mut work = 0.0;
     for seed in 0..ROUNDS {
         let factor = factor_of(&covariance)?;
         pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
@@ -173,7 +159,7 @@ pub fn learn_on(
         states = ensemble.states()?.into();
 
         let points: Vec<_> = states.chunks(dim).map(|state| pilot.placed().point(state)).collect();
-        mean = (0..dim)
+        let mean: Vec<_> = (0..dim)
             .map(|axis| points.iter().map(|x| x[axis]).sum::<f64>() / chains as f64)
             .collect();
         let product = |row: usize, column: usize| {
@@ -193,5 +179,5 @@ pub fn learn_on(
             break;
         }
     }
-    Ok((mean, covariance))
+    Ok(covariance)
 }

@@ -238,7 +238,8 @@ impl Ball {
         probes.density(&self.placed(), &self.proposal(), &self.rule, start)
     }
 
-    /// The kernel for a run that only tunes another, and so needs no thorough probe.
+    /// The kernel for a run that only tunes another. It needs no thorough probe, and takes the formula
+    /// as written wherever that will do.
     fn kernel(&self, gauges: Gauges, start: &[u32]) -> Result<Arc<dyn Kernel>> {
         let formula = &self.landscape.log_density;
         let mut density =

@@ -102,7 +102,10 @@ impl Landscape {
         };
         let radius =
             settings.has("radius").then(|| settings.positive("radius", 1.0)).transpose()?;
-        let body = Body::new(dim, sides, radius.map(|radius| radius + widening(dim)), &rows)?;
+        let radius = radius.map(|radius| radius + widening(dim));
+        let progress = settings.engine.progress();
+        progress.begin("measuring the body", 0.0);
+        let body = Body::measured(dim, sides, radius, &rows, &|| progress.add(0.0))?;
         let variables = Variables::Point(dim);
         read_data(settings)?;
         settings.fill("log_density", "0");
