@@ -14,6 +14,8 @@ const MAX_TERMS: usize = 16;
 const MAX_POWER: f64 = 1024.0;
 /// A shift whose square is still far from overflow.
 const MAX_SHIFT: f64 = 1e12;
+/// Over more rows than this, a running sum that grows with the rows loses too many digits.
+const MANY_ROWS: usize = 100_000;
 
 /// `(offset, code)` with `formula(x) = offset + code(u)`.
 pub fn lower(formula: &Formula, frame: &Frame) -> (f64, Code) {
@@ -327,8 +329,11 @@ impl Builder {
     /// taken out too, which keeps the running sum small but would ruin a sum that nears 0, as under a logarithm.
     fn sum_rows(&mut self, body: Form, centre: bool) -> Form {
         let rows = self.code.rows;
+        let changes = |factor: &Factor| self.code.per_row[factor.value];
+        // At a mode the slopes of whole rows cancel, but those of some of their terms add up.
+        let stays_whole = centre && rows > MANY_ROWS && body.terms.keys().any(changes);
         let (looped, hoisted): (Vec<_>, Vec<_>) =
-            body.terms.into_iter().partition(|(factor, _)| self.code.per_row[factor.value]);
+            body.terms.into_iter().partition(|(factor, _)| stays_whole || changes(factor));
         let hoisted =
             hoisted.into_iter().map(|(factor, coefficient)| (factor, coefficient.total(rows)));
         let outside = Form { constant: body.constant.total(rows), terms: hoisted.collect() };

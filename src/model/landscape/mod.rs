@@ -56,6 +56,8 @@ pub struct Landscape {
     constant: f64,
     /// The user's statistics.
     statistics: Vec<(String, Formula)>,
+    /// Whether this is only an estimate of a density, from some of its data.
+    is_sketch: bool,
     cost: OnceLock<usize>,
 }
 
@@ -129,7 +131,15 @@ impl Landscape {
         let is_void = log_density.as_constant().is_some_and(|level| !level.is_finite());
         let (constant, log_density) =
             if is_void { (0.0, log_density) } else { log_density.split_constant() };
-        Self { dim: body.dim, body, log_density, constant, statistics, cost: OnceLock::new() }
+        Self {
+            dim: body.dim,
+            body,
+            log_density,
+            constant,
+            statistics,
+            is_sketch: false,
+            cost: OnceLock::new(),
+        }
     }
 
     /// The landscape for the points of a grid, where [a tie is a tie](Formula::on_grid).
@@ -151,6 +161,7 @@ impl Landscape {
         let kept = affordable.max(ROWS_PER_AXIS * self.dim);
         (kept < rows).then(|| Self {
             log_density: self.log_density.thinned(kept),
+            is_sketch: true,
             cost: OnceLock::new(),
             ..self.clone()
         })

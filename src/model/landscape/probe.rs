@@ -19,6 +19,8 @@ use crate::warning::{Warning, WarningCode};
 
 /// The mean error in the chance of accepting that `f32` may make.
 const TOLERANCE: f64 = 2e-4;
+/// The same for a sketch, which is rough anyway, and whose rows' rounding is scaled up with them.
+const SKETCH_TOLERANCE: f64 = 2e-2;
 /// What an error counts for far below the typical set. A chain only passes through there, and noise
 /// of a percent changes neither its way nor its pace.
 const WEIGHT_IN_TRANSIT: f64 = 0.01;
@@ -104,7 +106,7 @@ impl Probes {
             let fails = match known {
                 Some(fails) => fails,
                 None => {
-                    probe.error(&probe.nearby(&from)?) > TOLERANCE
+                    probe.is_distorted(&probe.nearby(&from)?)
                         || (!self.is_brief && probe.fails_where_typical(&from)?)
                 }
             };
@@ -175,7 +177,7 @@ impl Probe<'_> {
             outskirts.extend(self.outskirts(&x, level));
         }
         let has_false_wall = self.levels(&outskirts.concat()).contains(&VOID);
-        Ok(has_false_wall || self.error(&trials) > TOLERANCE)
+        Ok(has_false_wall || self.is_distorted(&trials))
     }
 
     /// States beyond a typical point, about as far out as one chain in a million goes. A Gaussian's
@@ -258,6 +260,11 @@ impl Probe<'_> {
             self.program.run(Level::new(), points.axes(), &mut self.program.scratch(), &mut levels);
         }
         levels[..states.len() / dim].to_vec()
+    }
+
+    fn is_distorted(&self, trials: &[Trial]) -> bool {
+        let tolerance = if self.placed.landscape.is_sketch { SKETCH_TOLERANCE } else { TOLERANCE };
+        self.error(trials) > tolerance
     }
 
     /// The mean error that `f32` would have made in the chance of accepting.

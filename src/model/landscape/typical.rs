@@ -19,7 +19,7 @@ const WORK: usize = 500_000_000;
 /// An interval that is too long shrinks at once, while one that is too short grows slowly.
 const FIRST_INTERVAL: f64 = 256.0;
 /// Evaluations in a usual update of one coordinate, and in the longest.
-const USUAL_TRIES: usize = 3;
+const USUAL_TRIES: usize = 6;
 const MAX_TRIES: usize = 60;
 
 impl Landscape {
@@ -72,8 +72,17 @@ impl Landscape {
         if self.widths(top, unit).iter().all(|&width| width >= SUSPECT * unit) {
             return None;
         }
-        let walk = self.wander(from, unit).take(sweeps).take_while(|_| !progress.is_cancelled());
-        let mut points: Vec<_> = walk.skip(sweeps / 3).map(|x| (self.height(&x), x)).collect();
+        // Most of a true mode's mass is within this of it, so the walk soon ends if it is one.
+        let near_top = self.height(top) - self.dim as f64;
+        let mut points = Vec::new();
+        for x in self.wander(from, unit).take(sweeps) {
+            let level = self.height(&x);
+            if level > near_top || progress.is_cancelled() {
+                return None;
+            }
+            points.push((level, x));
+        }
+        let mut points = points.split_off(sweeps / 3);
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (_, median) = points.get(points.len() / 2)?;
         self.is_spike(top, median, unit).then(|| median.clone())
