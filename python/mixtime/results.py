@@ -138,6 +138,7 @@ class Precision(Record):
     mean: float
     variance: float
     asymptotic_variance: float
+    asymptotic_variance_error: float
     autocorrelation_time: float | None
     importance_sampling: float | None
     rejection_sampling: float | None
@@ -162,6 +163,7 @@ class Exact(Result):
     distance: Literal["tv", "l2", "separation"]
     curve: ExactCurve
     mixing_time: ExactMixingTime
+    mixing_time_error: int
     precision: Precision | None
     liu: Liu | None
     warnings: list[Caveat]
@@ -185,6 +187,7 @@ class Spectrum(Result):
     reversible: bool
     eigenvalues: Numbers
     gap: float
+    gap_error: float
     relaxation_time: float | None
     vectors: list[Eigenvector]
     vector_states: list[Any]
@@ -222,7 +225,9 @@ class Bounds(Result):
     epsilon: float
     lumped: bool
     gap: float | None
+    gap_error: float | None
     mixing_time: int | None
+    mixing_time_error: int
     least_eigenvalue: float | None
     least_eigenvalue_floor: float | None
     bounds: list[Bound]
@@ -273,7 +278,7 @@ class Scan(Result):
 
     format: int
     key: str
-    is_size: bool | None
+    is_size: bool
     values: list[Any]
     sizes: Floats
     time_unit: str | None

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use mixtime::report::{Report, idle_in_model, idle_in_scan, idle_options};
 use mixtime::{
     Engine, EngineOptions, Model, Part, Result, Sampling, ScanMethod, Spec, States, Status, Vary,
-    read_draws, read_reference,
+    read_reference,
 };
 use numpy::ndarray::{ArrayD, ArrayViewD, CowArray, IxDyn};
 use numpy::{IntoPyArray, PyReadonlyArrayDyn};
@@ -135,11 +135,19 @@ impl Call {
         let draws = draws.source();
         let reference = reference.as_ref().map(Draws::source);
         let files: Vec<_> = reference.iter().chain([&draws]).filter_map(Source::file).collect();
-        let result = self.run(py, |engine| {
-            let draws = draws.array(read_draws)?;
-            let reference = reference.map(|it| it.array(read_reference)).transpose()?;
-            let reference = reference.as_ref().map(|it| it.view());
-            mixtime::tv_from_draws_on(draws.view(), reference, &options, engine)
+        let result = self.run(py, |engine| match draws {
+            Source::Array(draws) => {
+                let reference = reference.map(|it| it.array(read_reference)).transpose()?;
+                let reference = reference.as_ref().map(|it| it.view());
+                mixtime::tv_from_draws_on(draws.view(), reference, &options, engine)
+            }
+            Source::File(path) => {
+                let draws = mixtime::Draws::read(path)?;
+                let by_name = |path| draws.read_reference(path);
+                let reference = reference.map(|it| it.array(by_name)).transpose()?;
+                let reference = reference.as_ref().map(|it| it.view());
+                mixtime::tv_from_named_draws(&draws, reference, &options, engine)
+            }
         })?;
         Ok(Answer::of(result).made_from(files))
     }
@@ -251,7 +259,10 @@ impl<'a> Source<'a> {
         if let Self::File(path) = self { Some(path.clone()) } else { None }
     }
 
-    fn array(self, read: fn(PathBuf) -> Result<ArrayD<f64>>) -> Result<CowArray<'a, f64, IxDyn>> {
+    fn array(
+        self,
+        read: impl FnOnce(PathBuf) -> Result<ArrayD<f64>>,
+    ) -> Result<CowArray<'a, f64, IxDyn>> {
         match self {
             Self::Array(array) => Ok(array.into()),
             Self::File(path) => read(path).map(Into::into),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use mixtime::report::idle_options;
-use mixtime::{Backend, Distance, EngineOptions, Steps, TvOptions, Vary};
+use mixtime::{Backend, Distance, EngineOptions, Error, Steps, TvOptions, Vary};
 
 use super::model_args::ModelArgs;
 
@@ -127,7 +127,7 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
-    /// Whether this GPU agrees with the CPU, and both with the exact law
+    /// Whether this GPU agrees with the CPU, and whether a model's couplings and claims are true
     Verify {
         #[command(flatten)]
         model: ModelArgs<false>,
@@ -282,7 +282,9 @@ type Counts = Vec<u64>;
 
 /// Whole numbers, as `10,100,1e3`.
 fn counts(text: &str) -> Result<Counts, String> {
-    mixtime::check_commas("this list", text).map_err(|error| error.to_string())?;
+    if let Err(Error::Input { problem, .. }) = mixtime::check_commas("", text) {
+        return Err(problem);
+    }
     text.split(',').map(count).collect()
 }
 

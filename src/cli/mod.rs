@@ -15,7 +15,7 @@ use args::{Cli, Command, Shared};
 use clap::{CommandFactory, FromArgMatches};
 use mixtime::{
     BoundsOptions, Draws, DrawsOptions, Error, ExactOptions, Model, Part, Result, SampleOptions,
-    Sampling, ScanMethod, ScanOptions, SpectrumOptions, TvOptions, Vary, VolumeOptions,
+    Sampling, ScanMethod, ScanOptions, Spec, SpectrumOptions, TvOptions, Vary, VolumeOptions,
 };
 use model_args::ModelArgs;
 use session::Session;
@@ -69,7 +69,7 @@ fn perform(command: Command, shared: &Shared, session: &Session) -> Result<bool>
                 let reference = reference.map(|path| draws.read_reference(path)).transpose()?;
                 let reference = reference.as_ref().map(|it| it.view());
                 let options = DrawsOptions { epsilon, confidence };
-                mixtime::tv_from_draws_on(draws.values.view(), reference, &options, engine)
+                mixtime::tv_from_named_draws(&draws, reference, &options, engine)
             })?;
         }
         Command::Tv { model, options, state, shard, .. } => {
@@ -139,7 +139,12 @@ fn perform(command: Command, shared: &Shared, session: &Session) -> Result<bool>
 fn merge(files: &[PathBuf], session: &Session) -> Result<()> {
     session.protect(files, None)?;
     let parts = files.iter().map(Part::read).collect::<Result<Vec<_>>>()?;
-    session.report(|| mixtime::merge(&parts, &session.engine)).map(drop)
+    let merge = || {
+        let result = mixtime::merge(&parts, &session.engine)?;
+        session.protect(&Spec::from_iter(result.model.clone()).files(), None)?;
+        Ok(result)
+    };
+    session.report(merge).map(drop)
 }
 
 /// A model file's `statistic` is for `tv`, so only the flag asks for statistics in place of states.

@@ -64,7 +64,9 @@ pub fn idle_options(job: &str, given: &[&str], engine: &EngineOptions) -> Vec<St
 pub fn idle_in_model(spec: &Spec, given: &[&str], model: &Model) -> Vec<String> {
     let warning = |name: &&str| {
         let is_read = spec.key_named(name).is_some_and(|key| model.keys().contains_key(key));
-        (!is_read && !spec.uses(name)).then(|| unused(name))
+        // Formulas reach the table of data through `rows`.
+        let is_used = if *name == "data" { spec.uses("rows") } else { is_read || spec.uses(name) };
+        (!is_used).then(|| unused(name))
     };
     given.iter().filter_map(warning).collect()
 }

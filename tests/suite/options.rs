@@ -41,6 +41,7 @@ fn an_option_with_no_effect_gets_a_warning() {
         ("exact PATH --epsilon 0.1 --epsilon=0.2", "epsilon"),
         ("exact path --weights 1,n --param n=2 --param n=3", "n"),
         ("spectrum PATH --start 2", "start"),
+        ("exact grid --dim 1 --box 0,1 --delta 1 --lazy --data examples/regression.csv", "data"),
         ("scan PATH --exact --vary max=3,4", "max"),
         ("scan PATH --exact --vary lazy=true --seed 1", "seed"),
         ("volume ball --dim 1 --box 0,1 --log-density x1 --chains 1024", "log_density"),
@@ -82,6 +83,20 @@ fn sampled_statistics_are_those_of_the_sampled_states() {
     }
     let header = "energy_step0,magnetization_step0,energy_step40,magnetization_step40\n";
     assert!(fs::read_to_string(file("values.csv")).unwrap().starts_with(header));
+}
+
+#[test]
+fn sampled_statistics_keep_their_steps_and_names_as_draws() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str| json(program(arguments).current_dir(&folder));
+    let sample = "sample path --min 1 --max 20 --weight x --start 1 --chains 2000";
+    run(&format!("{sample} --at 0,30,900 --statistic x,1/x --out draws.csv"));
+    run(&format!("{sample} --steps 2000 --seed 1 --statistic 1/x,x --out reference.csv"));
+    let found = run("tv --draws draws.csv --reference reference.csv");
+    assert_eq!(found["watched"], json!(["x", "1/x"]));
+    // The exact curve falls to 1/4 between the last two steps.
+    assert_eq!(found["mixing_time"]["lower"], 31);
+    assert_eq!(found["curve"][2]["step"], 900);
 }
 
 #[test]
@@ -141,6 +156,7 @@ fn no_output_replaces_an_input_or_another_output() {
         "tv --draws in/w.csv --out link.csv",
         "tv --draws part.json --reference in/w.csv --out link.csv",
         "merge part.json --out part.json",
+        "merge part.json --out link.csv",
     ] {
         let message = refusal(&mut run(arguments));
         assert!(message.contains("would replace"), "{arguments}: {message}");
