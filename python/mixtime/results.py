@@ -186,6 +186,7 @@ class Spectrum(Result):
     states: int
     reversible: bool
     eigenvalues: Numbers
+    eigenvalue_errors: Floats | None
     gap: float
     gap_error: float
     relaxation_time: float | None

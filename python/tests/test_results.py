@@ -51,7 +51,8 @@ def test_exact_spectrum_and_bounds_agree_with_numpy():
     curve = mixtime.exact("path", **PATH, steps=20).curve
     np.testing.assert_allclose(curve.exact, path_distance(curve.step), atol=1e-12)
     eigenvalues = np.sort(np.linalg.eigvals(path_matrix()))
-    np.testing.assert_allclose(np.sort(mixtime.spectrum("path", **PATH).eigenvalues), eigenvalues)
+    spectrum = mixtime.spectrum("path", **PATH | {"start": None})
+    np.testing.assert_allclose(np.sort(spectrum.eigenvalues), eigenvalues)
     assert JOBS["bounds"]().gap == pytest.approx(1 - eigenvalues[-2])
 
 

@@ -95,7 +95,8 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_single_run():
 def test_dask_reads_a_mended_file_afresh(tmp_path):
     weights = tmp_path / "weights.csv"
     keys = {"weights": weights, "start": "min", "chains": 256, "steps": 20}
-    with Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+    local = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with Client(processes=False, n_workers=1, **local) as client:
         split = {"executor": client.get_executor(), "shards": 2}
         weights.write_text("1\n-2\n")
         # Holding the error keeps its task, and so its outcome, in the scheduler.
