@@ -90,10 +90,10 @@ fn sampled_statistics_keep_their_steps_and_names_as_draws() {
     let folder = tempfile::tempdir().unwrap();
     let run = |arguments: &str| json(program(arguments).current_dir(&folder));
     let sample = "sample path --min 1 --max 20 --weight x --start 1 --chains 2000";
-    run(&format!("{sample} --at 0,30,900 --statistic x,1/x --out draws.csv"));
-    run(&format!("{sample} --steps 2000 --seed 1 --statistic 1/x,x --out reference.csv"));
+    run(&format!("{sample} --at 0,30,900 --statistic x,x^2 --out draws.csv"));
+    run(&format!("{sample} --steps 2000 --seed 1 --statistic x^2,x --out reference.csv"));
     let found = run("tv --draws draws.csv --reference reference.csv");
-    assert_eq!(found["watched"], json!(["x", "1/x"]));
+    assert_eq!(found["watched"], json!(["x", "x^2"]));
     // The exact curve falls to 1/4 between the last two steps.
     assert_eq!(found["mixing_time"]["lower"], 31);
     assert_eq!(found["curve"][2]["step"], 900);
