@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// More than the usual rounding in a small distance, which is a sum of differences from π.
 pub const DISTANCE_ERROR: f64 = 5e-15;
+/// At worst, rounding stalls a slow chain's distance this far above its true value.
+pub const DISTANCE_STALL: f64 = 1e-9;
 
 /// A distance from stationarity. None of them ever rises as a chain runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

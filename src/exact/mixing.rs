@@ -1,12 +1,10 @@
 //! The first step at which a distance is small enough.
 
 use super::distance::within;
-use super::{DISTANCE_ERROR, Distance, Evolution};
+use super::{DISTANCE_ERROR, DISTANCE_STALL, Distance, Evolution};
 
 /// More than the relative error in a distance, from rounding in the moves' probabilities and in π.
 const RELATIVE_ERROR: f64 = 1e-11;
-/// Rounding can stall a distance this far above its true value.
-const STALL: f64 = 1e-9;
 
 /// When a distance first comes down to ε.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +64,7 @@ impl Evolution<'_> {
                     _ => Crossing::Near { step, margin },
                 };
             }
-            if distance > epsilon + STALL {
+            if distance > epsilon + DISTANCE_STALL {
                 surely_unmixed = step;
             }
             let stride = match mixed_at {

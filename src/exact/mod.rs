@@ -28,7 +28,7 @@ mod watch;
 
 pub use bounds::{Bound, Indication, LEADING, Omission, Quantity, Side, bounds};
 pub use classes::Obstacle;
-pub use distance::{DISTANCE_ERROR, Distance};
+pub use distance::{DISTANCE_ERROR, DISTANCE_STALL, Distance};
 pub use evolution::Evolution;
 pub use mixing::Crossing;
 pub use operator::Operator;

@@ -7,8 +7,8 @@ use super::{FORMAT, Liu, Precision, StartChoice, Steps, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::exact::{
-    Crossing, DISTANCE_ERROR, Distance, Evolution, Operator, known, slowest_among, slowest_of_all,
-    watched,
+    Crossing, DISTANCE_ERROR, DISTANCE_STALL, Distance, Evolution, Operator, known, slowest_among,
+    slowest_of_all, watched,
 };
 use crate::model::family::{Space, Start};
 use crate::model::{Keys, Model};
@@ -24,6 +24,8 @@ const ALL_STARTS_WORK: u64 = 1 << 41;
 const OTHER_DISTANCE_WORK: u64 = 1 << 32;
 /// A smaller distance is rounded to the digits that are known. A larger one has nine or more.
 const SMALL_DISTANCE: f64 = 1e-5;
+/// The last step at which a distance may be asked for.
+const LAST_STEP: u64 = 1 << 60;
 /// How far the curve of a chain that never mixes is shown by default.
 const NEVER_STEPS: u64 = 200;
 
@@ -235,12 +237,12 @@ impl ExactPoint {
 
 /// Why the search for the mixing time ended after `step`, with the distance at `distance`.
 fn ended_warning(step: u64, distance: f64, epsilon: f64) -> Warning {
-    /// A distance this close to ε has been stalled there by rounding.
-    const STALLED: f64 = 1e-9;
-    let message = if distance < epsilon + STALLED {
+    let message = if distance < epsilon + DISTANCE_STALL {
         format!(
             "after step {step} rounding hides whether the distance is under {epsilon:e}; a larger `epsilon` would do"
         )
+    } else if step >= LAST_STEP {
+        "the chain has not mixed by the last step that can be counted; `spectrum` gives its relaxation time".into()
     } else {
         format!(
             "the search for the mixing time ended at step {step}; `exact` with `steps` goes further"
@@ -277,7 +279,7 @@ pub(super) fn exact_from(
     let work = fixed.as_ref().map_or(WORK, |steps| {
         operator.step_cost().saturating_mul(steps[steps.len() - 1]).saturating_add(WORK_BEYOND)
     });
-    let checkpoints = fixed.clone().unwrap_or_else(|| geometric(1 << 60));
+    let checkpoints = fixed.clone().unwrap_or_else(|| geometric(LAST_STEP));
     let crossing =
         evolution.run_until_mixed(distance, epsilon, work, &checkpoints, &mut |step, exact| {
             curve.push(ExactPoint::new(step, exact))

@@ -13,6 +13,8 @@ use crate::warning::Warning;
 
 /// Where log π is less, dividing by √π would leave an eigenfunction with little but rounding.
 const LEAST_LOG_PI: f64 = -37.0;
+/// An eigenvalue with a smaller error is given as it was found.
+const SMALL_ERROR: f64 = 1e-12;
 /// About the bytes for an entry of an eigenvector, in the result and as a row of text.
 const ENTRY_BYTES: f64 = 300.0;
 
@@ -45,6 +47,10 @@ pub struct Spectrum {
     pub reversible: bool,
     /// By decreasing magnitude, with multiplicity.
     pub eigenvalues: Vec<Scalar>,
+    /// About the most by which each is off, if any is off by 1e-12 or more; those have only their known
+    /// digits. That can happen only to a chain that is not reversible.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub eigenvalue_errors: Vec<f64>,
     /// 1 less the second largest eigenvalue, or magnitude if the chain is not reversible. It has only
     /// the digits that are known, and is 0 if none is.
     pub gap: f64,
@@ -131,6 +137,17 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
         engine.progress().add(0.0)?;
         let (found, support, log_pi) = (found?, operator.support(), operator.log_pi());
 
+        let eigenvalue = |index: usize| {
+            let value = found.values[index];
+            Scalar::of(match found.errors.get(index).filter(|&&error| error >= SMALL_ERROR) {
+                Some(&error) => Complex::new(known(value.re, error), known(value.im, error)),
+                None => value,
+            })
+        };
+        let mut errors: Vec<f64> = found.errors.iter().copied().take(options.count).collect();
+        if errors.iter().all(|&error| error < SMALL_ERROR) {
+            errors.clear();
+        }
         let vector = |(&index, scaled): (&usize, &Vec<Complex>)| {
             let unscaled = |&state: &usize| {
                 (log_pi[state] > LEAST_LOG_PI)
@@ -138,7 +155,7 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
             };
             Eigenvector {
                 index,
-                eigenvalue: Scalar::of(found.values[index]),
+                eigenvalue: eigenvalue(index),
                 function: support.iter().map(unscaled).collect(),
                 scaled: support.iter().map(|&state| Scalar::of(scaled[state])).collect(),
             }
@@ -157,7 +174,8 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
             model: model.keys().clone(),
             states: support.len(),
             reversible: operator.is_reversible(),
-            eigenvalues: found.values.iter().take(options.count).copied().map(Scalar::of).collect(),
+            eigenvalues: (0..found.values.len().min(options.count)).map(eigenvalue).collect(),
+            eigenvalue_errors: errors,
             gap,
             gap_error: found.gap.error,
             relaxation_time: Some(known(time, time_error)).filter(|&time| gap > 0.0 && time > 0.0),

@@ -4,7 +4,7 @@ use super::curves::t_mix;
 use super::text::{chain_line, columns, count, counted, plot, rounded, spread};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
 use crate::exact::{DISTANCE_ERROR, Distance, known_digits};
-use crate::experiment::{Exact, ExactMixingTime};
+use crate::experiment::{Exact, ExactMixingTime, StartChoice};
 use crate::warning::Warning;
 
 /// `value` to so many significant `digits`, or to as few as its `error` leaves.
@@ -29,6 +29,16 @@ impl Exact {
             (Some(steps), _) => format!("{name} is exactly {}.", counted(steps, "step")),
             (None, Some(steps)) => format!("{name} is more than {}.", counted(steps, "step")),
             (None, None) => format!("The {} never comes down to {epsilon}.", self.distance.name()),
+        }
+    }
+
+    /// The chain and its start. Unless all were tried, starts were compared in total variation alone.
+    fn heading(&self) -> String {
+        let line = chain_line(&self.model, self.start_choice);
+        match self.start_choice {
+            StartChoice::Given | StartChoice::SlowestOfAll | StartChoice::Extreme => line,
+            _ if self.distance == Distance::Tv => line,
+            _ => line + " (by total variation)",
         }
     }
 
@@ -94,7 +104,7 @@ impl Report for Exact {
             .collect();
         format!(
             "{}\nThe {} against steps, over {} {}\n\n{}\n{}\n{}{}\n",
-            chain_line(&self.model, self.start_choice),
+            self.heading(),
             self.distance.name(),
             count(self.states as u64),
             if self.lumped { "classes of states" } else { "states" },

@@ -52,7 +52,11 @@ impl Report for Spectrum {
     const FORMATS: &'static [Format] = DRAWN_FORMATS;
 
     fn text(&self) -> String {
-        let row = |(index, value): (usize, &Scalar)| vec![index.to_string(), value.shown(12)];
+        let row = |(index, value): (usize, &Scalar)| {
+            let error = self.eigenvalue_errors.get(index).copied().unwrap_or(0.0);
+            let decimals = known_digits(1.0, error).saturating_sub(1).min(12);
+            vec![index.to_string(), value.shown(decimals)]
+        };
         let rows: Vec<_> = [header(&["index", "eigenvalue"])]
             .into_iter()
             .chain(self.eigenvalues.iter().enumerate().map(row))
@@ -152,7 +156,8 @@ impl Bounds {
             (value, cells)
         };
         let mut rows = Vec::from_iter(truth.map(truth_row));
-        for (bound, caveat) in self.values().filter(|(bound, _)| bound.of == of) {
+        let says_nothing = |bound: &Bound| bound.side == Side::Lower && bound.value == 0.0;
+        for (bound, caveat) in self.values().filter(|(it, _)| it.of == of && !says_nothing(it)) {
             let name = format!("{}{}", bound.name, if caveat.is_some() { " *" } else { "" });
             match bound.side {
                 Side::Lower => rows.insert(0, row(name, "at least", bound.value)),

@@ -93,6 +93,22 @@ fn a_gap_far_under_rounding_is_right_or_said_to_be_unresolved() {
 }
 
 #[test]
+fn eigenvalues_that_rounding_scatters_have_no_false_digits() {
+    // A shift register forgets its start in a fixed number of steps, so every eigenvalue but 1 is 0.
+    for states in [64, 256] {
+        let chance = |from: usize, to: usize| match to / 2 == from % (states / 2) {
+            true => [0.3, 0.7][to % 2],
+            false => 0.0,
+        };
+        let row = |from| (0..states).map(|to| chance(from, to)).collect::<Vec<_>>();
+        let rows: Vec<_> = (0..states).map(row).collect();
+        let found = spectrum(&format!("model='finite'; transition={rows:?}"));
+        assert_eq!(found.gap, 1.0, "{}", found.text());
+        assert_eq!(found.eigenvalues[1].parts(), (0.0, 0.0), "{}", found.text());
+    }
+}
+
+#[test]
 fn a_huge_mixing_time_has_only_its_known_digits() {
     let found = exact(
         "model='finite'; weights=[1,1]; proposal=[[1,1e-16],[1e-16,1]]; start=0",

@@ -4,7 +4,7 @@ use faer::linalg::evd::EvdError;
 use faer::{Mat, Side};
 
 use super::scaled::Scaled;
-use super::{Complex, Pairs, ranking};
+use super::{Complex, Pairs, noise, ranking};
 use crate::error::{Error, Result};
 use crate::memory;
 
@@ -39,10 +39,30 @@ pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<
         (false, symmetric) => decompose(&whole, symmetric)?,
     };
     let order = ranking(&values, |index| values[index].norm());
+    let values: Vec<Complex> = order[..count].iter().map(|&index| values[index]).collect();
     Ok(Pairs {
-        values: order[..count].iter().map(|&index| values[index]).collect(),
+        errors: if matrix.is_symmetric() { Vec::new() } else { errors(whole, &values, 0.0)? },
+        values,
         vectors: wanted.iter().map(|&rank| vectors.col_as_slice(order[rank]).to_vec()).collect(),
     })
+}
+
+/// About the most by which each of `values`, eigenvalues of `matrix`, is off, when the matrix is itself
+/// off by `uncertainty`. It is judged from how far noise moves them. Where an eigenvalue is repeated k
+/// times with one eigenvector, that is the k-th root of the noise.
+pub fn errors(mut matrix: Mat<f64>, values: &[Complex], uncertainty: f64) -> Result<Vec<f64>> {
+    /// Some hundred times the rounding in a solve.
+    const LEAST_NOISE: f64 = 3e-14;
+    /// For a large k, noise moves the values hardly farther than rounding already has.
+    const CAUTION: f64 = 10.0;
+    let size = matrix.nrows();
+    let scale = uncertainty.max(LEAST_NOISE) / (size as f64).sqrt();
+    matrix += Mat::from_fn(size, size, |row, column| scale * noise(row, column));
+    let moved = matrix.eigenvalues().map_err(failure)?;
+    let nearest = |value: &Complex| {
+        moved.iter().map(|other| (other - value).norm()).fold(f64::INFINITY, f64::min)
+    };
+    Ok(values.iter().map(|value| CAUTION * nearest(value)).collect())
 }
 
 /// All eigenvalues, in no order, and their eigenvectors as columns.

@@ -8,7 +8,8 @@ use crate::exact::Operator;
 use crate::exact::elimination::Poisson;
 use crate::exact::sums::accurate_sum;
 
-/// More than the error of a computed eigenvalue of a reversible chain, and of any other.
+/// More than the error of a computed eigenvalue of a reversible chain, and of a well-conditioned
+/// one of any other.
 const SYMMETRIC_ERROR: f64 = 5e-13;
 const GENERAL_ERROR: f64 = 5e-12;
 /// A smaller gap has lost too many digits as 1 − β₁.
@@ -41,13 +42,19 @@ impl Gap {
     }
 
     /// The gap of a chain whose leading eigenvalues are `values`.
-    pub(super) fn find(operator: &Operator, matrix: Scaled, values: &[Complex]) -> Result<Self> {
+    pub(super) fn find(
+        operator: &Operator,
+        matrix: Scaled,
+        values: &[Complex],
+        errors: &[f64],
+    ) -> Result<Self> {
         let classes = operator.classes();
         if !classes.is_irreducible() || !(operator.is_reversible() || classes.is_ergodic()) {
             return Ok(Self::default());
         }
         if !operator.is_reversible() {
-            return Ok(Self { value: (1.0 - values[1].norm()).max(0.0), error: GENERAL_ERROR });
+            let error = errors.get(1).map_or(GENERAL_ERROR, |error| error.max(GENERAL_ERROR));
+            return Ok(Self { value: (1.0 - values[1].norm()).max(0.0), error });
         }
         let second = values[1..].iter().map(|value| value.re).fold(-1.0, f64::max);
         let is_known = second > 0.0 || values.len() == matrix.states();
@@ -67,7 +74,7 @@ impl Gap {
 fn by_dirichlet_form(operator: &Operator, matrix: Scaled) -> Result<Gap> {
     let support = operator.support();
     let indices: Vec<usize> = (0..support.len().min(SLOWEST_VECTORS)).collect();
-    let Pairs { values, mut vectors } = leading_pairs(&matrix.lazy(), indices.len(), &indices)?;
+    let Pairs { values, mut vectors, .. } = leading_pairs(&matrix.lazy(), indices.len(), &indices)?;
     let gaps: Vec<f64> = values.iter().map(|value| 2.0 * (1.0 - value.re)).collect();
     if gaps[1] > SMALL_GAP {
         return Ok(Gap { value: gaps[1], error: SYMMETRIC_ERROR });

@@ -36,6 +36,7 @@ pub fn spectrum(
         ranked[..count - 1].iter().map(|&state| (1.0 - sampler.accepted(state)).max(0.0));
     Spectrum {
         values: std::iter::once(1.0).chain(refusals).map(Complex::from).collect(),
+        errors: Vec::new(),
         vectors: wanted.iter().map(vector).collect(),
         gap: Gap::accurate(sampler.accepted(ranked[0]), support.len()),
     }

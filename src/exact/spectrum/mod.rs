@@ -33,6 +33,9 @@ const TIE: f64 = 1e-10;
 pub struct Spectrum {
     /// By decreasing magnitude, with multiplicity; among equals, by decreasing real and imaginary part.
     pub values: Vec<Complex>,
+    /// About the most by which each value is off. It is empty where all are good to rounding, as those
+    /// of a reversible chain are.
+    pub errors: Vec<f64>,
     /// For each index asked for, √π·f at every state, where M f = β f. It has length 1, and the first of its
     /// large entries is positive. Unlike f itself, it is as accurate where π is tiny as anywhere.
     pub vectors: Vec<Vec<Complex>>,
@@ -58,6 +61,7 @@ pub fn spectrum(operator: &Operator, count: usize, vectors: &[usize]) -> Result<
     let mut spectrum = if support.len() == 1 {
         Spectrum {
             values: vec![Complex::ONE],
+            errors: Vec::new(),
             vectors: vec![vec![Complex::ONE]; vectors.len()],
             gap: Gap { value: 1.0, error: 0.0 },
         }
@@ -71,17 +75,18 @@ pub fn spectrum(operator: &Operator, count: usize, vectors: &[usize]) -> Result<
     };
     spectrum.values[0] = Complex::ONE;
     spectrum.values.truncate(count);
+    spectrum.errors.truncate(count);
     for vector in &mut spectrum.vectors {
         *vector = standardised(vector, &support, operator.states());
     }
     Ok(spectrum)
 }
 
-/// Refuses the spectrum of a chain with about so many `moves` out of each of its `states`, if that is
-/// sure not to fit in memory. This spares making the operator first.
+/// Refuses the spectrum of a chain with about so many `moves` out of each of its `states`, if that
+/// would not fit in memory. This spares making the operator first.
 pub fn check_room_for_spectrum(states: usize, moves: usize, count: usize) -> Result<()> {
-    /// An entry takes at least this in the matrix and in its scaled copy together.
-    const ENTRY_BYTES: f64 = 8.0;
+    /// What an entry usually takes in the matrix and in its scaled copy together.
+    const ENTRY_BYTES: f64 = 16.0;
     // A path or an independence sampler needs no block of vectors.
     if moves <= 2 || !subspace::suits(states, count) {
         return Ok(());
@@ -105,6 +110,8 @@ fn check_size(subject: &str, asked: usize, length: usize) -> Result<()> {
 /// What a solver finds: eigenvalues in order, and the eigenvectors asked for.
 struct Pairs {
     values: Vec<Complex>,
+    /// See [`Spectrum::errors`].
+    errors: Vec<f64>,
     vectors: Vec<Vec<Complex>>,
 }
 
@@ -115,13 +122,13 @@ fn general(
     wanted: &[usize],
 ) -> Result<Spectrum> {
     let matrix = Scaled::new(operator, support)?;
-    let Pairs { values, vectors } =
+    let Pairs { values, errors, vectors } =
         match unit_circle::leading_pairs(operator, support, count, wanted) {
             Some(pairs) => pairs,
             None => leading_pairs(&matrix, count, wanted)?,
         };
-    let gap = Gap::find(operator, matrix, &values)?;
-    Ok(Spectrum { values, vectors, gap })
+    let gap = Gap::find(operator, matrix, &values, &errors)?;
+    Ok(Spectrum { values, errors, vectors, gap })
 }
 
 /// Iterates where few of many eigenvalues are wanted, and otherwise, or if that stalls, takes the whole matrix.

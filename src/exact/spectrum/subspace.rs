@@ -69,7 +69,13 @@ pub fn leading_pairs(
         };
         if residual <= tolerance {
             let vectors = wanted.iter().map(|&rank| ritz.vector(rank)).collect();
-            return Ok(Pairs { values: ritz.values[..count].to_vec(), vectors });
+            let values = ritz.values[..count].to_vec();
+            let errors = if matrix.is_symmetric() {
+                Vec::new()
+            } else {
+                dense::errors(ritz.projected, &values, residual)?
+            };
+            return Ok(Pairs { values, errors, vectors });
         }
         let stalled = residual > 0.5 * last_residual && filter.degree < longest / 2;
         if matrix.is_symmetric() {
@@ -146,6 +152,8 @@ impl Filter {
 /// The best eigenpairs within the span of an orthonormal basis, in order.
 struct Ritz {
     basis: Mat<f64>,
+    /// The matrix, within the span of the basis.
+    projected: Mat<f64>,
     values: Vec<Complex>,
     residuals: Vec<f64>,
     /// Magnitudes. In the symmetric case they are |M v|, which a blend of β and −β does not lower.
@@ -188,6 +196,7 @@ impl Ritz {
         let order = ranking(&values, size);
         Ok(Self {
             basis,
+            projected,
             values: order.iter().map(|&index| values[index]).collect(),
             residuals: order.iter().map(|&index| residuals[index]).collect(),
             sizes: order.iter().map(|&index| size(index)).collect(),

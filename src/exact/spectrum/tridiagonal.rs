@@ -48,6 +48,7 @@ pub fn spectrum(
     let vectors = wanted.iter().map(vector).collect();
     Ok(Spectrum {
         values: order[..count].iter().map(|&index| values[index]).collect(),
+        errors: Vec::new(),
         vectors,
         gap,
     })

@@ -40,6 +40,7 @@ pub fn leading_pairs(
     };
     Some(Pairs {
         values: order.get(..count)?.iter().map(|&index| values[index]).collect(),
+        errors: Vec::new(),
         vectors: wanted.iter().map(vector).collect(),
     })
 }
