@@ -198,7 +198,9 @@ impl Setup {
     /// Why the chain does not converge, if that is known, and a distance that it never gets below.
     pub fn obstacle(&self) -> Option<(Warning, f64)> {
         let Some((operator, space)) = self.operator().zip(self.space.as_ref()) else {
-            return self.theory.obstacle.clone().map(|warning| (warning, 0.5));
+            // An obstacle with no floor of its own keeps the chain from half of π or more.
+            let floor = self.theory.floor.as_ref().map_or(0.5, |floor| floor(u64::MAX));
+            return self.theory.obstacle.clone().map(|warning| (warning, floor));
         };
         let (found, floor) = obstacle_warning(
             &operator.obstacle(&space.initial(&self.start))?,

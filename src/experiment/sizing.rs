@@ -259,3 +259,97 @@ impl<'a> Sizer<'a> {
         plan
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+    use super::super::budget::BUDGET;
+    use super::*;
+    use crate::kernel::Pairing;
+    use crate::model::{Model, Spec};
+
+    fn setup(keys: &str) -> Setup {
+        let model = Model::new(&Spec::from_toml(&keys.replace(';', "\n")).unwrap()).unwrap();
+        Setup::new(&model, &model.family.extremes()[0]).unwrap()
+    }
+
+    /// The plan that follows from a forecast, with no chain run.
+    fn planned(
+        setup: &Setup,
+        options: &TvOptions,
+        reference: Reference,
+        forecast: Forecast,
+    ) -> Plan {
+        let axes = setup.statistics.iter().map(|it| Axis::cells(it.reading, 8)).collect();
+        Sizer::new(setup, options).unwrap().plan(reference, &forecast, axes, BUDGET)
+    }
+
+    fn meeting_at(step: u64) -> Forecast {
+        let ends = Some(Ends::Partner(Pairing::Shared));
+        Forecast { horizon: Some(step), counted_chains: None, ends, meets: true }
+    }
+
+    const SQUEEZED: Reference = Reference::Squeezed { draws: 0, steps: 60 };
+
+    #[test]
+    fn a_default_plan_is_within_the_budget_whatever_the_pilot_saw() {
+        let setups = [
+            "size=[8,8]",
+            "size=[300,300]",
+            "size=[1024,1024]",
+            "size=[512,512]; scan='checkerboard'",
+        ]
+        .map(|keys| setup(&format!("model='ising'; beta=0.3; lazy=true; {keys}")));
+        let horizons = prop::option::of((0..50u32).prop_map(|power| 1u64 << power));
+        let cases = (0..setups.len(), horizons, any::<[bool; 2]>(), -3.0..-0.01f64);
+        let config = Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::with_cases(200)
+        };
+        let check = |(index, horizon, [meets, is_late], log_epsilon): (
+            usize,
+            Option<u64>,
+            [bool; 2],
+            f64,
+        )| {
+            let options = TvOptions { epsilon: libm::exp10(log_epsilon), ..Default::default() };
+            let forecast = match horizon {
+                Some(step) if meets && !is_late => meeting_at(step),
+                _ => Forecast { horizon, ..Forecast::default() },
+            };
+            let reference = if is_late { Reference::LateRun } else { SQUEEZED };
+            let plan = planned(&setups[index], &options, reference, forecast);
+            prop_assert!(plan.cost(&setups[index]) <= BUDGET, "{}", plan.cost(&setups[index]));
+            prop_assert!(plan.checkpoints.is_sorted_by(|a, b| a < b));
+            prop_assert_eq!(plan.stops.last(), plan.checkpoints.last());
+            Ok(())
+        };
+        TestRunner::new(config).run(&cases, check).unwrap();
+    }
+
+    #[test]
+    fn chains_are_given_up_before_a_certificate_is() {
+        let setup = setup("model='ising'; size=[64,64]; beta=0.3; lazy=true");
+        let options = TvOptions { epsilon: 0.01, ..Default::default() };
+        let plan = planned(&setup, &options, SQUEEZED, meeting_at(1_500_000));
+        assert!(plan.certifies && plan.chains < 16_384, "{}", plan.chains);
+        assert_eq!(plan.coupling.unwrap().pairs, pairs_needed(0.01, 0.95));
+
+        let plan = planned(&setup, &options, SQUEEZED, meeting_at(1 << 40));
+        assert!(!plan.certifies && plan.coupling.is_none());
+    }
+
+    #[test]
+    fn the_users_chains_and_steps_are_never_cut() {
+        let setup = setup("model='ising'; size=[64,64]; beta=0.3; lazy=true");
+        let many = TvOptions { chains: Some(1 << 60), ..Default::default() };
+        let plan = planned(&setup, &many, SQUEEZED, meeting_at(400_000));
+        assert!(plan.chains == 1 << 60 && plan.stops.last() > Some(&800_000));
+
+        let long = TvOptions { steps: Steps::Until(1 << 60), ..Default::default() };
+        assert_eq!(planned(&setup, &long, SQUEEZED, meeting_at(400_000)).stops, [1 << 60]);
+    }
+}
