@@ -3,8 +3,8 @@
 //! Work is in about a nanosecond of one core. It comes from the kernels' nominal costs and never from
 //! the clock, so that a plan is reproducible.
 
-use super::plan::{Plan, Reference};
-use super::roles::Role;
+use super::evidence::{Estimators, Need, When};
+use super::plan::Plan;
 use super::setup::Setup;
 use crate::backend::{Job, Origin, RESIDENT_BYTES};
 
@@ -90,23 +90,16 @@ impl Plan {
     /// The most that following this plan can cost.
     pub fn cost(&self, setup: &Setup) -> f64 {
         let last = self.checkpoints[self.checkpoints.len() - 1];
-        let cost = |role, stops: &[u64], looks| {
-            let priced = |(job, _, size)| Price::of(&job, setup).run(size, stops, looks);
-            self.ensemble(setup, role).map_or(0.0, priced)
+        let cost = |Need { role, steps, when }: Need| {
+            let Ok((job, _, size)) = self.ensemble(setup, role) else { return 0.0 };
+            // What goes along with the chains is asked for stop by stop, and lagged pairs all at once.
+            let stops = match when {
+                When::Along => &self.stops[..],
+                _ if role.lag().is_some() => &steps[steps.len() - 1..],
+                _ => &steps[..],
+            };
+            Price::of(&job, setup).run(size, stops, steps.len())
         };
-        let mut total = cost(Role::Chains, &self.stops, self.checkpoints.len())
-            + cost(Role::Pairs, &self.stops, self.checkpoints.len());
-        if let Some(step) = self.reference_step() {
-            total += cost(Role::Reference, &[step], 1);
-        }
-        if self.reference == Reference::LateRun || self.may_look_mixed(last) {
-            let steps = self.group_steps();
-            let group = |index| cost(Role::Group(index), &steps, steps.len());
-            total += (0..setup.theory.dispersed.len()).map(group).sum::<f64>();
-        }
-        if let Some((role, checkpoints)) = self.lagged(setup, last) {
-            total += cost(role, &checkpoints[checkpoints.len() - 1..], checkpoints.len());
-        }
-        total
+        Estimators::new(setup, self).needs(last).into_iter().map(cost).sum()
     }
 }

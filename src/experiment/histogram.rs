@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::analysis::Target;
+use super::evidence::Target;
 use crate::estimate::Point;
 use crate::kernel::tally::{Axis, Edges, Snapshot};
 use crate::model::family::Statistic;
@@ -20,7 +20,7 @@ const LEVELS: [f64; 5] = [0.9, 0.7, 0.5, 0.25, 0.1];
 pub struct Histograms {
     /// The increasing edges of the bins. The outer bins also count all that lies beyond them.
     pub edges: Vec<f64>,
-    /// The reference's share in each bin; empty if the run was stopped before it had one.
+    /// The reference's share in each bin. In a run that was stopped early, its last chains stand in.
     pub reference: Vec<f64>,
     /// The chains, at up to six steps.
     pub chains: Vec<Histogram>,
@@ -66,21 +66,19 @@ impl Recorder {
         }
     }
 
-    /// The histograms to show. `late` are the groups that stand in for a missing `target`.
+    /// The histograms to show.
     pub fn finish(
         &self,
         statistic: &Statistic,
         curve: &[Point],
         target: Option<&Target>,
-        late: Option<&Vec<Snapshot>>,
     ) -> Histograms {
-        let pooled = |groups: &[Snapshot]| {
-            self.shares(|bin| groups.iter().map(|group| group.count(bin) as f64).sum())
-        };
         let reference = match target {
             Some(Target::Exact(law)) => self.shares(|bin| law[bin]),
-            Some(Target::Drawn { draws, .. }) => pooled(std::slice::from_ref(draws)),
-            _ => late.map(|groups| pooled(groups)).unwrap_or_default(),
+            Some(Target::Drawn { draws: counts, .. } | Target::Late { pooled: counts, .. }) => {
+                self.shares(|bin| counts.count(bin) as f64)
+            }
+            None => Vec::new(),
         };
         let edges =
             (0..self.axis.bins as usize).step_by(self.joined()).chain([self.axis.bins as usize]);

@@ -1,6 +1,5 @@
 //! The jobs: each takes a model and gives a result, and none prints.
 
-mod analysis;
 mod annealing;
 mod bench;
 mod bounds;
@@ -8,6 +7,7 @@ mod budget;
 mod caveats;
 mod counts;
 mod draws;
+mod evidence;
 mod exact;
 mod exact_column;
 mod fit;

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;
+use super::evidence::{Estimators, Need, When};
 use super::measurement::Measurement;
 use super::plan::Plan;
 use super::roles::Role;
@@ -98,17 +99,14 @@ pub fn tv_shard(
             prepare(model, options, Some([index, count]), engine)?;
         let (mut simulation, mut counts) =
             (Simulation::new(&setup, &plan, engine, [index, count], state), Counts::default());
-        let calls = plan.calls(&setup);
-        let mut targets: Vec<_> = calls
-            .iter()
-            .rev()
-            .map(|(role, checkpoints)| (*role, checkpoints[checkpoints.len() - 1]))
-            .collect();
-        targets.dedup_by_key(|target| target.0);
-        simulation.expect(&targets)?;
-        for (role, checkpoints) in calls {
-            counts.record(role, &checkpoints, &simulation.tally(role, &checkpoints)?);
-            engine.progress().add(0.0)?;
+        let needs = Estimators::new(&setup, &plan).needs(plan.stops[0]);
+        simulation.expect(&needs.iter().map(Need::end).collect::<Vec<_>>())?;
+        for Need { role, steps, when } in needs {
+            let stretch = if when == When::Along { plan.stretch(&setup) } else { steps.len() };
+            for steps in steps.chunks(stretch) {
+                counts.record(role, steps, &simulation.tally(role, steps)?);
+                engine.progress().add(0.0)?;
+            }
         }
         let backend = simulation.backend()?;
         simulation.finish()?;

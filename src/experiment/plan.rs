@@ -6,10 +6,10 @@ use super::StartChoice;
 use super::learning::LearntStatistic;
 use super::setup::Setup;
 use crate::backend::Job;
-use crate::estimate::{Shares, Uses, coupling_bound, disagreement_margin};
+use crate::estimate::{coupling_bound, disagreement_margin};
 use crate::kernel::Pairing;
 use crate::kernel::random::Key;
-use crate::kernel::tally::{Axis, Watch};
+use crate::kernel::tally::{Axis, Snapshot, Watch};
 use crate::model::Value;
 use crate::model::family::Range;
 
@@ -144,15 +144,15 @@ impl Plan {
         group_chains(self.chains)
     }
 
-    pub fn shares(&self, setup: &Setup) -> Shares {
-        let uses = Uses {
-            checkpoints: self.checkpoints.len(),
-            references: if self.reference == Reference::LateRun { self.stops.len() } else { 1 },
-            caps: if self.reference == Reference::Exact { 0 } else { setup.theory.caps.len() },
-            counting: setup.sufficient().is_some(),
-            coupling: self.coupling.is_some(),
-        };
-        Shares::new(self.alpha(), uses)
+    /// Where each statistic's bins lie in a half of a [`Snapshot`].
+    pub fn spans(&self) -> Vec<std::ops::Range<usize>> {
+        let watch = Watch { axes: self.axes.clone(), with_moments: false };
+        (0..self.axes.len()).map(|axis| watch.span(axis)).collect()
+    }
+
+    /// How many chains some counts of the statistics are of.
+    pub fn chains_in(&self, counts: &Snapshot) -> u64 {
+        (0..self.axes[0].bins as usize).map(|bin| counts.count(bin)).sum()
     }
 }
 

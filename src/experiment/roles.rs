@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::{LATE, Plan, Reference};
+use super::plan::{Plan, Reference};
 use super::setup::{Setup, usage};
-use super::steps::geometric;
 use crate::backend::{Job, Origin};
 use crate::error::{Error, Result};
 use crate::kernel::random::Key;
@@ -17,9 +16,7 @@ pub const STRETCH: usize = 32;
 /// No plan has more dispersed groups than this.
 const MAX_GROUPS: usize = 1 << 10;
 /// Lagged pairs, at most. All must meet, so more would only take longer.
-const LAGGED_PAIRS: u64 = 512;
-/// What may be spent on waiting for them, if that is more than eight times the run's length.
-const LAGGED_WORK: f64 = 2e9;
+pub const LAGGED_PAIRS: u64 = 512;
 
 /// Which ensemble of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,6 +35,11 @@ pub enum Role {
 }
 
 impl Role {
+    /// The lag, if these are lagged pairs.
+    pub fn lag(self) -> Option<u64> {
+        if let Self::Lagged(lag) = self { Some(lag) } else { None }
+    }
+
     /// Whether a longer run goes on from where this ensemble of a finished run is.
     pub fn outlasts_run(self) -> bool {
         matches!(self, Self::Chains | Self::Pairs | Self::Reference)
@@ -126,44 +128,5 @@ impl Plan {
     pub fn stretch(&self, setup: &Setup) -> usize {
         (COUNTERS / (2 * self.watch(setup).bins()))
             .clamp(1, if self.is_resident(setup) { STRETCH } else { usize::MAX })
-    }
-
-    /// The steps at which the dispersed groups may be wanted.
-    pub fn group_steps(&self) -> Vec<u64> {
-        let factor = if self.reference == Reference::LateRun { LATE } else { 1 };
-        let mut steps: Vec<_> =
-            self.stops.iter().flat_map(|&stop| [stop, stop.saturating_mul(factor)]).collect();
-        steps.sort_unstable();
-        steps.dedup();
-        steps
-    }
-
-    /// The lagged pairs of a run that ends at `last`, and their checkpoints. They are run only where
-    /// there is no draw from π to couple with.
-    pub fn lagged(&self, setup: &Setup, last: u64) -> Option<(Role, Vec<u64>)> {
-        let is_wanted = self.reference == Reference::LateRun
-            && self.coupling.is_none()
-            && !setup.theory.pairings.is_empty();
-        let affordable = (LAGGED_WORK / (setup.shape.cost * (2 * LAGGED_PAIRS) as f64)) as u64;
-        let limit = affordable.clamp(last.saturating_mul(8), last.saturating_mul(100));
-        (is_wanted && last > 0).then(|| (Role::Lagged(last), geometric(limit)))
-    }
-
-    /// Every call that measuring a plan of fixed length can make, in order.
-    pub fn calls(&self, setup: &Setup) -> Vec<(Role, Vec<u64>)> {
-        let mut calls =
-            Vec::from_iter(self.reference_step().map(|step| (Role::Reference, vec![step])));
-        for role in [Role::Chains].into_iter().chain(self.coupling.map(|_| Role::Pairs)) {
-            calls.extend(
-                self.checkpoints
-                    .chunks(self.stretch(setup))
-                    .map(|checkpoints| (role, checkpoints.to_vec())),
-            );
-        }
-        calls.extend(
-            (0..setup.theory.dispersed.len()).map(|index| (Role::Group(index), self.group_steps())),
-        );
-        calls.extend(self.lagged(setup, self.stops[0]));
-        calls
     }
 }
