@@ -36,7 +36,7 @@ impl LearntStatistic {
 /// are points of several coordinates that are too many to count.
 pub fn learn(pilot: &Pilot, work: f64, limit: u64) -> Result<Vec<LearntStatistic>> {
     let (setup, dim) = (pilot.setup, pilot.setup.entries());
-    if !setup.family.has_coordinates() || dim < 2 || setup.sufficient().is_some() {
+    if !setup.model.family.has_coordinates() || dim < 2 || setup.sufficient().is_some() {
         return Ok(Vec::new());
     }
     let typical = pilot.typical()?;

@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::estimate::{self, Point, Verdict};
 use crate::kernel::tally::Tally;
 use crate::memory;
-use crate::model::Model;
 
 pub struct Measurement<'a> {
     setup: &'a Setup,
@@ -266,7 +265,7 @@ impl<'a> Measurement<'a> {
         curve
     }
 
-    pub fn conclude(mut self, model: &Model, start_choice: StartChoice) -> Result<Tv> {
+    pub fn conclude(mut self, start_choice: StartChoice) -> Result<Tv> {
         self.engine.progress().begin("concluding", 0.0);
         let Self { setup, plan, .. } = self;
         let (curve, last) = (self.full_curve(), self.reached());
@@ -294,7 +293,7 @@ impl<'a> Measurement<'a> {
         let statistic = &setup.statistics[0];
         let mut result = Tv {
             format: FORMAT,
-            model: model.keys_from(&setup.start),
+            model: setup.model.keys_from(&setup.start),
             start_choice,
             backend: self.source.backend()?,
             chains: self.chains,
@@ -310,7 +309,7 @@ impl<'a> Measurement<'a> {
             },
             upper_method: self.upper.map(|upper| upper.method),
             acceptance: (last > 0).then(|| self.moves as f64 / self.proposals),
-            steps_per_sweep: model.family.steps_per_sweep(),
+            steps_per_sweep: setup.model.family.steps_per_sweep(),
             mixing_time,
             covers: if covers_every_start { Covers::EveryStart } else { Covers::ThisStart },
             disagreement,

@@ -72,7 +72,7 @@ fn measure(
     let engine = Engine::new(&options).unwrap();
     let mut source = Scripted { setup: &setup, plan: &plan, far: &far, end, asked: Vec::new() };
     let measurement = Measurement::run(&setup, &plan, &mut source, &engine).unwrap();
-    let result = measurement.conclude(&model, StartChoice::Given).unwrap();
+    let result = measurement.conclude(StartChoice::Given).unwrap();
 
     let needs = Estimators::new(&setup, &plan).needs(result.curve.last().unwrap().step);
     for &(role, step) in &source.asked {

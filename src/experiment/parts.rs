@@ -110,7 +110,7 @@ pub fn tv_shard(
         }
         let backend = simulation.backend()?;
         simulation.finish()?;
-        let run = Run { model: model.keys().clone(), files, start_choice, plan };
+        let run = Run { model: setup.model.keys().clone(), files, start_choice, plan };
         Ok(Part { format: STORED_FORMAT, shard: [index, count], backend, run, counts })
     })
 }
@@ -128,6 +128,7 @@ pub fn merge_for(model: &Model, parts: &[Part], engine: &Engine) -> Result<Tv> {
     parts.sort_by_key(|part| part.shard);
     check(&parts)?;
     let Run { model: keys, files, start_choice, plan } = &parts[0].run;
+    let model = &plan.model(model, keys, engine)?;
     if model.keys() != keys {
         return Err(Error::input(
             "merge",
@@ -147,7 +148,7 @@ pub fn merge_for(model: &Model, parts: &[Part], engine: &Engine) -> Result<Tv> {
         let groups = parts.iter().filter_map(|part| Role::groups_among(part.counts.roles())).min();
         let (setup, _) = plan.restore(model, groups, engine)?;
         Measurement::run(&setup, plan, &mut Merged { setup: &setup, plan, parts: &parts }, engine)?
-            .conclude(model, *start_choice)
+            .conclude(*start_choice)
     })
 }
 

@@ -91,7 +91,7 @@ impl<'a> Pilot<'a> {
     }
 
     pub fn read(&self, ensemble: &mut Ensemble) -> Result<Readings> {
-        let Setup { statistics, kernel, family, .. } = self.setup;
+        let Setup { statistics, kernel, model, .. } = self.setup;
         let wanted: Vec<_> = statistics.iter().map(|statistic| statistic.reading).collect();
         let states = ensemble.states()?;
         let readings = self.engine.cpu.readings(kernel, &states, &wanted);
@@ -102,7 +102,7 @@ impl<'a> Pilot<'a> {
         };
         Ok(Readings {
             sorted: sorted(readings.into_iter().zip(statistics).map(values).collect()),
-            states: if family.has_coordinates() { states } else { Vec::new() },
+            states: if model.family.has_coordinates() { states } else { Vec::new() },
         })
     }
 

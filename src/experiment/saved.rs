@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,7 @@ impl Contents {
 }
 
 pub struct StateFile {
+    path: PathBuf,
     file: OutputFile,
     pub contents: Contents,
     began: Instant,
@@ -77,9 +78,8 @@ pub struct StateFile {
 }
 
 impl StateFile {
-    /// The run in the file, if there is a file. It must be this run, or a finished one that differs
-    /// in its steps or its effort alone.
-    pub fn open(path: &Path, identity: &Identity) -> Result<Option<Self>> {
+    /// The run in the file, if there is a file.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
         let refuse = |problem: String| Error::input(path.display(), problem);
         let size = match std::fs::metadata(path) {
             Ok(found) if found.is_file() => Some(found.len()),
@@ -92,9 +92,33 @@ impl StateFile {
         let Some(size) = size else { return Ok(None) };
         memory::check(path.display(), 2.0 * size as f64, "is it a state file?")?;
         let bytes = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
-        let contents = read(&bytes, identity)
-            .map_err(|problem| refuse(format!("{problem}; it was left as it is")))?;
-        Ok(Some(Self { file, contents, began: Instant::now(), due: Instant::now() }))
+        let contents = read(&bytes).map_err(|problem| left_alone(path, problem))?;
+        Ok(Some(Self::holding(path, file, contents)))
+    }
+
+    fn holding(path: &Path, file: OutputFile, contents: Contents) -> Self {
+        Self { path: path.into(), file, contents, began: Instant::now(), due: Instant::now() }
+    }
+
+    /// Refuses any run but this one, or a finished one that differs in its steps or its effort alone.
+    pub fn check(&self, identity: &Identity) -> Result<()> {
+        let saved = &self.contents.identity;
+        let lengthened = saved.with_length_of(&identity.options);
+        let problem = if lengthened != *identity {
+            format!("it holds another run, which differs in {}", difference(&lengthened, identity))
+        } else if saved != identity && self.contents.finished_at().is_none() {
+            format!(
+                "it holds an unfinished run that differs in {}; finish that first, and then it can be made longer",
+                difference(saved, identity)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(left_alone(&self.path, problem))
+    }
+
+    pub fn model_keys(&self) -> &Keys {
+        &self.contents.identity.model
     }
 
     /// Begins a file with a plan.
@@ -102,7 +126,7 @@ impl StateFile {
         let (file, counts) = (OutputFile::create(path)?, Counts::default());
         let contents =
             Contents { identity, plan, counts, ensembles: Vec::new(), is_finished: Some(false) };
-        let mut state = Self { file, contents, began: Instant::now(), due: Instant::now() };
+        let mut state = Self::holding(path, file, contents);
         state.save(Instant::now(), Vec::new())?;
         Ok(state)
     }
@@ -182,7 +206,11 @@ impl StateFile {
     }
 }
 
-fn read(bytes: &[u8], identity: &Identity) -> Result<Contents, String> {
+fn left_alone(path: &Path, problem: String) -> Error {
+    Error::input(path.display(), format!("{problem}; it was left as it is"))
+}
+
+fn read(bytes: &[u8]) -> Result<Contents, String> {
     const DAMAGED: &str = "this state file is damaged or cut short";
     let rest =
         bytes.strip_prefix(SIGNATURE.as_bytes()).ok_or("this is not a mixtime state file")?;
@@ -201,17 +229,6 @@ fn read(bytes: &[u8], identity: &Identity) -> Result<Contents, String> {
     // In format 1 a finished run is one with counts and no ensembles.
     let has_counts = contents.counts.last_step(Role::Chains).is_some();
     contents.is_finished.get_or_insert(has_counts && contents.ensembles.is_empty());
-    let lengthened = contents.identity.with_length_of(&identity.options);
-    if lengthened != *identity {
-        let field = difference(&lengthened, identity);
-        return Err(format!("it holds another run, which differs in {field}"));
-    }
-    if contents.identity != *identity && contents.finished_at().is_none() {
-        let field = difference(&contents.identity, identity);
-        return Err(format!(
-            "it holds an unfinished run that differs in {field}; finish that first, and then it can be made longer"
-        ));
-    }
     let mut words = lines.next().ok_or(DAMAGED)?.as_chunks().0;
     for (_, frozen, lengths) in &mut contents.ensembles {
         for &length in &*lengths {

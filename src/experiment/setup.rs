@@ -15,7 +15,7 @@ use crate::kernel::tally::Watch;
 use crate::kernel::{Kernel, Shape};
 use crate::model::Model;
 use crate::model::family::{
-    Categorical, Family, Range, Sampler, Space, Start, Statistic, Theory, Values, normalised,
+    Categorical, Range, Sampler, Space, Start, Statistic, Theory, Values, normalised,
 };
 use crate::warning::{Warning, WarningCode};
 
@@ -36,7 +36,7 @@ pub mod usage {
 }
 
 pub struct Setup {
-    pub family: Arc<dyn Family>,
+    pub model: Model,
     pub start: Start,
     pub kernel: Arc<dyn Kernel>,
     pub shape: Shape,
@@ -79,7 +79,7 @@ impl Setup {
             .any(|statistic| matches!(statistic.range, Range::Sufficient(_)));
         let space = model.family.clone().space(start, LISTING_WORK).ok();
         Ok(Self {
-            family: model.family.clone(),
+            model: model.clone(),
             start: start.clone(),
             shape: lowered.kernel.shape(),
             kernel: lowered.kernel,
@@ -106,7 +106,7 @@ impl Setup {
 
     /// The numbers in a state as users see it.
     pub fn entries(&self) -> usize {
-        self.family.state_shape().iter().product()
+        self.model.family.state_shape().iter().product()
     }
 
     /// What one of the user's chains costs.
@@ -116,7 +116,7 @@ impl Setup {
 
     /// Some states of a model that has coordinates, a row for each.
     pub fn points(&self, states: &[u32]) -> Array2<f64> {
-        let Values::Reals(values) = self.family.decode(states) else {
+        let Values::Reals(values) = self.model.family.decode(states) else {
             return Array2::default((0, 0));
         };
         let shape = (states.len() / self.shape.words, self.entries());

@@ -10,7 +10,7 @@ use super::{StartChoice, worst};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::model::family::{Start, Statistic};
-use crate::model::{Model, Value};
+use crate::model::{Keys, Model, Value};
 
 /// The `format` of parts and state files.
 pub const STORED_FORMAT: u32 = 2;
@@ -22,6 +22,11 @@ fn altered() -> Error {
 }
 
 impl Plan {
+    /// The model in the coordinates that this plan's counts and states are in. `stored` are its keys.
+    pub fn model(&self, model: &Model, stored: &Keys, engine: &Engine) -> Result<Model> {
+        if self.start.is_some() { Ok(model.clone()) } else { model.as_in_format_1(stored, engine) }
+    }
+
     /// The setup of a stored run. `groups` is how many dispersed groups its file has, if it has any.
     pub fn restore(
         &self,

@@ -77,8 +77,7 @@ pub fn tv(model: &Model, options: &TvOptions, engine: &Engine) -> Result<Tv> {
     engine.install(|| {
         let (setup, choice, plan, state) = prepare(model, options, None, engine)?;
         let mut simulation = Simulation::new(&setup, &plan, engine, [1, 1], state);
-        let result =
-            Measurement::run(&setup, &plan, &mut simulation, engine)?.conclude(model, choice)?;
+        let result = Measurement::run(&setup, &plan, &mut simulation, engine)?.conclude(choice)?;
         simulation.finish()?;
         Ok(result)
     })
@@ -92,20 +91,17 @@ pub(super) fn prepare(
     engine: &Engine,
 ) -> Result<(Setup, StartChoice, Plan, Option<StateFile>)> {
     options.check()?;
-    let identity =
-        options.state.as_ref().map(|_| Identity::new(model, options, shard)).transpose()?;
-    let file = options.state.as_deref().zip(identity);
-    let saved =
-        file.as_ref().map(|(path, identity)| StateFile::open(path, identity)).transpose()?;
-    let (setup, choice, plan, state) = match saved.flatten() {
+    let path = options.state.as_deref();
+    let (setup, choice, plan, state) = match path.map(StateFile::open).transpose()?.flatten() {
         Some(mut state) => {
             let (setup, choice) = resume(&mut state, model, options, shard, engine)?;
             (setup, choice, state.contents.plan.clone(), Some(state))
         }
         None => {
+            let identity = path.map(|_| Identity::new(model, options, shard)).transpose()?;
             let (setup, choice, plan) = begin(model, options, shard, engine)?;
             let create = |(path, identity)| StateFile::create(path, identity, plan.clone());
-            let state = file.map(create).transpose()?;
+            let state = path.zip(identity).map(create).transpose()?;
             (setup, choice, plan, state)
         }
     };
@@ -139,7 +135,9 @@ fn resume(
     shard: Option<[u64; 2]>,
     engine: &Engine,
 ) -> Result<(Setup, StartChoice)> {
+    let model = &state.contents.plan.model(model, state.model_keys(), engine)?;
     engine.progress().begin("opening the saved run", 0.0);
+    state.check(&Identity::new(model, options, shard)?)?;
     let (setup, choice) = state.contents.plan.restore(model, state.groups(), engine)?;
     if let Some(reached) = state.outgrown_at(options) {
         engine.progress().begin("pilot", 0.0);

@@ -86,7 +86,7 @@ fn search(
 }
 
 fn slowest_extreme(setup: &Setup, epsilon: f64, engine: &Engine) -> Result<(Start, StartChoice)> {
-    let mut extremes = setup.family.extremes();
+    let mut extremes = setup.model.family.extremes();
     if let Some(found) = exactly(setup, &extremes, epsilon) {
         return Ok(found);
     }
@@ -141,7 +141,7 @@ fn challenge(
     epsilon: f64,
     engine: &Engine,
 ) -> Result<(Start, StartChoice)> {
-    if !setup.family.takes_any_start() {
+    if !setup.model.family.takes_any_start() {
         return Ok((start, choice));
     }
     let listed = states(setup).zip(setup.operator());
@@ -155,7 +155,7 @@ fn challenge(
             None => choice = StartChoice::SlowestExtreme,
         }
     }
-    let mut starts = [vec![start], setup.family.traps()].concat();
+    let mut starts = [vec![start], setup.model.family.traps()].concat();
     if let Some((space, operator)) = listed {
         let slow = slow_states(operator, EIGENVECTOR_WORK);
         starts.extend(slow.into_iter().filter_map(|state| space.start_at(state)));

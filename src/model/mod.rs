@@ -34,7 +34,7 @@ use std::sync::Arc;
 pub(crate) use ball::{Cloud, Tempering};
 use family::{Family, Start};
 pub use keys::{COMMON_KEYS, Key, KeyKind};
-use settings::{Settings, choose};
+use settings::{Anchor, Settings, choose, named};
 pub use spec::Spec;
 pub use value::{Value, check_commas};
 
@@ -87,6 +87,8 @@ pub struct Model {
     keys: Keys,
     /// The files that keys name.
     files: BTreeMap<String, PathBuf>,
+    /// What it was built from.
+    spec: Spec,
 }
 
 impl Model {
@@ -100,6 +102,25 @@ impl Model {
     /// [`Model::new`] on an engine's threads, so that its [`Progress`](crate::Progress) can watch
     /// and cancel the work.
     pub fn build(spec: &Spec, engine: &Engine) -> Result<Self> {
+        Self::anchored(spec, Anchor::Typical, engine)
+    }
+
+    /// The model as a run that was stored in format 1 with these keys had it. That format holds points
+    /// in coordinates about the summit, and a covariance that was learnt from there.
+    pub(crate) fn as_in_format_1(&self, stored: &Keys, engine: &Engine) -> Result<Self> {
+        if !self.family.has_coordinates() {
+            return Ok(self.clone());
+        }
+        let is_learnt =
+            self.spec.get("covariance").is_some_and(|it| named(it, &[("auto", ())]).is_some());
+        let spec = match stored.get("covariance").filter(|_| is_learnt) {
+            Some(covariance) => self.spec.clone().with("covariance", covariance.clone()),
+            None => self.spec.clone(),
+        };
+        Self::anchored(&spec, Anchor::Summit, engine)
+    }
+
+    fn anchored(spec: &Spec, anchor: Anchor, engine: &Engine) -> Result<Self> {
         engine.progress().begin("building the model", 0.0);
         let names: Vec<_> =
             DEFINITIONS.iter().map(|definition| (definition.name, definition)).collect();
@@ -107,7 +128,9 @@ impl Model {
             Error::input("model", "this key is missing; add one such as model = \"ising\"")
         })?;
         let definition = choose("model", name, &names)?.1;
-        engine.install(|| (definition.build)(&mut Settings::new(spec, definition, engine)?))
+        let mut settings = Settings::new(spec, definition, engine)?;
+        settings.anchor = anchor;
+        engine.install(|| (definition.build)(&mut settings))
     }
 
     /// The keys as they were understood, defaults included.
@@ -126,7 +149,7 @@ impl Model {
         let (mut keys, files) =
             (std::mem::take(&mut settings.filled), std::mem::take(&mut settings.files));
         keys.entry("start".into()).or_insert("worst".into());
-        Ok(Self { family: Arc::new(family), start, keys, files })
+        Ok(Self { family: Arc::new(family), start, keys, files, spec: settings.spec.clone() })
     }
 
     /// The CRC-32 of the file that each key names.

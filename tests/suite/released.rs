@@ -56,10 +56,11 @@ fn resumed(name: &str, state: &str, more: &str) -> serde_json::Value {
     json(command.arg(released(&format!("{name}.toml"))).arg("--state").arg(copy))
 }
 
-/// The `ball` model is now given more statistics to watch, and `sweeps` another worst start.
+/// Since the release, `ball` has more statistics to watch, `sweeps` another worst start, and `funnel`
+/// other coordinates.
 #[test]
 fn released_parts_merge_to_the_released_result() {
-    for name in ["path", "ising", "ball", "sweeps"] {
+    for name in ["path", "ising", "ball", "sweeps", "funnel"] {
         let parts = [1, 2].map(|part| released(&format!("{name}.part-{part}.json")));
         assert_same_answer(json(program("merge").args(parts)), name);
     }
@@ -71,6 +72,7 @@ fn released_state_files_give_the_released_result() {
         ("path", "finished"),
         ("ising", "finished"),
         ("ball", "finished"),
+        ("funnel", "finished"),
         ("long", "interrupted"),
     ];
     for (name, state) in runs {

@@ -102,7 +102,7 @@ fn holds_third_copy(trial: &Trial, sandwich: &Sandwich, origins: &[Origin]) -> R
         let thirds = trial.run(job, &trial.steps[..bounds.len()])?;
         holds &= bounds.iter().zip(thirds).all(|(bounds, third)| {
             let states = [&bounds.copies[0], &third.copies[0], &bounds.copies[1]];
-            match states.map(|states| trial.setup.family.decode(states)) {
+            match states.map(|states| trial.setup.model.family.decode(states)) {
                 [Values::Spins(a), Values::Spins(b), Values::Spins(c)] => is_between(&a, &b, &c),
                 [Values::Integers(a), Values::Integers(b), Values::Integers(c)] => {
                     is_between(&a, &b, &c)

@@ -43,7 +43,7 @@ impl Listing {
     pub fn new(setup: &Setup) -> Option<Self> {
         let mut space = setup.space.clone()?;
         if space.start_at(0).is_none() {
-            space = setup.family.clone().all_states().ok()?;
+            space = setup.model.family.clone().all_states().ok()?;
         }
         if space.len() * space.moves() > LISTED_MOVES {
             return None;
@@ -202,7 +202,7 @@ impl Listing {
             let claim = "no start of this monotone chain is far slower than those that are tried";
             notes.add(claim, self.has_slowest_among(starts));
         }
-        if setup.family.steps_per_sweep() == Some(1) {
+        if setup.model.family.steps_per_sweep() == Some(1) {
             let is_tried = starts.iter().any(|start| self.never_mixes(&self.space.initial(start)));
             let states = self.space.len();
             let exists = (0..states).any(|state| self.never_mixes(&point_mass(states, state)));

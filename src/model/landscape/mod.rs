@@ -19,7 +19,7 @@ pub use lowering::{Placed, encode};
 pub use probe::{Probes, slow_precision};
 pub use survey::Survey;
 
-use super::settings::Settings;
+use super::settings::{Anchor, Settings};
 use super::weights::not_a_weight;
 use super::{Key, Keys, Value};
 use crate::error::{Error, Result};
@@ -58,6 +58,7 @@ pub struct Landscape {
     statistics: Vec<(String, Formula)>,
     /// Whether this is only an estimate of a density, from some of its data.
     is_sketch: bool,
+    anchor: Anchor,
     cost: OnceLock<usize>,
 }
 
@@ -120,11 +121,14 @@ impl Landscape {
                 "[-1, 1], or else radius, polytope or a log_density that falls off",
             ));
         }
-        if settings.value("statistic").is_some_and(|value| value.as_text() != Some(LOG_DENSITY)) {
-            return Ok(Self::new(body, log_density, settings.statistics(variables)?));
-        }
-        settings.fill("statistic", LOG_DENSITY);
-        Ok(Self::new(body, log_density, Vec::new()))
+        let is_own = |statistic: &Value| statistic.as_text() == Some(LOG_DENSITY);
+        let statistics = if settings.value("statistic").is_none_or(is_own) {
+            settings.fill("statistic", LOG_DENSITY);
+            Vec::new()
+        } else {
+            settings.statistics(variables)?
+        };
+        Ok(Self { anchor: settings.anchor, ..Self::new(body, log_density, statistics) })
     }
 
     pub fn new(body: Body, log_density: Formula, statistics: Vec<(String, Formula)>) -> Self {
@@ -138,6 +142,7 @@ impl Landscape {
             constant,
             statistics,
             is_sketch: false,
+            anchor: Anchor::Typical,
             cost: OnceLock::new(),
         }
     }

@@ -3,8 +3,8 @@
 use faer::{Mat, Side, linalg::solvers::Solve};
 use fearless_simd::Level;
 
-use super::Landscape;
 use super::climb::{LEAST_SWEEPS, climb};
+use super::{Anchor, Landscape};
 use crate::backend::Progress;
 use crate::error::Result;
 use crate::formula::{Frame, LANES, Program};
@@ -28,6 +28,9 @@ impl Landscape {
         let sketch = self.sketch_to_climb();
         let climbed = sketch.as_ref().unwrap_or(self);
         let top = climbed.summit(from, unit, CLIMB_WORK, progress);
+        if self.anchor == Anchor::Summit {
+            return progress.add(0.0).map(|()| top);
+        }
         let found = match (climbed.instead_of_spike(&top, from, unit, progress), &sketch) {
             (Some(typical), _) => typical,
             (None, Some(sketch)) => self.refined(top, sketch, unit, progress),
@@ -92,7 +95,8 @@ impl Landscape {
 
     fn sketch_to_climb(&self) -> Option<Self> {
         let least_work = 2 * self.dim * LEAST_SWEEPS * self.cost();
-        if least_work > MAX_CLIMB_WORK { self.sketch(SKETCH_WORK / self.dim as f64) } else { None }
+        let is_costly = least_work > MAX_CLIMB_WORK && self.anchor == Anchor::Typical;
+        if is_costly { self.sketch(SKETCH_WORK / self.dim as f64) } else { None }
     }
 
     /// Newton's method from the mode of a sketch, with the sketch's curvature and the true slopes.

@@ -16,8 +16,18 @@ use crate::error::{Error, Result, suggestion};
 use crate::formula::{Data, Formula, Scope, Variables};
 use crate::io::formula_name;
 
+/// The point from which a density's kernels count their coordinates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    /// A mode, or a point where the mass is if the mode is a spike. Large data is sampled to find it.
+    Typical,
+    /// Wherever a climb over all the data ends.
+    Summit,
+}
+
 pub struct Settings<'a> {
-    spec: &'a Spec,
+    pub spec: &'a Spec,
+    pub anchor: Anchor,
     model: &'static str,
     /// Runs whatever building the model has to simulate, and tells long work when to stop.
     pub engine: &'a Engine,
@@ -71,6 +81,7 @@ impl<'a> Settings<'a> {
             (BTreeMap::new(), BTreeMap::from([("model".into(), definition.name.into())]));
         let mut settings = Self {
             spec,
+            anchor: Anchor::Typical,
             model: definition.name,
             engine,
             constants,
