@@ -4,7 +4,7 @@ use super::super::plan::{Coupling, Ends};
 use super::*;
 use crate::backend::{Backend, BackendInfo, BackendKind, EngineOptions};
 use crate::kernel::tally::{Axis, Snapshot};
-use crate::model::Spec;
+use crate::model::{Model, Spec};
 use crate::warning::WarningCode;
 
 const CHAINS: u64 = 4096;

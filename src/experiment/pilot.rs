@@ -121,7 +121,7 @@ impl<'a> Pilot<'a> {
         let Some(sandwich) = self.setup.sampling_sandwich() else { return Ok(None) };
         let job = sandwich.job(self.key(1));
         let limit = (work / (job.cost() * CHAINS as f64)) as u64;
-        let mut meeting = self.meet(vec![job], self.chains, 0.0, limit)?.remove(0);
+        let mut meeting = self.meet(vec![job], self.chains, 0.0, limit, work)?.remove(0);
         let squeeze = |step| Ok(Squeeze { step, sample: self.read(&mut meeting.ensemble)? });
         meeting.step.map(squeeze).transpose()
     }
@@ -188,7 +188,15 @@ impl<'a> Pilot<'a> {
     }
 
     /// Runs each job's pairs side by side until one job has at most `share` unmet, or to step `limit`.
-    pub fn meet(&self, jobs: Vec<Job>, pairs: u64, share: f64, limit: u64) -> Result<Vec<Meeting>> {
+    /// Counting them takes at most `work`.
+    pub fn meet(
+        &self,
+        jobs: Vec<Job>,
+        pairs: u64,
+        share: f64,
+        limit: u64,
+        work: f64,
+    ) -> Result<Vec<Meeting>> {
         let prices: Vec<_> = jobs.iter().map(|job| Price::of(job, self.setup)).collect();
         let Some(price) = prices.first() else { return Ok(Vec::new()) };
         let watch = Watch { axes: vec![Axis::UNMET], with_moments: false };
@@ -200,7 +208,7 @@ impl<'a> Pilot<'a> {
             })
         };
         let mut meetings = jobs.into_iter().map(begin).collect::<Result<Vec<_>>>()?;
-        let looks = limit as f64 * price.step / price.look;
+        let looks = work / (price.look * price.padded(pairs) * prices.len() as f64);
         let mut steps = Vec::new();
         for step in rungs(1.12, limit, looks, price.is_resident(pairs)) {
             meetings.par_iter_mut().try_for_each(|meeting| {

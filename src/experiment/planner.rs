@@ -153,7 +153,8 @@ impl<'a> Planner<'a> {
         let step_cost = price.step * price.padded(pairs) * jobs.len().max(2) as f64;
         let affordable = (self.work / 4.0 / step_cost).max(1.0) as u64;
         let limit = affordable.min(self.last().unwrap_or(patience));
-        let meetings = self.pilot.meet(jobs, pairs, 0.75 * self.options.epsilon, limit)?;
+        let meetings =
+            self.pilot.meet(jobs, pairs, 0.75 * self.options.epsilon, limit, self.work / 8.0)?;
 
         // The extremes bound every start and need no reference, so they win unless clearly slower.
         let scored = offered

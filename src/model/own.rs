@@ -43,6 +43,7 @@ impl Model {
         Ok(Self {
             start: Some(starts[0].clone()),
             files: Default::default(),
+            spec: Default::default(),
             family: Arc::new(Own { kernel, starts, exact }),
             keys: Keys::from(keys.map(|(key, value)| (key.into(), value))),
         })
