@@ -112,11 +112,10 @@ fn couple(drawn: Move) -> Move {
     let allowed = select(-2.0 * log(drawn.spare), 1.0 - inner(noise, noise), IN_BALL);
     let joined = 2.0 * toward + distance <= allowed || distance == 0.0;
     let mirror = 2.0 * toward / max(distance, 1e-30);
-    var adapted = drawn;
-    adapted.keep = f32(!joined);
+    // FXC cannot assign by a run-time index to an array inside a struct.
+    var step = drawn.step;
     for (var axis = 0u; axis < NORMAL_AXES; axis++) { // unrolled
-        let step = drawn.step[axis];
-        adapted.step[axis] = select(step - mirror * apart[axis], first[axis] + step, joined);
+        step[axis] = select(step[axis] - mirror * apart[axis], first[axis] + step[axis], joined);
     }
-    return adapted;
+    return Move(step, f32(!joined), drawn.coin, drawn.spare);
 }

@@ -194,6 +194,8 @@ pub struct Limits {
     pub workgroup_bytes: usize,
     /// The most passes of a loop that is written out for the adapter's compiler.
     pub longest_unrolled: usize,
+    /// The most instructions, with calls inlined, that its compiler is given, if there is a limit.
+    pub largest_module: Option<f64>,
 }
 
 /// A kernel's part of a WGSL module, and how to dispatch it.

@@ -1,7 +1,7 @@
 //! What fits an adapter: which shaders, laid out how, and how many chains at a time.
 
-use super::BUDGET_CUT;
 use super::module::{self, SERVICE_WORKGROUP};
+use super::{BUDGET_CUT, size};
 use crate::kernel::{GROUP, Kernel, Limits, Pairing, Shader, Shape};
 use crate::memory;
 
@@ -15,7 +15,9 @@ const AMD: u32 = 0x1002;
 const AMD_WORKGROUP_BYTES: usize = 32 << 10;
 
 /// DX12 compiles with FXC unless DXC is installed, and FXC's time grows faster than the code.
-const FXC_LONGEST_UNROLLED: usize = 16;
+const FXC_LONGEST_UNROLLED: usize = 12;
+/// FXC takes about 1.5 s for a module of this [size](size::inlined).
+const FXC_LARGEST_MODULE: f64 = 36_000.0;
 
 /// An invocation's nanoseconds, on a modest GPU, for an operation that waits for the one before it.
 const OPERATION_TIME: f64 = 5.0;
@@ -43,6 +45,7 @@ pub fn shader_limits(api: wgpu::Backend, vendor: u32, device: &wgpu::Limits) -> 
     Limits {
         workgroup_bytes: if vendor == AMD { allowed.min(AMD_WORKGROUP_BYTES) } else { allowed },
         longest_unrolled: if has_fxc { FXC_LONGEST_UNROLLED } else { usize::MAX },
+        largest_module: has_fxc.then_some(FXC_LARGEST_MODULE),
     }
 }
 
@@ -67,6 +70,15 @@ pub fn shader(
         return Err(format!(
             "one step or reading of one chain may take a GPU {seconds:.1} s, and {WATCHDOG}"
         ));
+    }
+    // A module that does not parse is left for the device to report.
+    if let Some(largest) = limits.largest_module
+        && let Ok((module, info)) = module::parse(&text)
+        && size::inlined(&module, &info) > largest
+    {
+        return Err(
+            "this model's shader is too large for DX12's compiler, though not for Vulkan's".into(),
+        );
     }
     Ok((shader, text))
 }

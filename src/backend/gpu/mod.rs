@@ -5,6 +5,7 @@ mod batch;
 mod fit;
 pub mod module;
 mod pace;
+mod size;
 mod submission;
 
 use std::fmt::Display;

@@ -13,6 +13,9 @@ pub const SERVICE_WORKGROUP: usize = 256;
 pub const LEDGER_ENTRIES: usize = 1024;
 /// A bucket's count, its sum in two limbs and its squares in four.
 pub const LIMBS: usize = 7;
+/// The layout that every adapter has room for.
+pub const PORTABLE: Limits =
+    Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX, largest_module: None };
 
 /// The kernel's shader, and the module around it.
 pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option<(Shader, String)> {
@@ -36,12 +39,15 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
 
 /// Compiles a kernel's shader, if it has one, with no device. The error is the compiler's message.
 pub fn check(kernel: &dyn Kernel) -> Result<(), String> {
-    let limits = Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX };
-    let Some((_, text)) = assemble(kernel, Pairing::Shared, limits) else { return Ok(()) };
-    let module =
-        naga::front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;
+    let Some((_, text)) = assemble(kernel, Pairing::Shared, PORTABLE) else { return Ok(()) };
+    parse(&text).map(drop)
+}
+
+pub fn parse(text: &str) -> Result<(naga::Module, naga::valid::ModuleInfo), String> {
+    let module = naga::front::wgsl::parse_str(text).map_err(|error| error.emit_to_string(text))?;
     let mut validator = naga::valid::Validator::new(Default::default(), Default::default());
-    validator.validate(&module).map(drop).map_err(|error| error.emit_to_string(&text))
+    let info = validator.validate(&module).map_err(|error| error.emit_to_string(text))?;
+    Ok((module, info))
 }
 
 /// The module's entry points.

@@ -6,8 +6,8 @@ use naga::back::{hlsl, pipeline_constants};
 
 use super::*;
 
-/// The largest dimension, and those at which the shaders' form changes.
-const DIMS: [usize; 4] = [8, 16, 64, 256];
+/// The largest dimension, and those near which a shader changes its form or is declined.
+const DIMS: [usize; 5] = [12, 16, 28, 64, 256];
 
 /// The keys of a Gaussian walk with a full covariance.
 pub fn correlated_gaussian(dim: usize) -> String {

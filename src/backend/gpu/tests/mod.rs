@@ -4,14 +4,13 @@ mod faults;
 use naga::back::{hlsl, msl, spv};
 
 use super::fit::{groups_in_batch, shader_limits};
-use super::module::SERVICE_WORKGROUP;
+use super::module::{PORTABLE, SERVICE_WORKGROUP};
 use super::*;
 use crate::backend::{Backend, Batch, Engine, EngineOptions, Order, Progress};
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
 use crate::{Model, Spec};
 
-const PORTABLE: Limits = Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX };
 const METAL: Limits = Limits { workgroup_bytes: 32 << 10, ..PORTABLE };
 const H100: Limits = Limits { workgroup_bytes: 48 << 10, ..PORTABLE };
 
@@ -248,6 +247,19 @@ fn the_rows_of_a_large_covariance_share_their_code() {
         text.matches("before_diagonal(row,").count()
     };
     assert_eq!([4, 17].map(calls), [8, 2]);
+}
+
+#[test]
+fn dx12_declines_what_fxc_would_be_slow_to_compile() {
+    let device = wgpu::Limits::default();
+    let reason = |api, dim| {
+        let kernel = lowered(&model(&export::correlated_gaussian(dim))).0;
+        fit::shader(kernel.as_ref(), Pairing::Tailored, shader_limits(api, 0, &device), &device)
+            .err()
+    };
+    assert_eq!(reason(wgpu::Backend::Dx12, 16), None);
+    assert_eq!(reason(wgpu::Backend::Vulkan, 64), None);
+    assert!(reason(wgpu::Backend::Dx12, 64).unwrap().contains("too large for DX12's compiler"));
 }
 
 #[test]

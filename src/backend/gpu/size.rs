@@ -1,0 +1,82 @@
+//! The size of a module as a compiler meets it, with every call inlined.
+
+use wgpu::naga::valid::{FunctionInfo, ModuleInfo};
+use wgpu::naga::{Block, Expression, Function, Handle, Literal, Module, Statement};
+
+// These weights were fitted to FXC's times for the modules of `.ci/portability`.
+const BRANCH: f64 = 60.0;
+/// A longer array is indexed by plain loops, which makes each of its words dearer.
+const SHORT_ARRAY: f64 = 16.0;
+const LONG_ARRAY_WEIGHT: f64 = 6.0;
+
+/// About how many scalar instructions the module's entry points have. An array that is loaded,
+/// stored or passed counts for each of its words, and a branch that a constant rules out is free.
+pub fn inlined(module: &Module, info: &ModuleInfo) -> f64 {
+    // A function comes after all that it calls.
+    let mut callees = Vec::new();
+    for (handle, function) in module.functions.iter() {
+        let sizer = Sizer { module, function, info: &info[handle], callees: &callees };
+        callees.push(sizer.block(&function.body));
+    }
+    let entry_size = |index: usize| {
+        let function = &module.entry_points[index].function;
+        let info = info.get_entry_point(index);
+        Sizer { module, function, info, callees: &callees }.block(&function.body)
+    };
+    (0..module.entry_points.len()).map(entry_size).sum()
+}
+
+struct Sizer<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    info: &'a FunctionInfo,
+    callees: &'a [f64],
+}
+
+impl Sizer<'_> {
+    fn block(&self, block: &Block) -> f64 {
+        block.iter().map(|statement| self.statement(statement)).sum()
+    }
+
+    fn statement(&self, statement: &Statement) -> f64 {
+        match statement {
+            Statement::Emit(values) => values.clone().map(|value| self.words(value)).sum(),
+            Statement::Block(block) => self.block(block),
+            Statement::If { condition, accept, reject } => match self.constant(*condition) {
+                Some(true) => self.block(accept),
+                Some(false) => self.block(reject),
+                None => BRANCH + self.block(accept) + self.block(reject),
+            },
+            Statement::Switch { cases, .. } => {
+                cases.iter().map(|case| self.block(&case.body)).sum()
+            }
+            Statement::Loop { body, continuing, .. } => self.block(body) + self.block(continuing),
+            Statement::Call { function, arguments, .. } => {
+                let passed: f64 = arguments.iter().map(|&value| self.words(value)).sum();
+                passed + self.callees[function.index()]
+            }
+            Statement::Store { value, .. } => self.words(*value),
+            _ => 1.0,
+        }
+    }
+
+    /// The weight of a value's words. A pointer has none.
+    fn words(&self, value: Handle<Expression>) -> f64 {
+        let kind = self.info[value].ty.inner_with(&self.module.types);
+        let words = f64::from(kind.size(self.module.to_ctx()).div_ceil(4));
+        if words > SHORT_ARRAY { LONG_ARRAY_WEIGHT * words } else { words }
+    }
+
+    fn constant(&self, condition: Handle<Expression>) -> Option<bool> {
+        let value = match &self.function.expressions[condition] {
+            Expression::Constant(name) => {
+                &self.module.global_expressions[self.module.constants[*name].init]
+            }
+            value => value,
+        };
+        match value {
+            Expression::Literal(Literal::Bool(holds)) => Some(*holds),
+            _ => None,
+        }
+    }
+}
