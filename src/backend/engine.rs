@@ -206,11 +206,16 @@ impl Engine {
             let wanted = wanted.to_vec();
             detached::run(&self.progress, move || cpu.readings(&kernel, &states, &wanted))
         };
-        let blocks: Vec<_> = self.install(|| {
+        let blocks: Vec<Vec<Vec<u32>>> = self.install(|| {
             states.par_chunks(size * shape.words).map(read_block).collect::<Result<_>>()
         })?;
-        let joined = |reading| blocks.iter().flat_map(move |block: &Vec<Vec<u32>>| &block[reading]);
-        Ok((0..wanted.len()).map(|reading: usize| joined(reading).copied().collect()).collect())
+        let mut readings = vec![Vec::new(); wanted.len()];
+        for block in blocks {
+            for (all, more) in readings.iter_mut().zip(block) {
+                all.extend(more);
+            }
+        }
+        Ok(readings)
     }
 
     /// The GPU, if about `steps` steps of these chains should run there.
