@@ -9,6 +9,7 @@ use super::plan::{LATE, Plan, Reference};
 use super::roles::{Role, STRETCH};
 use super::setup::Setup;
 use super::simulation::Source;
+use super::stored::misfit;
 use super::{Covers, FORMAT, ReferenceKind, StartChoice, Tv, caveats};
 use crate::backend::Engine;
 use crate::error::{Error, Result};
@@ -270,6 +271,9 @@ impl<'a> Measurement<'a> {
         let Self { setup, plan, .. } = self;
         let (curve, last) = (self.full_curve(), self.reached());
         let is_faulty = caveats::is_faulty(&curve, self.chains);
+        if is_faulty && plan.is_format_1() {
+            return Err(misfit());
+        }
         let mut verdict = if is_faulty { Verdict::Undecided } else { self.verdict };
 
         let is_open = matches!(verdict, Verdict::NotMixed | Verdict::Undecided);
@@ -282,7 +286,7 @@ impl<'a> Measurement<'a> {
             verdict = Verdict::NotMixed;
         }
         // Format 1 left transient states out of "all".
-        let is_slowest = start_choice == StartChoice::SlowestOfAll && plan.start.is_some();
+        let is_slowest = start_choice == StartChoice::SlowestOfAll && !plan.is_format_1();
         let covers_every_start = verdict == Verdict::Mixed
             && (is_slowest || self.upper.is_some_and(|upper| upper.covers_every_start));
         let mut mixing_time = estimate::mixing_time(&curve, plan.epsilon, verdict);

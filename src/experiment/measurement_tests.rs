@@ -60,7 +60,7 @@ fn measure(
         reference,
         coupling: ends.map(|ends| Coupling { ends, pairs: CHAINS }),
         certifies: ends.is_some(),
-        start: None,
+        start: Some((setup.start.value.clone(), StartChoice::Given)),
         statistics: Vec::new(),
         learnt: Vec::new(),
         groups: Vec::new(),

@@ -147,6 +147,7 @@ pub fn merge_for(model: &Model, parts: &[Part], engine: &Engine) -> Result<Tv> {
         engine.progress().begin("merging", 0.0);
         let groups = parts.iter().filter_map(|part| Role::groups_among(part.counts.roles())).min();
         let (setup, _) = plan.restore(model, groups, engine)?;
+        plan.check_start(&setup, &parts[parts.len() - 1].counts, engine)?;
         Measurement::run(&setup, plan, &mut Merged { setup: &setup, plan, parts: &parts }, engine)?
             .conclude(*start_choice)
     })

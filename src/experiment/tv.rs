@@ -139,6 +139,7 @@ fn resume(
     engine.progress().begin("opening the saved run", 0.0);
     state.check(&Identity::new(model, options, shard)?)?;
     let (setup, choice) = state.contents.plan.restore(model, state.groups(), engine)?;
+    state.contents.plan.check_start(&setup, &state.contents.counts, engine)?;
     if let Some(reached) = state.outgrown_at(options) {
         engine.progress().begin("pilot", 0.0);
         let engine = &pilot_engine(&setup, shard, engine);

@@ -85,6 +85,7 @@ fn search(
     find(&Setup::new(model, &model.family.extremes()[0])?)
 }
 
+/// The slowest of the extremes, or of all the states of positive weight if they are few.
 fn slowest_extreme(setup: &Setup, epsilon: f64, engine: &Engine) -> Result<(Start, StartChoice)> {
     let mut extremes = setup.model.family.extremes();
     if let Some(found) = exactly(setup, &extremes, epsilon) {
@@ -117,6 +118,7 @@ fn indices(space: &dyn Space, starts: &[Start]) -> Vec<usize> {
     starts.iter().filter_map(index).collect()
 }
 
+/// [`slowest_extreme`] by exact mixing times, if those are cheap.
 fn exactly(setup: &Setup, extremes: &[Start], epsilon: f64) -> Option<(Start, StartChoice)> {
     let space = states(setup).filter(|space| extremes.len() > 1 || space.len() <= FEW_STATES)?;
     let operator = setup.operator()?;
@@ -133,7 +135,7 @@ fn exactly(setup: &Setup, extremes: &[Start], epsilon: f64) -> Option<(Start, St
     Some((space.start_at(candidates[index])?, choice))
 }
 
-/// Tries the states that the extremes leave out against the slowest of those.
+/// The slowest of a start and of those that [`slowest_extreme`] leaves out: traps and transient states.
 fn challenge(
     model: &Model,
     setup: &Setup,
@@ -152,6 +154,7 @@ fn challenge(
         let slowest = slowest_start(operator, &candidates, epsilon, ALL_STATES_WORK);
         match slowest.and_then(|index| space.start_at(candidates[index])) {
             Some(slowest) => return Ok((slowest, choice)),
+            // They are too many, so it can no longer be called the slowest of all.
             None => choice = StartChoice::SlowestExtreme,
         }
     }

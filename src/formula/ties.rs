@@ -4,6 +4,7 @@
 //! The rule is that two numbers are equal if rounding alone could have parted them. It is written
 //! into the formula itself, so that every evaluator and every back end follows it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::graph::{Binary, Graph, Id, Node, Unary};
@@ -26,7 +27,8 @@ pub struct OnGrid {
 
 impl Formula {
     /// This formula for the points of a grid within `bounds`, where a tie is a tie. That goes for
-    /// comparisons, and for a sum that comes to 0 under `log` or `sqrt` or as a condition.
+    /// comparisons, and for a sum that comes to 0 where that matters: under `log`, `sqrt` or a
+    /// fractional power, as a divisor or as a condition, alone or as a factor.
     pub fn on_grid(&self, bounds: &[(f64, f64)]) -> Self {
         let grid = OnGrid { written: self.clone(), bounds: bounds.to_vec() };
         if !self.nodes.iter().any(|&node| grid.has_tie(node)) {
@@ -71,11 +73,42 @@ impl OnGrid {
     }
 
     fn has_tie(&self, node: Node) -> bool {
+        let is_comparison =
+            matches!(node, Node::Binary(Binary::Less | Binary::AtMost | Binary::Equal, ..));
+        is_comparison
+            || self.sensitive_operand(node).is_some_and(|id| !self.cancelling(id).is_empty())
+    }
+
+    /// The operand of a node for which 0 and a rounding error are far apart.
+    fn sensitive_operand(&self, node: Node) -> Option<Id> {
+        let is_polynomial = |power: f64| power >= 0.0 && power.fract() == 0.0;
         match node {
-            Node::Binary(Binary::Less | Binary::AtMost | Binary::Equal, ..) => true,
-            Node::Unary(Unary::Log | Unary::Sqrt, a) | Node::If(a, ..) => self.may_cancel(a),
-            _ => false,
+            Node::Unary(Unary::Log | Unary::Sqrt, a) | Node::If(a, ..) => Some(a),
+            Node::Binary(Binary::Div, _, divisor) => Some(divisor),
+            Node::Binary(Binary::Pow, base, power) => {
+                (!self.written.nodes[power].constant().is_some_and(is_polynomial)).then_some(base)
+            }
+            _ => None,
         }
+    }
+
+    /// The sums that make a node 0 if they come to 0, and the nodes on the way from them, in order.
+    fn cancelling(&self, id: Id) -> BTreeSet<Id> {
+        let mut factors = BTreeSet::new();
+        let mut pending = vec![id];
+        while let Some(id) = pending.pop() {
+            if factors.insert(id) {
+                pending.extend(zero_keeping_operands(self.written.nodes[id]));
+            }
+        }
+        let mut found = BTreeSet::new();
+        for id in factors {
+            let operands = zero_keeping_operands(self.written.nodes[id]);
+            if self.may_cancel(id) || operands.iter().any(|operand| found.contains(operand)) {
+                found.insert(id);
+            }
+        }
+        found
     }
 
     /// Whether a node is a sum that may come to 0. One of exponentials can only underflow.
@@ -94,6 +127,15 @@ impl OnGrid {
     }
 }
 
+/// The operands that make a node 0 by being 0, perhaps with the help of another.
+fn zero_keeping_operands(node: Node) -> Vec<Id> {
+    match node {
+        Node::Unary(Unary::Abs, a) | Node::Binary(Binary::Div | Binary::Pow, a, _) => vec![a],
+        Node::Binary(Binary::Mul | Binary::Min | Binary::Max, a, b) => vec![a, b],
+        _ => Vec::new(),
+    }
+}
+
 /// Copies a formula, with a bound on each node's rounding error beside its value.
 struct Settler<'a> {
     grid: &'a OnGrid,
@@ -106,18 +148,32 @@ struct Settler<'a> {
 
 impl Settler<'_> {
     fn value(&mut self, node: Node) -> Id {
-        match node {
-            _ if !self.grid.has_tie(node) => self.graph.add(node.reading(|id| self.values[id])),
-            Node::Binary(op, a, b) => self.comparison(op, a, b),
-            _ => {
-                let sum = node.operands()[0];
-                let size = self.graph.add(Node::Unary(Unary::Abs, self.values[sum]));
-                let is_zero = self.graph.binary(Binary::AtMost, size, self.errors[sum]);
-                let zero = self.graph.constant(0.0);
-                let snapped = self.graph.add(Node::If(is_zero, zero, self.values[sum]));
-                self.graph.add(node.reading(|id| if id == sum { snapped } else { self.values[id] }))
-            }
+        if let Node::Binary(op @ (Binary::Less | Binary::AtMost | Binary::Equal), a, b) = node {
+            return self.comparison(op, a, b);
         }
+        let mut snapped = BTreeMap::new();
+        for id in self.grid.sensitive_operand(node).iter().flat_map(|&id| self.grid.cancelling(id))
+        {
+            let copy = match self.grid.written.nodes[id] {
+                Node::Binary(Binary::Add | Binary::Sub, ..) => self.snapped(id),
+                factor => self.copy(factor, &snapped),
+            };
+            snapped.insert(id, copy);
+        }
+        self.copy(node, &snapped)
+    }
+
+    /// A node that reads its operands' snapped copies, where they have any.
+    fn copy(&mut self, node: Node, snapped: &BTreeMap<Id, Id>) -> Id {
+        self.graph.add(node.reading(|id| snapped.get(&id).copied().unwrap_or(self.values[id])))
+    }
+
+    /// A sum that is 0 wherever it is within its rounding error of 0.
+    fn snapped(&mut self, sum: Id) -> Id {
+        let size = self.graph.add(Node::Unary(Unary::Abs, self.values[sum]));
+        let is_zero = self.graph.binary(Binary::AtMost, size, self.errors[sum]);
+        let zero = self.graph.constant(0.0);
+        self.graph.add(Node::If(is_zero, zero, self.values[sum]))
     }
 
     fn comparison(&mut self, op: Binary, a: Id, b: Id) -> Id {

@@ -62,7 +62,9 @@ pub fn names_ends(names: &[impl AsRef<str>]) -> bool {
 }
 
 fn find_ends(names: &[impl AsRef<str>], pairs: &[[&str; 2]]) -> Option<[usize; 2]> {
-    let column = |name| find_column(names, &[name]);
+    // Beside the vertex `j`, a physicist's `J` is the coupling.
+    let exactly = |name| names.iter().position(|it| it.as_ref() == name);
+    let column = |name| exactly(name).or_else(|| find_column(names, &[name]));
     pairs.iter().find_map(|&[from, to]| Some([column(from)?, column(to)?]))
 }
 

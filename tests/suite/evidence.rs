@@ -150,15 +150,19 @@ fn the_pilot_learns_a_direction_that_no_axis_shows() {
 }
 
 #[test]
-fn modes_and_heavy_tails_never_look_mixed() {
+fn modes_poles_and_heavy_tails_never_look_mixed() {
     let walks = [
         "dim=2; log_density='-100*((x1-x2)^2-1)^2-(x1+x2)^2/50'; step=0.12; start=[0.5,-0.5]",
         "dim=20; step=0.15; start=0; log_density='max(log(0.01)-dim*log(0.3)-r2/0.18, log(0.99)-sum(i,(x[i]-10)^2)/2)'",
         "dim=1; log_density='-0.55*log(1+x^2)'; step=1; start=0",
         "dim=1; log_density='-0.5*log(1+x^2)'; step=1; start=0",
+        // Gamma laws of shape 0.001 and 0.05, most of whose mass is under 1e-6, and one of shape 0.
+        "dim=1; log_density='if(x>0,-0.999*log(x)-x,-inf)'; step=1; start=0.5",
+        "dim=2; log_density='if(x1>0,-0.95*log(x1)-x1-x2^2,-inf)'; step=1; start=0.5",
+        "dim=1; log_density='if(x>0,-log(x)-x,-inf)'; step=1; start=0.5",
     ];
     for keys in walks {
-        let result = run(&format!("model='ball'; proposal='gaussian'; {keys}"), 0.1);
+        let result = run(&format!("model='ball'; proposal='gaussian'; {keys}"), 0.04);
         assert!(matches!(result.verdict, Verdict::NotMixed | Verdict::Undecided), "{keys}");
     }
 }
@@ -208,4 +212,25 @@ fn the_chains_that_are_advised_are_enough_and_not_far_more() {
     };
     assert!(message(&run(1024), WarningCode::TooFewChains).unwrap().contains("use 131072 or more"));
     assert_eq!(run(131_072).verdict, Verdict::Mixed);
+}
+
+#[test]
+fn a_mild_pole_or_a_steep_corner_does_not_keep_a_walk_from_looking_mixed() {
+    let walks = [
+        "dim=1; log_density='if(x>0,-0.3*log(x)-x,-inf)'; start=0.5",
+        "dim=2; log_density='if(x2>0,-x1^2*exp(x2)-x2/4,-inf)'; start=[0,1]",
+    ];
+    for keys in walks {
+        let result = run(&format!("model='ball'; proposal='gaussian'; step=0.5; {keys}"), 0.04);
+        assert_eq!(result.verdict, Verdict::LooksMixed, "{keys}: {}", result.sentence());
+    }
+}
+
+#[test]
+fn a_gaussian_that_is_singular_but_for_rounding_is_improper() {
+    let keys =
+        "model='ball'; dim=2; log_density='-(x1-1.37*x2)^2'; step=1; proposal='gaussian'; start=0";
+    let result = run(keys, 0.01);
+    assert!(message(&result, WarningCode::Improper).is_some());
+    assert_eq!(result.reference, mixtime::ReferenceKind::LateRun);
 }

@@ -101,6 +101,7 @@ fn a_graph_has_the_vertices_that_its_file_names() {
         (&fault("named_vertices.txt"), triangle),
         (&fault("adjacency3.csv"), triangle),
         (&fault("edges-weight-first.csv"), "[[0,1,5],[1,2,7],[2,3,9]]"),
+        ("J,i,j\n3,0,1\n4,1,2\n5,0,2", "[[0,1,3],[1,2,4],[0,2,5]]"),
         (&fault("edges-id.csv"), "[[1,2],[2,3],[3,0]]"),
         (&fault("two_attributes.edgelist"), "[[0,1,4],[1,2,2]]"),
         ("0 1 {'weight': np.float64(0.12)}\n1 2 {}", "[[0,1,0.12],[1,2,1]]"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use mixtime::{Model, Spec, Steps, Tv};
 
 use crate::backends::states;
-use crate::common::{cpu, json, program};
+use crate::common::{cpu, json, program, refusal};
 
 fn released(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(name)
@@ -107,4 +107,11 @@ fn statistics_are_stored_by_name() {
     assert_eq!(merge(&renumbered).unwrap(), merge(&part).unwrap());
     renumbered["plan"]["statistics"][0] = "colour".into();
     assert!(merge(&renumbered).unwrap_err().to_string().contains("altered"));
+}
+
+/// The release lost this grid's ties, and so counted its coordinates from another mode.
+#[test]
+fn a_released_run_of_a_model_that_was_misread_is_refused() {
+    let message = refusal(program("merge").arg(released("ties.part-1.json")));
+    assert!(message.contains("corrected how the model is read"), "{message}");
 }

@@ -36,6 +36,9 @@ fn a_tie_on_a_grid_is_a_tie() {
         "if(abs(x1 - h) + max(x2, x3) <= 3*h, 0, -inf)",
         "if(x1 * x2 <= 6*h^2, 0, -inf)",
         "if(x1 + x2 <= 3*h, 0 * sqrt(3*h - x1 - x2), -inf)",
+        "if(abs(x1 + x2 - 3*h), 0, -inf)",
+        "if(x1 + x2 <= 7*h, 0 * ((7*h - x1 - x2) * (h + x1))^0.5, -inf)",
+        "if(log(min(abs(x1 + x2 - 3*h), h) / h) > -20, 0, -inf)",
     ];
     let walls = ["polytope=[[1,2,3,0,0,0,0,0,'9*h']]", "radius='3*h'"];
     let in_each_dim =

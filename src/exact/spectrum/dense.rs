@@ -47,7 +47,7 @@ pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<
     })
 }
 
-/// About the most by which each of `values`, eigenvalues of `matrix`, is off, when the matrix is itself
+/// About the most by which each of `values`, the leading eigenvalues of `matrix`, is off, when the matrix is itself
 /// off by `uncertainty`. It is judged from how far noise moves them. Where an eigenvalue is repeated k
 /// times with one eigenvector, that is the k-th root of the noise.
 pub fn errors(mut matrix: Mat<f64>, values: &[Complex], uncertainty: f64) -> Result<Vec<f64>> {
@@ -59,10 +59,14 @@ pub fn errors(mut matrix: Mat<f64>, values: &[Complex], uncertainty: f64) -> Res
     let scale = uncertainty.max(LEAST_NOISE) / (size as f64).sqrt();
     matrix += Mat::from_fn(size, size, |row, column| scale * noise(row, column));
     let moved = matrix.eigenvalues().map_err(failure)?;
-    let nearest = |value: &Complex| {
-        moved.iter().map(|other| (other - value).norm()).fold(f64::INFINITY, f64::min)
+    let order = ranking(&moved, |index| moved[index].norm());
+    // In a scattered cluster some moved value is near by chance, so the one of equal rank counts too.
+    let error = |(value, &peer): (&Complex, &usize)| {
+        let distances = moved.iter().map(|other| (other - value).norm());
+        let nearest = distances.fold(f64::INFINITY, f64::min);
+        CAUTION * nearest.max((moved[peer].norm() - value.norm()).abs())
     };
-    Ok(values.iter().map(|value| CAUTION * nearest(value)).collect())
+    Ok(values.iter().zip(&order).map(error).collect())
 }
 
 /// All eigenvalues, in no order, and their eigenvectors as columns.

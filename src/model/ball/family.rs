@@ -160,7 +160,7 @@ impl Family for SurveyedBall {
             caps,
             floor: self.floor(),
             obstacle: self.survey.improper(),
-            hidden_steps: far_mass.hidden_steps,
+            hidden_steps: far_mass.hidden_steps.max(self.survey.steps_into_pole()),
             advice: Some(advice),
             dispersed,
             ..Theory::default()

@@ -1,6 +1,9 @@
 //! Exact draws from a landscape by rejection, where some envelope accepts often enough.
 
-use faer::{Mat, Side, linalg::solvers::Solve};
+use faer::{
+    Mat, Side,
+    linalg::solvers::{Llt, Solve},
+};
 
 use super::{Landscape, stream};
 use crate::formula::Formula;
@@ -14,6 +17,8 @@ const SUCCESSES: usize = 10;
 const MAX_TRIAL_COST: usize = 250_000;
 /// The most products of two terms in expanding a sum over rows as a quadratic: a few seconds.
 const MAX_EXPANSION: usize = 100_000_000;
+/// A pivot under this share of its diagonal entry is what rounding leaves of 0.
+const SINGULAR: f64 = 1e-13;
 /// Pieces in the envelope of each axis of a product law.
 const PIECES: usize = 512;
 
@@ -30,6 +35,13 @@ pub fn repeat<T>(stream: &mut Stream, trial: impl Fn(&mut Stream) -> Option<T>) 
             return drawn;
         }
     }
+}
+
+/// The Cholesky factors of a matrix that is positive definite by more than its rounding.
+fn definite(matrix: &Mat<f64>) -> Option<Llt<f64>> {
+    let factors = matrix.llt(Side::Lower).ok()?;
+    let is_firm = |axis| factors.L()[(axis, axis)].powi(2) > SINGULAR * matrix[(axis, axis)];
+    (0..matrix.nrows()).all(is_firm).then_some(factors)
 }
 
 /// A law above the landscape's, to propose from.
@@ -82,14 +94,25 @@ impl Landscape {
             .find(|envelope| succeeds(|stream| self.trial(envelope, stream)))
     }
 
-    fn gaussian(&self, near: &[f64]) -> Option<Envelope> {
-        if self.log_density.rows() * (self.dim + 2).pow(2) > MAX_EXPANSION {
+    /// Minus the curvature of a quadratic log-density, and its slope at `near`.
+    fn quadratic(&self, near: &[f64], work: usize) -> Option<(Mat<f64>, Vec<f64>)> {
+        if self.log_density.rows() * (self.dim + 2).pow(2) > work {
             return None;
         }
         let (curvature, slope) = self.log_density.quadratic(self.dim, near)?;
-        let precision =
-            Mat::from_fn(self.dim, self.dim, |row, column| -curvature[row * self.dim + column]);
-        let cholesky = precision.llt(Side::Lower).ok()?;
+        let entry = |row: usize, column: usize| -curvature[row * self.dim + column];
+        Some((Mat::from_fn(self.dim, self.dim, entry), slope))
+    }
+
+    /// Whether the log-density is a quadratic that fails to fall off in some direction.
+    pub(super) fn is_degenerate_gaussian(&self, near: &[f64]) -> bool {
+        let quadratic = self.quadratic(near, MAX_EXPANSION / 10);
+        quadratic.is_some_and(|(precision, _)| definite(&precision).is_none())
+    }
+
+    fn gaussian(&self, near: &[f64]) -> Option<Envelope> {
+        let (precision, slope) = self.quadratic(near, MAX_EXPANSION)?;
+        let cholesky = definite(&precision)?;
         let shift = cholesky.solve(Mat::from_fn(self.dim, 1, |row, _| slope[row]));
         let mean = (0..self.dim).map(|axis| near[axis] + shift[(axis, 0)]).collect();
         Some(Envelope::Gaussian { mean, factor: cholesky.L().to_owned() })

@@ -4,6 +4,7 @@ mod climb;
 pub mod draws;
 mod lowering;
 mod modes;
+mod poles;
 mod probe;
 mod shape;
 mod survey;

@@ -17,6 +17,8 @@ const NEGLIGIBLE: f64 = 8.0;
 const VALLEY: f64 = 1.0;
 /// A tail begins where the log-density has fallen by this.
 const TAIL_FALL: f64 = 4.0;
+/// A start to compare is at most this many times as far down as the tails, or the chain's own start.
+const FARTHEST_FALL: f64 = 100.0;
 /// The most other modes to keep, and to compare a chain with.
 const MAX_MODES: usize = 8;
 const MAX_COMPARED: usize = 3;
@@ -39,6 +41,7 @@ pub struct Survey {
     others: OnceLock<Vec<Mode>>,
     is_improper: OnceLock<bool>,
     far_points: OnceLock<Vec<Vec<f64>>>,
+    pole_steps: OnceLock<u64>,
 }
 
 /// What is searched in place of a density with much data.
@@ -72,6 +75,7 @@ impl Survey {
             others: OnceLock::new(),
             is_improper: OnceLock::new(),
             far_points: OnceLock::new(),
+            pole_steps: OnceLock::new(),
         }
     }
 
@@ -79,10 +83,16 @@ impl Survey {
     /// around it as far off as `start` and as the density's tails; and the other modes that have mass.
     pub fn dispersed(&self, start: &[f64]) -> Vec<Vec<f64>> {
         let Self { landscape, mode, .. } = self;
+        let top = landscape.height(mode);
+        let fall = (top - landscape.height(start)).max(TAIL_FALL * landscape.dim as f64);
+        let lowest = (top - FARTHEST_FALL * fall).max(f64::MIN);
         let corner = |signs: [f64; 2]| {
             let reach = |axis: usize| self.tails()[axis].max((start[axis] - mode[axis]).abs());
             let place = |axis: usize| mode[axis] + signs[axis % 2] * reach(axis);
-            landscape.weighty_towards(&(0..landscape.dim).map(place).collect::<Vec<_>>(), mode)
+            // Each tail was measured with the other coordinates at the mode. All at once they may
+            // lead where there is no mass, and a chain that stuck there would spoil the reference.
+            let corner: Vec<_> = (0..landscape.dim).map(place).collect();
+            Landscape::inward(&corner, mode).find(|x| landscape.height(x) >= lowest)
         };
         let mut starts = vec![mode.clone()];
         if landscape.body.is_everywhere() {
@@ -101,15 +111,22 @@ impl Survey {
 
     /// The warning, if the density's integral is infinite.
     pub fn improper(&self) -> Option<Warning> {
-        let is_improper = self
-            .is_improper
-            .get_or_init(|| self.rays().is_some_and(|rays| rays.diverge(&self.landscape)));
+        let diverges = |rays: Rays| {
+            rays.diverge(&self.landscape) || self.landscape.is_degenerate_gaussian(&self.mode)
+        };
+        let is_improper = self.is_improper.get_or_init(|| self.rays().is_some_and(diverges));
         is_improper.then(|| {
             Warning::new(
                 WarningCode::Improper,
                 "the density does not fall off fast enough in some direction to have a finite integral, so there is no π to converge to; add a prior that does, or give a `box` or `radius`",
             )
         })
+    }
+
+    /// About the steps that a continuous walk needs to find the mass in a pole at the mode, if any.
+    pub fn steps_into_pole(&self) -> u64 {
+        let steps = |(landscape, mode): (&Landscape, _)| landscape.steps_into_pole(mode, self.unit);
+        *self.pole_steps.get_or_init(|| self.searched().map_or(0, steps))
     }
 
     /// For a walk whose steps have these lengths along the axes.

@@ -75,7 +75,10 @@ impl Landscape {
         // Most of a true mode's mass is within this of it, so the walk soon ends if it is one.
         let near_top = self.height(top) - self.dim as f64;
         let mut points = Vec::new();
-        for x in self.wander(from, unit).take(sweeps) {
+        // A start such as 0 may be on the funnel's very axis, down which the first sweep would slide.
+        let mut stream = stream(1);
+        let aside: Vec<_> = from.iter().map(|x| x + unit * stream.normal()).collect();
+        for x in self.wander(&self.weighty_towards(&aside, from)?, unit).take(sweeps) {
             let level = self.height(&x);
             if level > near_top || progress.is_cancelled() {
                 return None;
