@@ -25,9 +25,15 @@
 // Each module imports only from those below it.
 pub mod report;
 
-mod experiment;
+mod jobs;
+
+mod tv;
+
+mod spaces;
 
 mod model;
+
+mod spec;
 
 mod estimate;
 mod exact;
@@ -51,10 +57,16 @@ pub use backend::{
 pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
-pub use experiment::*;
 pub use io::{Draws, read_draws, read_reference};
+pub use jobs::*;
 pub use kernel::chain::{Chain, Twin};
 pub use kernel::random::Stream;
 pub use kernel::threshold;
-pub use model::{COMMON_KEYS, DEFINITIONS, Definition, Key, KeyKind, Keys, Model, Spec, Value};
+pub use model::{Definition, Model};
+pub use spaces::DEFINITIONS;
+pub use spec::{COMMON_KEYS, Key, KeyKind, Keys, Spec, Value};
+pub use tv::{
+    Covers, Disagreement, FORMAT, Histogram, Histograms, Part, ReferenceKind, StartChoice, Steps,
+    Tv, TvOptions, UpperMethod, merge, merge_for, tv, tv_shard,
+};
 pub use warning::{Warning, WarningCode};

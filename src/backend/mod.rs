@@ -11,15 +11,15 @@ mod progress;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use engine::{Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions};
-pub use ensemble::{Ensemble, Frozen, RESIDENT_BYTES};
-pub use job::{Job, Origin, Sandwich};
-pub use progress::{Progress, Status};
-
 use crate::error::Result;
 use crate::kernel::random::Key;
 use crate::kernel::tally::{Tally, Watch};
 use crate::kernel::{GROUP, Kernel, Pairing, Shape, States};
+
+pub use engine::{Backend, BackendInfo, BackendKind, Devices, Engine, EngineOptions};
+pub use ensemble::{Ensemble, Frozen, RESIDENT_BYTES};
+pub use job::{Job, Origin, Sandwich};
+pub use progress::{Progress, Status};
 
 /// Chains that are in memory together.
 trait Batch: Send + Sync {

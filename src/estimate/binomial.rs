@@ -1,6 +1,7 @@
 //! One-sided confidence bounds for a binomial proportion.
 
-use statrs::function::{beta::beta_reg, erf::erfc_inv};
+use statrs::function::beta::beta_reg;
+use statrs::function::erf::erfc_inv;
 
 /// Up to this many trials the bounds are Clopper and Pearson's. Beyond it they use Zubkov and Serov's
 /// inequality (2013) for the tail, which is never narrower than theirs, and wider by at most one count.

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Operator;
-use super::elimination::Poisson;
 use super::operator::RowVector;
+use super::operator::elimination::Poisson;
 use super::sums::{accurate_sum, add_multiple, dot};
 use crate::error::{Error, Result};
 use crate::memory;

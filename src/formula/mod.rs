@@ -1,22 +1,17 @@
 //! The formula language: parsed once, evaluated and analysed in `f64`, compiled to `f32` for the kernels.
 
-mod code;
 mod evaluate;
-mod form;
 mod graph;
 mod interval;
 mod log_space;
-mod lower;
 pub mod math;
 mod parse;
 mod program;
 mod structure;
-mod tape;
 #[cfg(test)]
 mod tests;
 mod ties;
 mod token;
-mod wgsl;
 mod wide;
 mod work;
 
@@ -25,10 +20,11 @@ use std::sync::Arc;
 
 use crate::error::Result;
 use graph::{Binary, Graph, Id, Node};
+
+pub use program::tape::Scratch;
+pub use program::wgsl::WGSL;
 pub use program::{Frame, LANES, Lanes, Program, TILE, VOID, load, store};
-pub use tape::Scratch;
 pub use ties::common_unit;
-pub use wgsl::WGSL;
 
 /// The variables that a formula may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::file::{Contents, at_line, count_values};
-use super::sheet::Sheet;
-use super::{Matrix, market, npy};
+use super::matrix::market;
+use super::table::sheet::Sheet;
+use super::{Matrix, npy};
 use crate::error::Result;
 
 /// Finite numbers along any number of axes.

@@ -7,9 +7,9 @@ use ndarray::{ArrayD, Axis};
 
 use super::array;
 use super::file::{Contents, at_line, in_file, quoted};
-use super::layout::{counts_from, find_column};
 use super::number::{EXACT_INTEGERS, whole};
 use super::table::Table;
+use super::table::layout::{counts_from, find_column};
 use crate::error::Result;
 
 const CHAIN_NAMES: [&str; 3] = ["chain", "chainid", "walker"];

@@ -2,32 +2,26 @@
 
 mod array;
 mod columns;
-mod drafts;
 mod draws;
-mod edges;
 mod file;
 mod graph;
-mod layout;
-mod market;
 mod matrix;
 mod npy;
 mod number;
 mod output;
 mod picture;
 mod polytope;
-mod prism;
-mod sheet;
 mod table;
 #[cfg(test)]
 mod tests;
 
 pub use array::{Array, read_array};
 pub use columns::{Columns, formula_name, read_columns};
-pub use drafts::discard_drafts;
 pub use draws::{Draws, read_draws, read_reference};
 pub use file::{BACKSLASH_HINT, read_text};
 pub use graph::{Graph, GraphFormat, read_graph};
 pub use matrix::{Matrix, read_matrix};
+pub use output::drafts::discard_drafts;
 pub use output::{OutputFile, check_distinct};
 pub use picture::{Cell, Picture};
 pub use polytope::read_polytope;

@@ -182,7 +182,7 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
             .code(&twin.wgsl)
             .count("START_AT", twin.tables.len())
             .constant("STATISTIC", &STATISTIC)
-            .code(include_str!("../../shaders/chain.wgsl"));
+            .code(include_str!("../../shaders/kernel/chain.wgsl"));
         let tables = [&twin.tables[..], &self.start].concat();
         Some(LaneShader {
             burst: 1,

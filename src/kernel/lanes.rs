@@ -67,7 +67,7 @@ pub struct Run<'a, S, State, const N: usize> {
     pub moved: &'a mut Row<u32, N>,
 }
 
-/// A lane kernel's own WGSL. `shaders/lanes.wgsl` lists the functions that it defines.
+/// A lane kernel's own WGSL. `shaders/kernel/lanes.wgsl` lists the functions that it defines.
 pub struct LaneShader {
     pub source: Source,
     pub tables: Vec<u32>,
@@ -180,9 +180,9 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let lanes = if held > 24 { 32 } else { 64 };
         let fits = 4 * self.0.words() * pairing.copies() * lanes <= limits.workgroup_bytes;
         let (memory, workgroup) = match (own.indexed, fits) {
-            (false, _) => (include_str!("../../shaders/memory_registers.wgsl"), 128),
-            (true, true) => (include_str!("../../shaders/memory_workgroup.wgsl"), lanes),
-            (true, false) => (include_str!("../../shaders/memory_storage.wgsl"), 128),
+            (false, _) => (include_str!("../../shaders/kernel/memory_registers.wgsl"), 128),
+            (true, true) => (include_str!("../../shaders/kernel/memory_workgroup.wgsl"), lanes),
+            (true, false) => (include_str!("../../shaders/kernel/memory_storage.wgsl"), 128),
         };
         let passes = 1 + own.source.passes + own.passes * pairing.copies() as u32;
         let source = (own.source)
@@ -195,7 +195,7 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             .constant("BOUNDING", &(K::BOUNDS && pairing == Pairing::Bounding))
             .code(if K::BOUNDS { "" } else { "fn bound(drawn: Move) -> bool { return false; }" })
             .code(memory)
-            .code(include_str!("../../shaders/lanes.wgsl"));
+            .code(include_str!("../../shaders/kernel/lanes.wgsl"));
         Some(Shader {
             source,
             tables: own.tables,

@@ -1,44 +1,17 @@
-//! The chains as the machine runs them. Each file here has a twin of the same name in `shaders/`.
+//! The frame in which chains run. The kernels themselves are in `spaces`, and each has a twin at the
+//! same place under `shaders/`.
 //!
 //! A kernel knows no model: weights, acceptance rule and laziness reach it as integer thresholds.
 //! Between kernels, back ends and models a state travels as a few 32-bit words.
 
 pub mod chain;
-pub mod deck;
-mod deck_moves;
-mod gather;
-pub mod gauges;
-mod halo;
-pub mod independent;
-pub mod ising;
-mod ising_moves;
+pub mod gather;
 pub mod lanes;
-pub mod lattice;
-pub mod lookups;
-pub mod network;
-pub mod network_rule;
-pub mod network_totals;
-pub mod path;
-pub mod permutation;
-pub mod product;
-pub mod proposal;
 pub mod random;
-mod slices;
 pub mod source;
-pub mod spins;
-mod stepper;
-pub mod sweep;
-mod sweep_block;
-pub mod sweep_box;
-pub mod sweep_network;
-mod sweep_rule;
-mod sweep_totals;
-pub mod table;
+pub mod stepper;
 pub mod tally;
-pub mod walk;
-pub mod walls;
-pub mod window;
-mod word;
+pub mod word;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use fearless_simd::{f32x16, u32x16};
 
 use super::word::{Vector, Wide, Word, store};
 
-pub const WGSL: &str = include_str!("../../shaders/random.wgsl");
+pub const WGSL: &str = include_str!("../../shaders/kernel/random.wgsl");
 
 /// Names a family of streams, one for each chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ fn round(x: [u32; 4], first: u32, second: u32) -> [u32; 4] {
 
 /// The next word of a xoshiro128++ stream, or of a vector of streams.
 #[inline(always)]
-pub(super) fn next<W: Word>(stream: &mut [W; 4]) -> W {
+pub(crate) fn next<W: Word>(stream: &mut [W; 4]) -> W {
     let [a, b, c, d] = *stream;
     let (ac, bd) = (a ^ c, b ^ d);
     *stream = [a ^ bd, b ^ ac, ac ^ (b << 9), bd.rotated(11)];
@@ -131,7 +131,7 @@ impl Choices {
 ///
 /// It is also a [`rand::Rng`], for chains that run on the CPU alone.
 #[derive(Clone, Debug)]
-pub struct Stream(pub(super) [u32; 4]);
+pub struct Stream(pub(crate) [u32; 4]);
 
 impl Stream {
     pub(crate) fn new(key: Key, chain: u64) -> Self {
@@ -140,7 +140,7 @@ impl Stream {
 
     /// The stream whose state is four random words.
     #[inline(always)]
-    pub(super) fn seeded(words: [u32; 4]) -> Self {
+    pub(crate) fn seeded(words: [u32; 4]) -> Self {
         Self(words)
     }
 

@@ -90,7 +90,7 @@ impl Source {
         self.code(&rule.wgsl("acceptance", &|_| "log_ratio".into(), 0))
             .constant("ACCEPTANCE_OFFSET", &(rule.offset() as f32))
             .constant("VOID", &VOID)
-            .code(include_str!("../../shaders/acceptance.wgsl"))
+            .code(include_str!("../../shaders/kernel/acceptance.wgsl"))
     }
 
     /// The text, with marked loops of up to `longest_unrolled` passes written out.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Block, UNMET};
 
-pub const WGSL: &str = include_str!("../../shaders/tally.wgsl");
+pub const WGSL: &str = include_str!("../../shaders/kernel/tally.wgsl");
 
 /// How one reading is binned. Values beyond the bins count in the outer ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Value;
 use super::theorems::Theorems;
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
@@ -11,6 +10,7 @@ use crate::formula::Formula;
 use crate::geometry::Body;
 use crate::kernel::random::Stream;
 use crate::kernel::{Kernel, Pairing};
+use crate::spec::Value;
 use crate::warning::Warning;
 
 /// A model with its keys checked: a chain, from whichever start.

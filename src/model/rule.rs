@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::settings::{Settings, named};
 use crate::error::{Error, Result, suggestion};
 use crate::formula::{Formula, Frame, Program, Scope, Variables};
+use crate::spec::settings::{Settings, named};
 
 #[derive(Clone, Debug)]
 pub struct Rule {

@@ -3,7 +3,7 @@
 use super::text::{columns, count};
 use super::{DRAWN_FORMATS, Format, Report, figures, header};
 use crate::backend::Devices;
-use crate::experiment::{Bench, Verification};
+use crate::jobs::{Bench, Verification};
 
 impl Report for Verification {
     fn text(&self) -> String {

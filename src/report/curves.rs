@@ -3,7 +3,7 @@
 use super::text::{chain_line, columns, count, counted, percent, plot, rounded, spread};
 use super::{Format, Report, cell, figures, header, page};
 use crate::estimate::{MixingTime, Point, Verdict};
-use crate::experiment::{Covers, Disagreement, Part, ReferenceKind, Tv, UpperMethod};
+use crate::tv::{Covers, Disagreement, Part, ReferenceKind, Tv, UpperMethod};
 use crate::warning::{Warning, WarningCode};
 
 pub fn t_mix(epsilon: f64) -> String {

@@ -4,7 +4,8 @@ use super::curves::t_mix;
 use super::text::{chain_line, columns, count, counted, plot, rounded, spread};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header};
 use crate::exact::{DISTANCE_ERROR, Distance, known_digits};
-use crate::experiment::{Exact, ExactMixingTime, StartChoice};
+use crate::jobs::{Exact, ExactMixingTime};
+use crate::tv::StartChoice;
 use crate::warning::Warning;
 
 /// `value` to so many significant `digits`, or to as few as its `error` leaves.

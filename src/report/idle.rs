@@ -1,8 +1,9 @@
 //! Warnings for options and keys that a job accepts, and that have no effect on it.
 
 use crate::backend::{Backend, EngineOptions};
-use crate::experiment::Vary;
-use crate::model::{Model, Spec, Value};
+use crate::jobs::Vary;
+use crate::model::Model;
+use crate::spec::{Spec, Value};
 
 /// Some options that some jobs cannot use. `draws` is `tv` on another sampler's draws.
 struct Idle {

@@ -18,13 +18,14 @@ use std::io;
 
 use serde::Serialize;
 
+use crate::spec::Value;
+use crate::warning::Warning;
+
 pub use idle::{idle_in_model, idle_in_scan, idle_options};
 pub use output::{Format, Output};
 pub use states::{write_states, write_states_csv, write_states_json};
 
 pub use crate::io::{check_distinct, discard_drafts};
-use crate::model::Value;
-use crate::warning::Warning;
 
 /// The formats of a result that has a figure.
 const DRAWN_FORMATS: &[Format] = &[Format::Json, Format::Csv, Format::Svg];

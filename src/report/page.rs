@@ -4,7 +4,7 @@ use std::io;
 
 use super::figures;
 use super::text::chain_line;
-use crate::experiment::Tv;
+use crate::tv::Tv;
 
 const STYLE: &str = "body{font:15px/1.5 Helvetica,Arial,sans-serif;color:#222;background:#fff;max-width:760px;margin:2em auto;padding:0 1em}\
 h1{font-size:1.4em}h2{font-size:1.1em}svg{max-width:100%;height:auto}.warning{border-left:3px solid #d55e00;padding-left:.7em}\

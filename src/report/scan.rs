@@ -4,8 +4,8 @@ use super::curves::t_mix;
 use super::text::{columns, count, counted, model_line, plot, rounded};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
 use crate::exact::Distance;
-use crate::experiment::{Fit, Run, Scan, Series};
-use crate::model::{Keys, Value};
+use crate::jobs::{Fit, Run, Scan, Series};
+use crate::spec::{Keys, Value};
 use crate::warning::Warning;
 
 impl Run {

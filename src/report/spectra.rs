@@ -5,7 +5,7 @@ use super::exact::as_known;
 use super::text::{chain_line, columns, count, model_line, rounded};
 use super::{DRAWN_FORMATS, Format, Report, cell, figures, header, value_cell};
 use crate::exact::{Bound, Quantity, Side, known_digits};
-use crate::experiment::{Bounds, Scalar, Spectrum};
+use crate::jobs::{Bounds, Scalar, Spectrum};
 use crate::warning::{Warning, WarningCode};
 
 impl Scalar {

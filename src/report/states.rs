@@ -10,7 +10,7 @@ use ndarray_npy::npy::header::{Header, Layout};
 use super::text::{chain_line, counted};
 use super::{Format, Output, Report};
 use crate::error::{Error, Result};
-use crate::experiment::{Sample, Sampling, States};
+use crate::jobs::{Sample, Sampling, States};
 use crate::warning::Warning;
 
 impl Report for Sample {

@@ -2,8 +2,8 @@
 
 use textplots::{Chart, LabelBuilder, LabelFormat, Plot, Shape};
 
-use crate::experiment::StartChoice;
-use crate::model::{Keys, Value};
+use crate::spec::{Keys, Value};
+use crate::tv::StartChoice;
 
 /// The rows of a curve that a terminal table shows.
 const TABLE_ROWS: u64 = 10;

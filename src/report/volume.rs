@@ -2,7 +2,7 @@
 
 use super::text::{count, model_line, percent, rounded};
 use super::{Report, cell, header};
-use crate::experiment::Volume;
+use crate::jobs::Volume;
 use crate::warning::Warning;
 
 impl Report for Volume {

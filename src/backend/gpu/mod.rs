@@ -11,14 +11,15 @@ mod submission;
 use std::fmt::Display;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
-
-pub use adapters::{Adapter, adapters};
-use module::Module;
 
 use crate::error::{Error, Result};
 use crate::kernel::{GROUP, Kernel, Limits, Pairing};
+use module::Module;
+
+pub use adapters::{Adapter, adapters};
 
 /// Debian 12's lavapipe silently ends an invocation's loops after 65,535 passes in all.
 const SOFTWARE_PASSES: u32 = 30_000;

@@ -30,7 +30,7 @@ pub fn assemble(kernel: &dyn Kernel, pairing: Pairing, limits: Limits) -> Option
         .count("BUCKETS", Moments::BUCKETS)
         .count("LIMBS", LIMBS)
         .constant("UNMET", &UNMET)
-        .code(include_str!("../../../shaders/batch.wgsl"))
+        .code(include_str!("../../../shaders/kernel/batch.wgsl"))
         .code(random::WGSL)
         .code(tally::WGSL)
         .finish(limits.longest_unrolled);

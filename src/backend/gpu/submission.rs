@@ -12,7 +12,7 @@ use crate::error::Result;
 /// The largest alignment that an adapter may ask of a uniform binding, in words.
 const STRIDE: usize = 64;
 
-/// `Job` in `shaders/batch.wgsl`, where the fields are explained.
+/// `Job` in `shaders/kernel/batch.wgsl`, where the fields are explained.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Uniforms {

@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::paths::{Network, path_lengths, route};
-use crate::exact::graph::Visit;
+use crate::exact::operator::graph::Visit;
 
 const MAX_STATES: usize = 4096;
 const MAX_EDGES: usize = 1 << 17;

@@ -8,11 +8,11 @@ mod spectral;
 
 use serde::{Deserialize, Serialize};
 
-use self::paths::{Congestion, Network};
-use self::spectral::Expansion;
 use super::birth_death::BirthDeath;
 use super::{Gap, Operator, spectrum};
 use crate::error::{Error, Result};
+use paths::{Congestion, Network};
+use spectral::Expansion;
 
 /// Each bound is loosened by this share, so that rounding cannot make a sharp one false.
 const SLACK: f64 = 1e-8;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::backend::Progress;
 use crate::exact::Operator;
 use crate::exact::birth_death::BirthDeath;
-use crate::exact::graph::{Graph, Visit};
+use crate::exact::operator::graph::{Graph, Visit};
 use crate::exact::sums::log_add;
 
 /// The most edges visited by the searches from every state: some seconds.

@@ -5,7 +5,7 @@ use super::scaled::{Scaled, dirichlet_form};
 use super::{Complex, Pairs, dense, leading_pairs, noise};
 use crate::error::Result;
 use crate::exact::Operator;
-use crate::exact::elimination::Poisson;
+use crate::exact::operator::elimination::Poisson;
 use crate::exact::sums::accurate_sum;
 
 /// More than the error of a computed eigenvalue of a reversible chain, and of a well-conditioned

@@ -14,12 +14,13 @@ mod unit_circle;
 
 pub use faer::c64 as Complex;
 
-pub use self::gap::Gap;
-use self::scaled::Scaled;
 use super::Operator;
 use super::birth_death::BirthDeath;
 use crate::error::{Error, Result};
 use crate::memory;
+use scaled::Scaled;
+
+pub use gap::Gap;
 
 /// The most numbers that a solver may hold in one block of vectors: 1 GiB.
 const MAX_BLOCK_ENTRIES: usize = 1 << 27;

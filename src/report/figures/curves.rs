@@ -3,11 +3,12 @@
 use super::in_rows;
 use crate::estimate::Point;
 use crate::exact::Distance;
-use crate::experiment::{Exact, Histogram, Tv};
+use crate::jobs::Exact;
 use crate::report::plot::{
     Axis, AxisKind, BLUE, Colour, Figure, GREY, INK, Layer, Mark, Panel, Points, RED,
 };
 use crate::report::text::{chain_line, count, counted, percent};
+use crate::tv::{Histogram, Tv};
 
 /// A curve of this many points or fewer shows each as a dot.
 const FEW: usize = 16;

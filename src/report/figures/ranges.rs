@@ -1,7 +1,7 @@
 //! Named values along a logarithmic axis.
 
 use crate::exact::{Quantity, Side};
-use crate::experiment::{Bench, Bounds};
+use crate::jobs::{Bench, Bounds};
 use crate::report::plot::{AxisKind, BLUE, Figure, INK, Mark, Panel, RED, ordered_colour};
 use crate::report::text::chain_line;
 

@@ -2,7 +2,7 @@
 
 use super::curves::{above_rounding, curve, distance_axis, epsilon_line, time_axis};
 use crate::exact::Distance;
-use crate::experiment::{Fit, Run, Scan};
+use crate::jobs::{Fit, Run, Scan};
 use crate::report::plot::{AxisKind, Figure, GREY, INK, Mark, Panel, Points, RED, ordered_colour};
 
 pub fn scan(scan: &Scan) -> Figure {

@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::in_rows;
-use crate::experiment::{Eigenvector, Scalar, Spectrum};
-use crate::model::Value;
+use crate::jobs::{Eigenvector, Scalar, Spectrum};
 use crate::report::plot::{AxisKind, BLUE, Figure, GREY, Mark, Panel, Points, RED};
 use crate::report::text::model_line;
+use crate::spec::Value;
 
 /// The most points of a plane that are drawn as tiles.
 const MAX_TILES: usize = 1 << 15;

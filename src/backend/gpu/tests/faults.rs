@@ -3,10 +3,11 @@
 use std::sync::atomic::AtomicU64;
 
 use super::*;
+use crate::Stream;
+use crate::WarningCode;
 use crate::backend::{BackendKind, Ensemble, Job, Origin};
 use crate::kernel::chain::{self, Chain, Twin};
 use crate::kernel::tally::{Axis, Tally};
-use crate::{Stream, WarningCode};
 
 /// So many steps that `auto` asks for a GPU.
 const FAR: u64 = 1 << 40;

@@ -6,10 +6,11 @@ use naga::back::{hlsl, msl, spv};
 use super::fit::{groups_in_batch, shader_limits};
 use super::module::{PORTABLE, SERVICE_WORKGROUP};
 use super::*;
+use crate::Model;
+use crate::Spec;
 use crate::backend::{Backend, Batch, Engine, EngineOptions, Order, Progress};
 use crate::kernel::random::Key;
 use crate::kernel::tally::Watch;
-use crate::{Model, Spec};
 
 const METAL: Limits = Limits { workgroup_bytes: 32 << 10, ..PORTABLE };
 const H100: Limits = Limits { workgroup_bytes: 48 << 10, ..PORTABLE };

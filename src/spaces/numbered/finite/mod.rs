@@ -1,0 +1,214 @@
+//! `finite`: the user's own chain on the states `0..n`, from weights and a proposal matrix, or from
+//! a finished transition matrix.
+
+pub mod stochastic;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::listed::{Listed, table_kernel};
+use super::weights::{self, Weights, heaviest};
+use crate::backend::Progress;
+use crate::error::{Error, Result};
+use crate::exact::{Operator, Transitions, watched};
+use crate::kernel::Pairing;
+use crate::model::family::{Family, Lowered, Space, Start, Theory, Values};
+use crate::model::rule::Rule;
+use crate::model::{Definition, Model};
+use crate::spec::Key;
+use crate::spec::settings::Settings;
+use stochastic::Stochastic;
+
+pub const DEFINITION: Definition = Definition {
+    name: "finite",
+    about: "your own chain on the states 0..n-1",
+    key_sets: &[KEYS],
+    build,
+};
+
+const KEYS: &[Key] = &[
+    weights::LISTED_KEY,
+    Key::other("proposal", "The proposal matrix: rows, or a Matrix Market, CSV or .npy file"),
+    Key::other("transition", "A finished transition matrix, in place of weights and proposal"),
+    Key::switch("normalise", "Divide each row of the matrix by its sum, for counts or percentages"),
+];
+
+struct Finite {
+    /// For a transition matrix, every state counts as having some weight, so that any may be a start.
+    states: Weights,
+    log_pi: Vec<f64>,
+    matrix: Stochastic,
+    /// `None` for a transition matrix.
+    rule: Option<Rule>,
+    pace: f64,
+    /// The operator from which π was found, kept to spare finding it again.
+    solved: Mutex<Option<Operator>>,
+}
+
+fn build(settings: &mut Settings) -> Result<Model> {
+    let rule = Rule::read(settings)?;
+    let finite = if settings.has("transition") {
+        from_transition(settings, &rule)?
+    } else {
+        from_weights(settings, rule)?
+    };
+    Model::assemble(settings, finite, |finite, settings, value| {
+        finite.states.read_start(settings, value, &[])
+    })
+}
+
+fn from_weights(settings: &mut Settings, rule: Rule) -> Result<Finite> {
+    if !settings.has("weights") {
+        return Err(settings.missing("weights", "[1, 2, 3], with a proposal; or else a transition"));
+    }
+    let matrix = Stochastic::read(settings, "proposal")?;
+    let weights = settings.vector_sized("weights", &[matrix.len()])?.unwrap_or_default();
+    if matrix.len() != weights.len() {
+        return Err(Error::input(
+            "proposal",
+            format!("it has {} rows, and there are {} weights", matrix.len(), weights.len()),
+        ));
+    }
+    let log_pi: Vec<_> = weights.into_iter().map(libm::log).collect();
+    weights::check("weights", &log_pi, |state| format!("state {state}"))?;
+    let states = Weights::new(settings, 0, log_pi.clone())?;
+    Ok(Finite {
+        states,
+        log_pi,
+        matrix,
+        pace: rule.pace(),
+        rule: Some(rule),
+        solved: Mutex::default(),
+    })
+}
+
+fn from_transition(settings: &mut Settings, rule: &Rule) -> Result<Finite> {
+    let given = ["weights", "proposal"].into_iter().find(|key| settings.has(key));
+    if let Some(key) = given.or((!rule.is_metropolis()).then_some("rule")) {
+        return Err(Error::input(
+            key,
+            "a `transition` matrix is already the whole chain; give one or the other",
+        ));
+    }
+    let (matrix, pace) = (Stochastic::read(settings, "transition")?, rule.pace());
+    let progress = settings.engine.progress();
+    progress.begin("finding the stationary law", 0.0);
+    // The operator is kept for later jobs, so it lets go of the builder's handle.
+    let operator = watched(progress, || matrix.finished(pace))?.stopped_by(&Progress::default());
+    let log_pi = operator.log_pi().to_vec();
+    let states =
+        Weights::new(settings, 0, log_pi.iter().map(|log_pi| log_pi.max(-1e30)).collect())?;
+    Ok(Finite { states, log_pi, matrix, rule: None, pace, solved: Mutex::new(Some(operator)) })
+}
+
+impl Finite {
+    fn moves_from(&self, from: usize, moves: &mut Vec<(u32, f64)>) {
+        let accepted = |to: usize, forth: f64| {
+            let Some(rule) = &self.rule else { return self.pace };
+            rule.between(
+                self.log_pi[from] + libm::log(forth),
+                self.log_pi[to] + libm::log(self.matrix.get(to, from)),
+            )
+        };
+        moves.extend(
+            self.matrix
+                .row(from)
+                .iter()
+                .map(|&(_, to, forth)| (to, forth * accepted(to as usize, forth))),
+        );
+    }
+
+    /// The state that takes the most moves to reach from `from`, or one that cannot be reached.
+    fn farthest(&self, from: usize) -> usize {
+        let mut is_open: Vec<_> =
+            self.states.log_weights.iter().map(|log_weight| log_weight.is_finite()).collect();
+        let (mut queue, mut last) = (VecDeque::from([from]), from);
+        is_open[from] = false;
+        while let Some(state) = queue.pop_front() {
+            last = state;
+            let next = self.matrix.row(state).iter().map(|entry| entry.1 as usize);
+            queue.extend(next.filter(|&next| std::mem::take(&mut is_open[next])));
+        }
+        is_open.iter().position(|&open| open).unwrap_or(last)
+    }
+}
+
+impl Family for Finite {
+    /// Two far-apart states, the lightest, the stickiest and the heaviest.
+    fn extremes(&self) -> Vec<Start> {
+        let log_weights = &self.states.log_weights;
+        let least = |score: &dyn Fn(usize) -> f64| {
+            let weighty = (0..log_weights.len()).filter(|&state| log_weights[state].is_finite());
+            weighty
+                .map(|state| (score(state), state))
+                .min_by(|a, b| a.0.total_cmp(&b.0))
+                .map_or(0, |best| best.1)
+        };
+        let leaving = |state: usize| {
+            let mut moves = Vec::new();
+            self.moves_from(state, &mut moves);
+            moves.iter().filter(|entry| entry.0 as usize != state).map(|entry| entry.1).sum()
+        };
+        let (mode, mut states) = (heaviest(log_weights), Vec::new());
+        let far = self.farthest(mode);
+        for state in
+            [far, self.farthest(far), least(&|state| log_weights[state]), least(&leaving), mode]
+        {
+            states.extend((!states.contains(&state)).then_some(state));
+        }
+        states.into_iter().map(|state| self.states.start_at(state)).collect()
+    }
+
+    fn lower(&self, _: &Start) -> Result<Lowered> {
+        let (lookups, statistics) = self.states.watched()?;
+        Ok(Lowered {
+            kernel: table_kernel(
+                self.log_pi.len(),
+                |from, moves| self.moves_from(from, moves),
+                lookups,
+            ),
+            statistics,
+        })
+    }
+
+    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+        let advice = Some("`exact` iterates the matrix itself");
+        Ok(Theory { pairings: vec![Pairing::Shared], advice, ..Theory::default() })
+    }
+
+    fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
+        Ok(self)
+    }
+
+    fn state_shape(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
+    fn decode(&self, states: &[u32]) -> Values {
+        Values::Integers(self.states.decode(states))
+    }
+}
+
+impl Listed for Finite {
+    fn log_weights(&self) -> &[f64] {
+        &self.log_pi
+    }
+
+    fn moves(&self) -> usize {
+        (self.matrix.entries() / self.log_pi.len()).max(1)
+    }
+
+    fn operator(&self) -> Result<Operator> {
+        if self.rule.is_none() {
+            let solved = self.solved.lock().unwrap_or_else(PoisonError::into_inner).take();
+            return solved.map_or_else(|| self.matrix.finished(self.pace), Ok);
+        }
+        let step =
+            Transitions::from_moves(self.log_pi.len(), |from, moves| self.moves_from(from, moves))?;
+        Ok(Operator::reversible(self.log_pi.clone(), step))
+    }
+
+    fn start_at(&self, index: usize) -> Start {
+        self.states.start_at(index)
+    }
+}

@@ -1,0 +1,175 @@
+//! A walk on `0..n`. One word makes a step: its top bit is the direction, the rest a uniform.
+
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+use crate::kernel::States;
+use crate::kernel::gather::Indices;
+use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run, tiles};
+use crate::kernel::random::{Streams, Tile};
+use crate::kernel::source::Source;
+use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::spaces::numbered::lookups::Lookups;
+
+const N: usize = 128;
+const UP: u32 = 1 << 31;
+
+pub struct PathKernel {
+    /// At 2x the threshold for stepping down from x, and at 2x + 1 for stepping up.
+    pub thresholds: Vec<u32>,
+    pub lookups: Lookups,
+}
+
+/// A step of `N` chains, ready to be tried.
+struct Attempt {
+    words: Row<u32, N>,
+    /// Twice the state, plus 1 for up.
+    edges: Indices<N>,
+}
+
+impl Attempt {
+    #[inline(always)]
+    fn new<S: Simd>(simd: S, thresholds: &[u32], state: &Row<u32, N>, words: &Row<u32, N>) -> Self {
+        let mut attempt = Self { words: *words, edges: Indices::new(thresholds.len()) };
+        for tile in tiles::<S, N>() {
+            attempt.aim::<S>(tile, state.tile(simd, tile) << 1, words.tile(simd, tile));
+        }
+        attempt
+    }
+
+    #[inline(always)]
+    fn aim<S: Simd>(&mut self, tile: usize, twice_state: S::u32s, word: S::u32s) {
+        self.edges.set::<S>(tile, twice_state | word >> 31);
+        self.words.set_tile::<S>(tile, word);
+    }
+
+    /// Returns twice the new states.
+    #[inline(always)]
+    fn make<S: Simd>(
+        &self,
+        simd: S,
+        thresholds: &[u32],
+        tile: usize,
+        moved: &mut Row<u32, N>,
+    ) -> S::u32s {
+        let (word, threshold): (_, S::u32s) =
+            (self.words.tile(simd, tile), self.edges.entries(simd, thresholds, tile));
+        let accepted = ((word & !UP) - threshold).cast_signed().simd_lt(0);
+        moved.count(simd, tile, accepted);
+        let backwards = word.cast_signed() >> 31 | 1;
+        (self.edges.tile(simd, tile) - (accepted.to_vector() & backwards).cast_unsigned()) & !1
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(
+        &self,
+        simd: S,
+        thresholds: &[u32],
+        state: &mut Row<u32, N>,
+        moved: &mut Row<u32, N>,
+    ) {
+        for tile in tiles::<S, N>() {
+            state.set_tile::<S>(tile, self.make(simd, thresholds, tile, moved) >> 1);
+        }
+    }
+}
+
+impl LaneKernel<N> for PathKernel {
+    type State = Row<u32, N>;
+
+    fn words(&self) -> usize {
+        1
+    }
+
+    fn cost(&self) -> f64 {
+        0.7
+    }
+
+    fn load(&self, _: Level, states: States) -> Self::State {
+        Row::gather(states, 0)
+    }
+
+    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
+        words[0] = state[lane];
+    }
+
+    /// One loop makes a step and draws the next, so that its loads and its arithmetic overlap.
+    #[inline(always)]
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
+        let (simd, thresholds, mut drawn) = (run.simd, &self.thresholds[..], Row::default());
+        self.draw(simd, run.streams, &mut drawn);
+        let mut attempt = Attempt::new(simd, thresholds, state, &drawn);
+        for _ in 1..run.moves {
+            for tile in tiles::<S, N>() {
+                let word = run.streams.with_tile(simd, tile, Tile::word);
+                attempt.aim::<S>(tile, attempt.make(simd, thresholds, tile, run.moved), word);
+            }
+        }
+        attempt.finish(simd, thresholds, state, run.moved);
+    }
+
+    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+        self.lookups.observe(state, wanted, visit);
+    }
+
+    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
+        first[lane] != second[lane]
+    }
+
+    fn shader(&self) -> Option<LaneShader> {
+        let mut tables = self.thresholds.clone();
+        let source = self
+            .lookups
+            .shader(Source::default(), &mut tables)
+            .code(include_str!("../../../../shaders/numbered/path/kernel.wgsl"));
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
+    }
+}
+
+impl Stepper<N> for PathKernel {
+    type Move = Row<u32, N>;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Self::Move {
+        Row::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Move) {
+        for lane in 0..N {
+            drawn[lane] = streams.word(lane);
+        }
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(
+        &self,
+        simd: S,
+        state: &mut Self::State,
+        drawn: &Self::Move,
+        moved: &mut Row<u32, N>,
+    ) {
+        Attempt::new(simd, &self.thresholds, state, drawn).finish(
+            simd,
+            &self.thresholds,
+            state,
+            moved,
+        );
+    }
+
+    /// Copies that are apart step in opposite directions.
+    #[inline(always)]
+    fn couple<S: Simd>(
+        &self,
+        _: S,
+        [first, second]: &[Self::State; 2],
+        drawn: &Self::Move,
+        adapted: &mut Self::Move,
+    ) -> bool {
+        for lane in 0..N {
+            adapted[lane] = drawn[lane] ^ if first[lane] == second[lane] { 0 } else { UP };
+        }
+        true
+    }
+}

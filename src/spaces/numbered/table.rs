@@ -1,0 +1,167 @@
+//! Any chain whose moves can be listed. Each state has a row of equally likely slots, and a slot
+//! is a biased coin between two next states: a proposal and its refusal, or an alias table's pair.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{Level, Simd};
+
+use super::lookups::Lookups;
+use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::random::{Choices, Streams, scale};
+use crate::kernel::source::Source;
+use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::kernel::{CERTAIN, States, threshold};
+
+const N: usize = 128;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub threshold: u32,
+    /// The next state when the uniform is below the threshold.
+    pub heads: u32,
+    pub tails: u32,
+}
+
+impl Slot {
+    #[inline(always)]
+    pub fn toss(self, uniform: u32) -> u32 {
+        std::hint::select_unpredictable(uniform < self.threshold, self.heads, self.tails)
+    }
+}
+
+pub struct TableKernel {
+    /// Where each state's row begins in `slots`, and where the last one ends.
+    pub rows: Vec<u32>,
+    pub slots: Vec<Slot>,
+    /// The common length of the rows; or 1, if each row's length is some power of two.
+    pub choices: Choices,
+    pub lookups: Lookups,
+}
+
+#[derive(Default)]
+pub struct Move {
+    pick: Row<u32, N>,
+    uniform: Row<u32, N>,
+}
+
+impl LaneKernel<N> for TableKernel {
+    type State = Row<u32, N>;
+
+    fn words(&self) -> usize {
+        1
+    }
+
+    fn cost(&self) -> f64 {
+        2.0
+    }
+
+    fn load(&self, _: Level, states: States) -> Self::State {
+        Row::gather(states, 0)
+    }
+
+    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
+        words[0] = state[lane];
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+        move_by_move(self, run);
+    }
+
+    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+        self.lookups.observe(state, wanted, visit);
+    }
+
+    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
+        first[lane] != second[lane]
+    }
+
+    fn shader(&self) -> Option<LaneShader> {
+        let mut tables = [&self.rows[..], bytemuck::cast_slice(&self.slots)].concat();
+        let source = Source::default()
+            .constant("CHOICES", &self.choices.count)
+            .count("SLOTS_AT", self.rows.len());
+        let source = self
+            .lookups
+            .shader(source, &mut tables)
+            .code(include_str!("../../../shaders/numbered/table.wgsl"));
+        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
+    }
+}
+
+impl Stepper<N> for TableKernel {
+    type Move = Move;
+
+    #[inline(always)]
+    fn blank_move(&self) -> Move {
+        Move::default()
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        streams.unbiased(simd, self.choices, &mut drawn.pick);
+        streams.uniforms(&mut drawn.uniform);
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&self, _: S, state: &mut Self::State, drawn: &Move, moved: &mut Row<u32, N>) {
+        let before = *state;
+        for lane in 0..N {
+            let row = &self.rows[state[lane] as usize..][..2];
+            state[lane] = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize]
+                .toss(drawn.uniform[lane]);
+        }
+        for lane in 0..N {
+            moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));
+        }
+    }
+}
+
+/// Walker's alias table for a law given as (outcome, probability), padded to a power of two.
+pub fn alias_slots(law: &[(u32, f64)]) -> Vec<Slot> {
+    let size = law.len().next_power_of_two();
+    let total: f64 = law.iter().map(|&(_, probability)| probability).sum();
+    let likeliest =
+        law.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |&(outcome, _)| outcome);
+    // Slots of no probability name the likeliest outcome, so that rounding cannot reach them.
+    let entry = |index: usize| {
+        law.get(index).copied().filter(|entry| entry.1 > 0.0).unwrap_or((likeliest, 0.0))
+    };
+    let mut slots: Vec<_> = (0..size)
+        .map(|index| Slot { threshold: CERTAIN, heads: entry(index).0, tails: entry(index).0 })
+        .collect();
+    let mut shares: Vec<_> = (0..size).map(|index| entry(index).1 / total * size as f64).collect();
+    let (mut short, mut tall): (Vec<_>, Vec<_>) = (0..size).partition(|&index| shares[index] < 1.0);
+    while let (Some(low), Some(&high)) = (short.pop(), tall.last()) {
+        slots[low].threshold = threshold(shares[low]);
+        slots[low].tails = slots[high].heads;
+        shares[high] -= 1.0 - shares[low];
+        if shares[high] < 1.0 {
+            short.extend(tall.pop());
+        }
+    }
+    slots
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_alias_table_has_the_law_it_was_given() {
+        let law = [(4, 0.5), (0, 0.0), (2, 1e-7), (1, 0.3), (3, 0.2 - 1e-7)];
+        let slots = alias_slots(&law);
+        let mut found = [0.0; 5];
+        for slot in &slots {
+            let heads = f64::from(slot.threshold) / f64::from(CERTAIN);
+            found[slot.heads as usize] += heads / slots.len() as f64;
+            found[slot.tails as usize] += (1.0 - heads) / slots.len() as f64;
+        }
+        assert_eq!(found[0], 0.0);
+        assert!(
+            law.iter().all(
+                |&(outcome, probability)| (found[outcome as usize] - probability).abs() < 5e-10
+            )
+        );
+    }
+}

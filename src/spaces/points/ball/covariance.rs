@@ -1,0 +1,183 @@
+//! The covariance that shapes a proposal: given, or learnt from a pilot run and then frozen.
+
+use std::sync::Arc;
+
+use faer::{Mat, Side};
+
+use super::Ball;
+use crate::backend::{Engine, Ensemble, Job, Origin};
+use crate::error::{Error, Result};
+use crate::formula::Frame;
+use crate::kernel::random::Key;
+use crate::kernel::tally::Watch;
+use crate::model::rule::Rule;
+use crate::spaces::points::gauges::Gauges;
+use crate::spaces::points::landscape::{Landscape, Survey};
+use crate::spaces::points::walk::proposal::Kind;
+use crate::spec::settings::{Settings, named, nested};
+
+/// The most rounds of learning. Each can stretch the proposal several times over.
+const ROUNDS: u64 = 40;
+/// Learning ends early once it has cost this much.
+const WORK: f64 = 2e10;
+/// If a round would take more arithmetic operations than this, some rows of the data stand in for
+/// all, so that it takes about the second figure. A CPU does some 50 in a nanosecond.
+const MAX_ROUND_OPERATIONS: f64 = 1.5e11;
+const SKETCH_ROUND_OPERATIONS: f64 = 1e10;
+
+/// Shapes the walk by the `covariance` key, if there is one.
+pub fn read(ball: &mut Ball, settings: &mut Settings) -> Result<()> {
+    let (dim, Some(value)) = (ball.landscape.dim, settings.value("covariance")) else {
+        return Ok(());
+    };
+    let entries = if named(value, &[("auto", ())]).is_some() {
+        let covariance = automatic(&ball.landscape, &ball.frame.origin, settings.engine)?;
+        let entries: Vec<_> =
+            (0..dim * dim).map(|index| covariance[(index / dim, index % dim)]).collect();
+        settings.fill("covariance", nested(&entries, &[dim, dim]));
+        entries
+    } else {
+        settings.array("covariance")?.map(|array| array.values).unwrap_or_default()
+    };
+    if entries.len() != dim * dim {
+        return Err(Error::input(
+            "covariance",
+            format!("it has {} entries, and dim = {dim} needs {dim} rows of {dim}", entries.len()),
+        ));
+    }
+    let covariance = Mat::from_fn(dim, dim, |row, column| entries[row * dim + column]);
+    let is_lopsided = |row, column| {
+        (covariance[(row, column)] - covariance[(column, row)]).powi(2)
+            > 1e-10 * (covariance[(row, row)] * covariance[(column, column)]).abs()
+    };
+    if let Some(index) = (0..dim * dim).find(|index| is_lopsided(index / dim, index % dim)) {
+        return Err(Error::input(
+            "covariance",
+            format!("it is not symmetric in row {}, column {}", index / dim + 1, index % dim + 1),
+        ));
+    }
+    let factor = cholesky(&covariance)?;
+    let longest = (0..dim).map(|axis| factor[(axis, axis)]).fold(0.0, f64::max);
+    (ball.shape, ball.frame.scale) = (shape(&factor, 1.0 / longest), ball.frame.scale * longest);
+    Ok(())
+}
+
+/// What `"auto"` stands for.
+fn automatic(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64>> {
+    let dim = landscape.dim;
+    // An improper target has no covariance, and one that was learnt would grow without end.
+    if Survey::new(landscape, mode, 1.0).improper().is_some() {
+        return Ok(independent(&landscape.finite_widths(mode, 1.0)));
+    }
+    let proposals = round_chains(dim) as f64 * round_steps(dim) as f64;
+    let is_costly = proposals * landscape.cost() as f64 > MAX_ROUND_OPERATIONS;
+    let sketch = is_costly.then(|| landscape.sketch(SKETCH_ROUND_OPERATIONS / proposals)).flatten();
+    match sketch {
+        Some(sketch) => learn(&sketch, &sketch.mode(mode, 1.0, engine.progress())?, engine),
+        None => learn(landscape, mode, engine),
+    }
+}
+
+/// The covariance of independent coordinates with these standard deviations.
+fn independent(deviations: &[f64]) -> Mat<f64> {
+    let entry = |row: usize, column| if row == column { deviations[row].powi(2) } else { 0.0 };
+    Mat::from_fn(deviations.len(), deviations.len(), entry)
+}
+
+fn round_chains(dim: usize) -> usize {
+    (24 * dim).next_multiple_of(256)
+}
+
+fn round_steps(dim: usize) -> u64 {
+    12 * dim as u64 + 20
+}
+
+/// The error for a target whose covariance, as far as it was learnt, cannot be factored.
+fn too_thin(landscape: &Landscape) -> Error {
+    let body = &landscape.body;
+    let key = match body.radius {
+        _ if !landscape.is_flat() => "log_density",
+        _ if !body.facets.is_empty() => "polytope",
+        Some(_) => "radius",
+        None => "box",
+    };
+    Error::input(
+        key,
+        "the target is too small, or too thin in some direction, for its shape to be learnt; rescale the coordinates, so that each varies by about 1",
+    )
+}
+
+fn cholesky(covariance: &Mat<f64>) -> Result<Mat<f64>> {
+    let factored = covariance
+        .llt(Side::Lower)
+        .map_err(|_| Error::input("covariance", "it is not positive definite"))?;
+    Ok(factored.L().to_owned())
+}
+
+fn shape(factor: &Mat<f64>, by: f64) -> Vec<f32> {
+    let dim = factor.nrows();
+    (0..dim * dim).map(|index| (factor[(index / dim, index % dim)] * by) as f32).collect()
+}
+
+/// The target's covariance. Chains spread out from a mode, and each round proposes with the
+/// covariance of the last, until that stops changing. The result depends on the model alone.
+fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64>> {
+    let dim = landscape.dim;
+    let engine = engine.on_cpu();
+    engine.progress().begin("learning the covariance", 0.0);
+    let factor_of = |covariance: &Mat<f64>| cholesky(covariance).map_err(|_| too_thin(landscape));
+    let first = |axis: usize| landscape.spread(mode, axis, 1.0, 0.5).min(landscape.body.inradius());
+    let deviations: Vec<_> = (0..dim).map(first).collect();
+    let mut covariance = independent(&deviations);
+    let frame = Frame { origin: mode.to_vec(), scale: deviations.into_iter().fold(0.0, f64::max) };
+    let kind = if landscape.is_flat() { Kind::HitAndRun } else { Kind::Gaussian };
+    let mut pilot = Ball {
+        landscape: landscape.clone(),
+        rule: Rule::METROPOLIS,
+        kind,
+        frame,
+        shape: Vec::new(),
+        is_scalar: false,
+    };
+
+    let chains = round_chains(dim);
+    let steps = round_steps(dim);
+    let mut states = Arc::<[u32]>::from(vec![0; dim]);
+    let mut settled = 0;
+    let mut work = 0.0;
+    for seed in 0..ROUNDS {
+        let factor = factor_of(&covariance)?;
+        pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
+        let job = Job::single(
+            &pilot.kernel(Gauges::new(dim), &states[..dim])?,
+            &Origin::Listed(states),
+            Key { seed, purpose: u32::MAX >> 8 },
+        );
+        let mut ensemble = Ensemble::new(&engine, job, Watch::default(), 0..chains as u64, steps)?;
+        work += ensemble.cost_to(steps);
+        ensemble.advance(&[steps])?;
+        states = ensemble.states()?.into();
+
+        let points: Vec<_> = states.chunks(dim).map(|state| pilot.placed().point(state)).collect();
+        let mean: Vec<_> = (0..dim)
+            .map(|axis| points.iter().map(|x| x[axis]).sum::<f64>() / chains as f64)
+            .collect();
+        let product = |row: usize, column: usize| {
+            points.iter().map(|x| (x[row] - mean[row]) * (x[column] - mean[column])).sum::<f64>()
+        };
+        // A trace of the last round's keeps it positive definite even if no chain moved.
+        covariance = Mat::from_fn(dim, dim, |row, column| {
+            product(row, column) / chains as f64 + 1e-3 * covariance[(row, column)]
+        });
+        let next = factor_of(&covariance)?;
+        let is_steady = (0..dim).all(|axis| {
+            libm::log(next[(axis, axis)] / factor[(axis, axis)]).abs()
+                < 4.0 / (chains as f64).sqrt()
+        });
+        settled = if is_steady { settled + 1 } else { 0 };
+        if settled == 3 || work > WORK {
+            break;
+        }
+    }
+    Ok(covariance)
+}

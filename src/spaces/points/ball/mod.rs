@@ -1,0 +1,285 @@
+//! `ball`: the continuous walk on a density, with ball, Gaussian or hit-and-run proposals.
+
+mod covariance;
+mod family;
+
+use std::sync::Arc;
+
+use super::gauges::Gauges;
+use super::landscape::{
+    self, FARTHEST, Landscape, Placed, Probes, encode, outside_body, point_value, weightless,
+    weightless_start,
+};
+use super::walk::Density;
+use super::walk::proposal::{Kind, Proposal};
+use crate::backend::Progress;
+use crate::error::{Error, Result};
+use crate::formula::{Frame, Program};
+use crate::kernel::Kernel;
+use crate::model::family::Start;
+use crate::model::rule::Rule;
+use crate::model::{Definition, Model};
+use crate::spec::settings::{Settings, named, refuse_unknown_start};
+use crate::spec::{Key, Value};
+
+pub use family::SurveyedBall;
+
+pub const DEFINITION: Definition = Definition {
+    name: "ball",
+    about: "a continuous walk on a density or a body",
+    key_sets: &[landscape::KEYS, KEYS],
+    build,
+};
+
+const KEYS: &[Key] = &[
+    Key::other("proposal", "ball (default), gaussian or hit-and-run"),
+    Key::number("step", "The ball's radius, or the Gaussian's standard deviation"),
+    Key::other(
+        "covariance",
+        "Shapes the proposal: a matrix, a file, or auto to learn it from a pilot run",
+    ),
+];
+
+const PROPOSALS: [(&str, Kind); 3] =
+    [("ball", Kind::Ball), ("gaussian", Kind::Gaussian), ("hit-and-run", Kind::HitAndRun)];
+const STARTS: [(&str, bool); 4] =
+    [("center", false), ("centre", false), ("mode", true), ("worst", false)];
+
+/// Arithmetic operations to spend on looking for NaN between the centre and the far points.
+const SCAN_WORK: usize = 500_000_000;
+
+/// A walk and its coordinates.
+pub struct Ball {
+    landscape: Landscape,
+    rule: Rule,
+    kind: Kind,
+    /// The origin is a mode or a typical point, and the unit is the longest step along an axis.
+    frame: Frame,
+    /// See [`Proposal::shape`].
+    shape: Vec<f32>,
+    /// Whether a state is a number, and not a list of one.
+    is_scalar: bool,
+}
+
+fn build(settings: &mut Settings) -> Result<Model> {
+    let (landscape, kind) =
+        (Landscape::read(settings, |_| 0.0)?, settings.choice("proposal", &PROPOSALS)?);
+    let (body, dim) = (&landscape.body, landscape.dim as f64);
+    if body.inradius() == 0.0 {
+        let key = if body.facets.is_empty() { "box" } else { "polytope" };
+        return Err(Error::input(
+            key,
+            "the body has no interior, so a walk could not move in it; leave out the dimensions that are fixed",
+        ));
+    }
+    if kind == Kind::HitAndRun && body.is_everywhere() {
+        return Err(Error::input(
+            "proposal",
+            "hit-and-run needs a bounded body: give `box`, `radius` or `polytope`",
+        ));
+    }
+    // Roberts, Gelman and Gilks's scale (1997). A uniform point of the unit ball has variance 1/(dim + 2).
+    let step = match kind {
+        Kind::HitAndRun if settings.has("step") => {
+            return Err(Error::input(
+                "step",
+                "hit-and-run has none, since it uses the whole chord",
+            ));
+        }
+        Kind::HitAndRun => {
+            if settings.has("covariance") {
+                1.0
+            } else {
+                body.inradius()
+            }
+        }
+        _ if settings.has("step") || !settings.has("covariance") => {
+            settings.positive("step", 0.5)?
+        }
+        Kind::Ball => settings.settle("step", 2.38 * ((dim + 2.0) / dim).sqrt()),
+        _ => settings.settle("step", 2.38 / dim.sqrt()),
+    };
+
+    let named_start = settings.value("start").map(|value| named(value, &STARTS).ok_or(value));
+    let given = named_start
+        .and_then(Result::err)
+        .map(|value| read_point(&landscape, settings, value))
+        .transpose()?;
+    if body.is_everywhere() && matches!(named_start, None | Some(Ok(("worst", _)))) {
+        return Err(settings.missing("start", "0, where there is no box, radius or polytope"));
+    }
+    let unit = if settings.has("covariance") { 1.0 } else { step };
+    let mode = find_mode(&landscape, given.clone(), unit, settings.engine.progress())?;
+    let frame = Frame { origin: mode, scale: step };
+    let mut ball = Ball {
+        landscape,
+        rule: Rule::read(settings)?,
+        kind,
+        frame,
+        shape: Vec::new(),
+        is_scalar: false,
+    };
+    covariance::read(&mut ball, settings)?;
+    if let Some(x) = &given {
+        ball.hold_exactly(x)?;
+    }
+    let surveyed = SurveyedBall::new(ball);
+    surveyed.prepare(given.as_deref(), settings.engine.progress())?;
+    Model::assemble(settings, surveyed, |SurveyedBall { ball, .. }, _, value| {
+        let x = match (&given, named(value, &STARTS)) {
+            (Some(x), _) => x,
+            (None, Some((_, true))) => &ball.frame.origin[..],
+            (None, _) => ball.landscape.body.centre(),
+        };
+        if ball.landscape.level(x)?.is_finite() {
+            Ok(ball.start_at(x))
+        } else {
+            Err(weightless_start(x))
+        }
+    })
+}
+
+fn read_point(landscape: &Landscape, settings: &mut Settings, value: &Value) -> Result<Vec<f64>> {
+    refuse_unknown_start(settings, value, &["center", "mode"], "coordinates")?;
+    let x = landscape.read_point(settings)?;
+    if !landscape.body.contains(&x) {
+        return Err(outside_body(&x));
+    }
+    if landscape.level(&x)?.is_finite() { Ok(x) } else { Err(weightless_start(&x)) }
+}
+
+/// A local mode or a typical point; for a flat density, the body's centre.
+fn find_mode(
+    landscape: &Landscape,
+    given: Option<Vec<f64>>,
+    unit: f64,
+    progress: &Progress,
+) -> Result<Vec<f64>> {
+    let body = &landscape.body;
+    let mut weighty = given.filter(|_| !landscape.is_flat());
+    let centre = (weighty.is_none() || !body.is_everywhere()).then(|| body.centre().to_vec());
+    let far_points = body.far_points();
+    let inner = far_points.iter().flat_map(|far| Landscape::inward(far, body.centre()).skip(50));
+    for (tried, x) in centre.into_iter().chain(inner).enumerate() {
+        if weighty.is_some() && tried * landscape.cost() > SCAN_WORK {
+            break;
+        }
+        if landscape.level(&x)?.is_finite() {
+            weighty.get_or_insert(x);
+        }
+        progress.add(0.0)?;
+    }
+    landscape.mode(&weighty.ok_or_else(weightless)?, unit, progress)
+}
+
+impl Ball {
+    /// The walk on a line that proposes a uniform point within 1.
+    pub fn on_a_line(landscape: Landscape, rule: Rule) -> Self {
+        Self {
+            landscape,
+            rule,
+            kind: Kind::Ball,
+            frame: Frame { origin: vec![0.0], scale: 1.0 },
+            shape: Vec::new(),
+            is_scalar: true,
+        }
+    }
+
+    fn coordinates<'a>(&'a self, x: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+        x.iter().zip(&self.frame.origin).map(|(x, origin)| (x - origin) / self.frame.scale)
+    }
+
+    /// A step along an axis while the others stay put, in the frame's unit.
+    fn step(&self, axis: usize) -> f64 {
+        self.shape.get(axis * (self.landscape.dim + 1)).map_or(1.0, |&length| length.into())
+    }
+
+    fn is_within_reach(&self, x: &[f64]) -> bool {
+        self.kind == Kind::HitAndRun
+            || self
+                .coordinates(x)
+                .enumerate()
+                .all(|(axis, u)| u.abs() <= FARTHEST * self.step(axis))
+    }
+
+    /// Nudges the origin so that `x` has exact `f32` coordinates.
+    fn hold_exactly(&mut self, x: &[f64]) -> Result<()> {
+        if !self.is_within_reach(x) {
+            let problem = format!(
+                "it is over {FARTHEST} steps from the mode, if the density has one; start nearer, or take longer steps"
+            );
+            return Err(Error::input("start", problem));
+        }
+        self.frame.origin = self
+            .coordinates(x)
+            .zip(x)
+            .map(|(u, x)| x - self.frame.scale * f64::from(u as f32))
+            .collect();
+        Ok(())
+    }
+
+    pub fn start_at(&self, x: &[f64]) -> Start {
+        Start::at(
+            if self.is_scalar { x[0].into() } else { point_value(x) },
+            encode(self.coordinates(x)),
+        )
+    }
+
+    fn placed(&self) -> Placed<'_> {
+        Placed { landscape: &self.landscape, frame: self.frame.clone() }
+    }
+
+    fn proposal(&self) -> Proposal {
+        Proposal::new(self.kind, self.landscape.dim, self.shape.clone())
+    }
+
+    fn density(&self, probes: &Probes, start: &[u32]) -> Result<Density> {
+        probes.density(&self.placed(), &self.proposal(), &self.rule, start)
+    }
+
+    /// The kernel for a run that only tunes another. It needs no thorough probe, and takes the formula
+    /// as written wherever that will do.
+    fn kernel(&self, gauges: Gauges, start: &[u32]) -> Result<Arc<dyn Kernel>> {
+        let formula = &self.landscape.log_density;
+        let mut density =
+            self.density(&Probes::brief(Program::as_written(formula, &self.frame)), start)?;
+        if density.needs_f64 {
+            density =
+                self.density(&Probes::brief(Program::compile(formula, &self.frame)), start)?;
+        }
+        self.kernel_with(density, gauges)
+    }
+
+    fn kernel_with(&self, density: Density, gauges: Gauges) -> Result<Arc<dyn Kernel>> {
+        let placed = self.placed();
+        let body = &self.landscape.body;
+        let side = |origin: &f64| {
+            body.sides.map(|(low, high)| {
+                [low, high].map(|end| ((end - origin) / self.frame.scale) as f32)
+            })
+        };
+        let sides = self.frame.origin.iter().filter_map(side).collect();
+        let walls = placed.walls(sides, body.radius, 0.0, false);
+        placed.walk(self.proposal(), walls, density, &self.rule, gauges)
+    }
+
+    fn extremes(&self) -> Vec<Start> {
+        let (body, mode) = (&self.landscape.body, &self.frame.origin);
+        // A walk can be stuck for ever in the very tip of a polytope, so it starts some way in.
+        let inset = if body.facets.is_empty() && self.kind != Kind::HitAndRun { 0.0 } else { 0.1 };
+        let usable = |far: Vec<f64>| {
+            let far: Vec<_> = far
+                .iter()
+                .zip(body.centre())
+                .map(|(far, centre)| far + inset * (centre - far))
+                .collect();
+            let near = Landscape::inward(&far, mode).find(|x| self.is_within_reach(x))?;
+            self.landscape.weighty_towards(&near, mode)
+        };
+        let mut points: Vec<_> = body.far_points().into_iter().filter_map(usable).collect();
+        let distance = |x: &[f64]| self.coordinates(x).map(|u| u * u).sum::<f64>();
+        points.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
+        points.extend(points.is_empty().then(|| mode.clone()));
+        points.iter().map(|x| self.start_at(x)).collect()
+    }
+}

@@ -1,0 +1,156 @@
+//! A landscape in a kernel's `f32` coordinates.
+//!
+//! The origin is put at a mode and the unit is one step, so neither a far-off body nor a large
+//! constant costs any digits. A probe checks that, and falls back to `f64` if it has to.
+
+use std::sync::Arc;
+
+use super::Landscape;
+use crate::error::Result;
+use crate::formula::{Formula, Frame, Program, common_unit};
+use crate::geometry::Facet;
+use crate::kernel::Kernel;
+use crate::kernel::lanes::framed;
+use crate::model::family::{Range, Statistic};
+use crate::model::rule::Rule;
+use crate::spaces::numbered::weights::unwatchable;
+use crate::spaces::points::gauges::{Gauge, Gauges};
+use crate::spaces::points::walk::proposal::Proposal;
+use crate::spaces::points::walk::walls::{Ball, FAR, Walls};
+use crate::spaces::points::walk::{Density, WalkKernel};
+
+/// How much wider a grid's walls are, relative to their size, so that `f32` loses no surface point.
+const HAIR: f64 = 2e-7;
+
+/// A landscape and the frame of its kernel.
+pub struct Placed<'a> {
+    pub landscape: &'a Landscape,
+    pub frame: Frame,
+}
+
+/// A kernel's coordinates as its state.
+pub fn encode(coordinates: impl IntoIterator<Item = f64>) -> Arc<[u32]> {
+    // Adding zero turns −0 into +0, so that equal points have equal words.
+    coordinates.into_iter().map(|u| (u as f32 + 0.0).to_bits()).collect()
+}
+
+impl Placed<'_> {
+    pub fn point(&self, state: &[u32]) -> Vec<f64> {
+        let place = |(&word, origin): (&u32, &f64)| {
+            origin + self.frame.scale * f64::from(f32::from_bits(word))
+        };
+        state.iter().zip(&self.frame.origin).map(place).collect()
+    }
+
+    /// The body's walls. On a grid they are a hair wider, so that rounding loses no surface point.
+    pub fn walls(
+        &self,
+        sides: Vec<[f32; 2]>,
+        radius: Option<f64>,
+        reach: f32,
+        is_grid: bool,
+    ) -> Walls {
+        let hair = if is_grid { HAIR } else { 0.0 };
+        let (body, Frame { origin, scale }) = (&self.landscape.body, &self.frame);
+        let ball = radius.map(|radius| Ball {
+            centre: origin.iter().map(|origin| (-origin / scale) as f32).collect(),
+            reach,
+            squared_radius: ((radius / scale).powi(2) * (1.0 + hair)).min(FAR.into()) as f32,
+        });
+        let facets = body.facets.iter().flat_map(|facet| self.facet(facet, is_grid)).collect();
+        Walls { sides, ball, facets }
+    }
+
+    /// A facet's normal and then its offset.
+    fn facet(&self, facet: &Facet, is_grid: bool) -> Vec<f32> {
+        let Frame { origin, scale } = &self.frame;
+        let terms = || facet.normal.iter().zip(origin);
+        let height: f64 = terms().map(|(normal, origin)| normal * origin).sum();
+        if let Some(unit) = common_unit(&facet.normal).filter(|_| is_grid) {
+            // Whole numbers add up exactly, so the wall can stand midway between two layers of points.
+            let size: f64 = terms().map(|(normal, origin)| (normal * origin).abs()).sum();
+            let rounding = 16.0 * f64::EPSILON * (size + facet.offset.abs());
+            let layers = ((facet.offset - height + rounding) / (unit * scale)).floor();
+            let normal = facet.normal.iter().map(|normal| (normal / unit).round());
+            return normal.chain([layers + 0.5]).map(|entry| entry as f32).collect();
+        }
+        let sides = facet.normal.iter().zip(self.landscape.body.bounds());
+        let span: f64 = sides.map(|(normal, (low, high))| normal.abs() * (high - low)).sum();
+        let hair = if is_grid { HAIR * span } else { 0.0 };
+        let offset = (facet.offset - height + hair + 1e-15 * height.abs()) / scale;
+        facet.normal.iter().chain([&offset]).map(|&entry| entry as f32).collect()
+    }
+
+    /// The landscape's statistics and `more`, each coordinate and their sum. `ready` may give a
+    /// gauge and its offset for a formula; otherwise it is compiled.
+    pub fn gauges(
+        &self,
+        start: &[u32],
+        more: &[(String, Formula)],
+        ready: impl Fn(&Formula) -> Option<(Gauge, f64)>,
+    ) -> Result<(Gauges, Vec<Statistic>)> {
+        let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
+        let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
+        for (name, formula, constant) in self.landscape.watched(more) {
+            let is_finite = |x: &Vec<f64>| formula.eval(x).is_finite();
+            // The log-density, which may be costly, is known to be finite at both.
+            if !self.is_log_density(formula)
+                && ![origin, &self.point(start)].into_iter().all(is_finite)
+            {
+                return Err(unwatchable(name));
+            }
+            let (gauge, offset) = ready(formula).unwrap_or_else(|| {
+                let program = Program::compile(formula, &self.frame);
+                let offset = program.offset();
+                (Gauge::Formula(program), offset)
+            });
+            statistics.push(
+                Statistic::new(name, gauges.add(gauge), Range::Real).scaled(constant + offset, 1.0),
+            );
+        }
+        if dim > 1 {
+            statistics.push(
+                Statistic::new("sum", gauges.sum(), Range::Real)
+                    .scaled(origin.iter().sum(), *scale),
+            );
+        }
+        let bins = (1024 / dim as u32).clamp(16, 128);
+        for (axis, &origin) in (0..).zip(origin) {
+            statistics.push(Statistic {
+                bins,
+                ..Statistic::new(format!("x{}", axis + 1), axis, Range::Real).scaled(origin, *scale)
+            });
+        }
+        Ok((gauges, statistics))
+    }
+
+    /// Whether a watched formula is the landscape's own.
+    pub fn is_log_density(&self, formula: &Formula) -> bool {
+        std::ptr::eq(formula, &self.landscape.log_density)
+    }
+
+    /// The density's own program as a gauge, and its offset, if `formula` is the log-density.
+    pub fn gauge_of(&self, density: &Density, formula: &Formula) -> Option<(Gauge, f64)> {
+        self.is_log_density(formula)
+            .then(|| (Gauge::Formula(density.program.clone()), density.program.offset()))
+    }
+
+    pub fn walk(
+        &self,
+        proposal: Proposal,
+        walls: Walls,
+        density: Density,
+        rule: &Rule,
+        gauges: Gauges,
+    ) -> Result<Arc<dyn Kernel>> {
+        let metropolis = rule.is_metropolis().then_some(rule.pace() as f32);
+        Ok(framed(WalkKernel {
+            proposal,
+            walls,
+            density,
+            rule: rule.program()?,
+            metropolis,
+            gauges,
+        }))
+    }
+}

@@ -1,0 +1,278 @@
+//! The symmetric proposals of a walk through space, in units of the step length.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{u32x16, u64x8};
+
+use super::walls::{dot, greater};
+use crate::formula::math::{self, Reals, all};
+use crate::formula::{LANES as N, Lanes, TILE, load, store};
+use crate::kernel::lanes::Row;
+use crate::kernel::random::{Choices, Streams, Tile, fractions, scale_lanes};
+use crate::kernel::source::Source;
+use crate::kernel::word;
+use crate::spaces::points::gauges::{Floats, Points};
+
+/// The shader loops over the rows of a larger shape. Written out, its code would grow as dim².
+const MOST_UNROLLED_ROWS: usize = 16;
+
+type TileStreams<S> = Tile<S, u32x16<S>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// One of a grid's 2·dim neighbours.
+    Neighbour,
+    Gaussian,
+    /// Uniform in the unit ball.
+    Ball,
+    /// Uniform on the body's chord along a random axis.
+    HitAndRun,
+}
+
+pub struct Proposal {
+    pub kind: Kind,
+    pub dim: usize,
+    /// A lower-triangular matrix, by rows of `dim`, that multiplies each step; empty for none.
+    pub shape: Vec<f32>,
+    /// Two for each axis.
+    directions: Choices,
+}
+
+/// The randomness of a step. The proposed point is `keep`·(the present point) + `step`.
+pub struct Move {
+    pub step: Points,
+    /// 1, but for a coupled copy that is sent to the very point that the other proposes.
+    pub keep: Floats,
+    /// On a grid the step is not written out: it is along this axis, by `length`.
+    pub axis: Row<u32, N>,
+    /// In a ball, the uniform that sets the step's length.
+    pub length: Floats,
+    /// Room for the normal number that an odd dimension wastes.
+    odd: Floats,
+    /// A uniform in (0, 1], for acceptance.
+    pub uniform: Floats,
+    /// Another: the place on the chord, or the coupling's coin.
+    pub spare: Floats,
+}
+
+impl Proposal {
+    pub fn new(kind: Kind, dim: usize, shape: Vec<f32>) -> Self {
+        Self { kind, dim, shape, directions: Choices::new(2 * dim as u32) }
+    }
+
+    #[inline(always)]
+    pub fn blank_move(&self) -> Move {
+        Move {
+            step: Points::zeros(self.dim),
+            keep: Floats([1.0; N]),
+            axis: Row::default(),
+            length: Floats::ZERO,
+            odd: Floats::ZERO,
+            uniform: Floats::ZERO,
+            spare: Floats::ZERO,
+        }
+    }
+
+    #[inline(always)]
+    pub fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+        let is_normal = matches!(self.kind, Kind::Gaussian | Kind::Ball);
+        for tile in 0..N / TILE {
+            streams.with_tile(
+                simd,
+                tile,
+                #[inline(always)]
+                |streams: &mut TileStreams<S>| {
+                    if is_normal {
+                        self.draw_words(streams, drawn, tile);
+                    } else {
+                        self.draw_direction(streams, drawn, tile);
+                    }
+                    store(fractions(streams.word()), &mut drawn.uniform.0, tile);
+                    if self.kind != Kind::Neighbour {
+                        store(fractions(streams.word()), &mut drawn.spare.0, tile);
+                    }
+                },
+            );
+        }
+        if is_normal {
+            make_normals(simd, &mut drawn.step, &mut drawn.odd);
+        }
+        if self.kind == Kind::Ball {
+            self.shrink(simd, drawn);
+        }
+        self.stretch(drawn.step.axes_mut());
+    }
+
+    /// Two words for each two axes, kept as the bits of floats, and one for a ball's radius.
+    #[inline(always)]
+    fn draw_words<S: Simd>(&self, streams: &mut TileStreams<S>, drawn: &mut Move, tile: usize) {
+        for axis in drawn.step.axes_mut() {
+            store(Reals::from_bits(streams.word()), axis, tile);
+        }
+        if self.dim % 2 == 1 {
+            store(Reals::from_bits(streams.word()), &mut drawn.odd.0, tile);
+        }
+        if self.kind == Kind::Ball {
+            store(fractions(streams.word()), &mut drawn.length.0, tile);
+        }
+    }
+
+    #[inline(always)]
+    fn draw_direction<S: Simd>(&self, streams: &mut TileStreams<S>, drawn: &mut Move, tile: usize) {
+        let direction =
+            scale_lanes::<S, _, u64x8<S>>(streams.unbiased(self.directions), self.directions.count);
+        let (axis, sign) = (direction >> 1, Reals::from_bits(direction << 31 ^ (-1f32).to_bits()));
+        word::store(axis, &mut *drawn.axis, tile);
+        store(sign, &mut drawn.length.0, tile);
+        if self.kind == Kind::HitAndRun {
+            for (index, step) in (0u32..).zip(drawn.step.axes_mut()) {
+                store(axis.simd_eq(index).select(sign, all(sign, 0.0)), step, tile);
+            }
+        }
+    }
+
+    /// Turns normal vectors into uniform points of the unit ball.
+    #[inline(always)]
+    fn shrink<S: Simd>(&self, simd: S, drawn: &mut Move) {
+        let mut factors = squared_length(drawn.step.axes());
+        for tile in 0..N / TILE {
+            let radius =
+                math::exp(math::ln_positive(load(simd, &drawn.length.0, tile)) / self.dim as f32);
+            store(radius / load(simd, &factors, tile).max(1e-30).sqrt(), &mut factors, tile);
+        }
+        for axis in drawn.step.axes_mut() {
+            (0..N).for_each(|lane| axis[lane] *= factors[lane]);
+        }
+    }
+
+    /// Multiplies by the shape.
+    #[inline(always)]
+    fn stretch(&self, vector: &mut [Lanes]) {
+        for (axis, row) in self.shape.chunks_exact(self.dim).enumerate().rev() {
+            vector[axis] = dot(&row[..=axis], vector);
+        }
+    }
+
+    /// Divides by the shape.
+    #[inline(always)]
+    fn unstretch(&self, vector: &mut [Lanes]) {
+        for (axis, row) in self.shape.chunks_exact(self.dim).enumerate() {
+            let known = dot(&row[..axis], vector);
+            vector[axis]
+                .iter_mut()
+                .zip(known)
+                .for_each(|(value, known)| *value = (*value - known) / row[axis]);
+        }
+    }
+
+    /// The reflection-maximal coupling (Bou-Rabee, Eberle and Zimmer 2020). The second copy proposes
+    /// the first's point as often as any coupling can, and otherwise takes the mirror-image step.
+    #[inline(always)]
+    pub fn couple<S: Simd>(
+        &self,
+        simd: S,
+        [first, second]: [&Points; 2],
+        drawn: &Move,
+        adapted: &mut Move,
+    ) -> bool {
+        if !matches!(self.kind, Kind::Gaussian | Kind::Ball) {
+            return false;
+        }
+        let (mut gap, mut noise) = (first.clone(), drawn.step.clone());
+        for (gap, second) in gap.axes_mut().iter_mut().zip(second.axes()) {
+            (0..N).for_each(|lane| gap[lane] -= second[lane]);
+        }
+        self.unstretch(gap.axes_mut());
+        self.unstretch(noise.axes_mut());
+        let (distance, length) = (squared_length(gap.axes()), squared_length(noise.axes()));
+        let mut mirror = inner(gap.axes(), noise.axes());
+        let mut levels = [0.0; N];
+        for tile in 0..N / TILE {
+            store(math::ln_positive(load(simd, &drawn.spare.0, tile)), &mut levels, tile);
+        }
+        for lane in 0..N {
+            // How much longer, squared, the second copy's step to the same point would be.
+            let excess = 2.0 * mirror[lane] + distance[lane];
+            let allowed =
+                if self.kind == Kind::Ball { 1.0 - length[lane] } else { -2.0 * levels[lane] };
+            adapted.keep.0[lane] =
+                if (excess <= allowed) | (distance[lane] == 0.0) { 0.0 } else { 1.0 };
+            mirror[lane] *= 2.0 / greater(distance[lane], 1e-30);
+        }
+        for (axis, out) in adapted.step.axes_mut().iter_mut().enumerate() {
+            let (step, first, second) =
+                (&drawn.step.axes()[axis], &first.axes()[axis], &second.axes()[axis]);
+            for lane in 0..N {
+                let mirrored = step[lane] - mirror[lane] * (first[lane] - second[lane]);
+                out[lane] =
+                    if adapted.keep.0[lane] == 0.0 { first[lane] + step[lane] } else { mirrored };
+            }
+        }
+        adapted.uniform = drawn.uniform;
+        true
+    }
+
+    /// Arithmetic operations in a draw.
+    pub fn cost(&self) -> usize {
+        let for_each_axis = if matches!(self.kind, Kind::Gaussian | Kind::Ball) { 45 } else { 3 };
+        40 + for_each_axis * self.dim + self.shape.len()
+    }
+
+    pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+        let is = |kind| self.kind == kind;
+        let rows = self.shape.len() / self.dim;
+        let source = if rows <= MOST_UNROLLED_ROWS {
+            source.count("SHAPED_ROWS", rows)
+        } else {
+            // A coupled step multiplies by the shape once, and divides by it twice.
+            source.constant("SHAPED_ROWS", &(rows as u32)).passes(3 * rows as u32)
+        };
+        let source = source
+            .constant("NEIGHBOUR", &is(Kind::Neighbour))
+            .constant("IN_BALL", &is(Kind::Ball))
+            .constant("HIT_AND_RUN", &is(Kind::HitAndRun))
+            .count("NORMAL_AXES", if is(Kind::Gaussian) || is(Kind::Ball) { self.dim } else { 0 })
+            .count("SHAPED_AXES", rows)
+            .count("SHAPE_AT", tables.len())
+            .code(include_str!("../../../../shaders/points/walk/proposal.wgsl"));
+        tables.extend(self.shape.iter().map(|value| value.to_bits()));
+        source
+    }
+}
+
+/// Turns random words into normal numbers by Box and Muller's method. Short loops let the processor
+/// overlap their passes, which one long one would not.
+#[inline(always)]
+fn make_normals<S: Simd>(simd: S, words: &mut Points, odd: &mut Floats) {
+    for pair in words.0.chunks_mut(2) {
+        let (Floats(first), Floats(second)) = match pair {
+            [first, second] => (first, second),
+            _ => (&mut pair[0], &mut *odd),
+        };
+        for tile in 0..N / TILE {
+            let level = math::ln_positive(fractions(load(simd, first, tile).to_bits()));
+            store(level, first, tile);
+        }
+        for tile in 0..N / TILE {
+            let radius = (load(simd, first, tile) * -2.0).sqrt();
+            let (sin, cos) = math::sin_cos_of_word(load(simd, second, tile).to_bits());
+            store(radius * cos, first, tile);
+            store(radius * sin, second, tile);
+        }
+    }
+}
+
+#[inline(always)]
+fn inner(ours: &[Lanes], theirs: &[Lanes]) -> Lanes {
+    let mut sums = [0.0; N];
+    for (ours, theirs) in ours.iter().zip(theirs) {
+        for lane in 0..N {
+            sums[lane] += ours[lane] * theirs[lane];
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn squared_length(vector: &[Lanes]) -> Lanes {
+    inner(vector, vector)
+}

@@ -1,0 +1,162 @@
+//! A convex body in a kernel's `f32` coordinates.
+
+use crate::formula::{LANES as N, Lanes};
+use crate::kernel::source::Source;
+use crate::spaces::points::gauges::Floats;
+
+/// Stands for a side that is not there.
+pub const FAR: f32 = 1e30;
+
+pub struct Walls {
+    /// The least and greatest coordinate on each axis; empty if there is no box.
+    pub sides: Vec<[f32; 2]>,
+    pub ball: Option<Ball>,
+    /// Rows of a normal and an offset: normal·u ≤ offset.
+    pub facets: Vec<f32>,
+}
+
+/// The points with Σ max(|u − centre| − reach, 0)² ≤ `squared_radius`.
+pub struct Ball {
+    pub centre: Vec<f32>,
+    /// ½ to keep the grid points whose cubes touch the ball, and otherwise 0.
+    pub reach: f32,
+    pub squared_radius: f32,
+}
+
+impl Walls {
+    /// Sets `open` to 0 where the point is outside the box.
+    #[inline(always)]
+    pub fn close_outside_box(&self, point: &[Lanes], open: &mut Lanes) {
+        for (axis, &[low, high]) in point.iter().zip(&self.sides) {
+            for lane in 0..N {
+                open[lane] =
+                    if (axis[lane] >= low) & (axis[lane] <= high) { open[lane] } else { 0.0 };
+            }
+        }
+    }
+
+    /// The same for the ball and the facets.
+    #[inline(always)]
+    pub fn close_outside_rest(&self, point: &[Lanes], open: &mut Lanes) {
+        if let Some(ball) = &self.ball {
+            let mut squares = Floats::ZERO;
+            for (axis, centre) in point.iter().zip(&ball.centre) {
+                for (sum, u) in squares.0.iter_mut().zip(axis) {
+                    let gap = greater((u - centre).abs() - ball.reach, 0.0);
+                    *sum += gap * gap;
+                }
+            }
+            close_above(&squares.0, ball.squared_radius, open);
+        }
+        for facet in self.facets.chunks_exact(point.len() + 1) {
+            close_above(&dot(facet, point), facet[point.len()], open);
+        }
+    }
+
+    /// The least and the greatest t with `point` + t·`direction` inside.
+    #[inline(always)]
+    pub fn chord(&self, point: &[Lanes], direction: &[Lanes]) -> [Lanes; 2] {
+        let mut chord = [[-FAR; N], [FAR; N]];
+        for ((axis, along), &[low, high]) in point.iter().zip(direction).zip(&self.sides) {
+            cut(&mut chord, axis, along, high, 1.0);
+            cut(&mut chord, axis, along, low, -1.0);
+        }
+        for facet in self.facets.chunks_exact(point.len() + 1) {
+            cut(&mut chord, &dot(facet, point), &dot(facet, direction), facet[point.len()], 1.0);
+        }
+        if let Some(ball) = &self.ball {
+            let (mut speed, mut outward, mut room) = ([0.0; N], [0.0; N], [ball.squared_radius; N]);
+            for ((axis, along), centre) in point.iter().zip(direction).zip(&ball.centre) {
+                for lane in 0..N {
+                    let offset = axis[lane] - centre;
+                    speed[lane] += along[lane] * along[lane];
+                    outward[lane] += along[lane] * offset;
+                    room[lane] -= offset * offset;
+                }
+            }
+            for lane in 0..N {
+                let root =
+                    (outward[lane] * outward[lane] + speed[lane] * greater(room[lane], 0.0)).sqrt();
+                chord[0][lane] = greater(chord[0][lane], (-outward[lane] - root) / speed[lane]);
+                chord[1][lane] = lesser(chord[1][lane], (root - outward[lane]) / speed[lane]);
+            }
+        }
+        chord
+    }
+
+    /// Arithmetic operations in testing a point.
+    pub fn cost(&self) -> usize {
+        3 * self.sides.len()
+            + self.ball.as_ref().map_or(0, |ball| 5 * ball.centre.len())
+            + 2 * self.facets.len()
+    }
+
+    pub fn shader(&self, source: Source, dim: usize, tables: &mut Vec<u32>) -> Source {
+        let side = |end: usize| self.sides.iter().map(|side| side[end]).collect::<Vec<_>>();
+        let centre = self.ball.as_ref().map_or(&[][..], |ball| &ball.centre);
+        let source = source
+            .count("BOX_AXES", self.sides.len())
+            .constant("BOX_LOW", &side(0)[..])
+            .constant("BOX_HIGH", &side(1)[..])
+            .count("BALL_AXES", centre.len())
+            .constant("BALL_CENTRE", centre)
+            .constant("BALL_REACH", &self.ball.as_ref().map_or(0.0, |ball| ball.reach))
+            .constant(
+                "BALL_SQUARED_RADIUS",
+                &self.ball.as_ref().map_or(0.0, |ball| ball.squared_radius),
+            )
+            .count("FACETS", self.facets.len() / (dim + 1))
+            .count("FACETS_AT", tables.len())
+            .constant("FAR", &FAR)
+            .code(include_str!("../../../../shaders/points/walk/walls.wgsl"));
+        tables.extend(self.facets.iter().map(|value| value.to_bits()));
+        source
+    }
+}
+
+/// `f32::max` without its care for NaN, which costs several instructions.
+#[inline(always)]
+pub fn greater(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+/// Σ `weights[i]`·`axes[i]` in each lane, over as many terms as both have.
+#[inline(always)]
+pub fn dot(weights: &[f32], axes: &[Lanes]) -> Lanes {
+    /// Few enough lanes that their sums stay in registers.
+    const TILE: usize = 32;
+    let mut sums = [0.0; N];
+    for (tile, out) in sums.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
+        let mut partial = [0.0; TILE];
+        for (weight, axis) in weights.iter().zip(axes) {
+            for (sum, u) in partial.iter_mut().zip(&axis.as_chunks::<TILE>().0[tile]) {
+                *sum += weight * u;
+            }
+        }
+        *out = partial;
+    }
+    sums
+}
+
+#[inline(always)]
+fn close_above(values: &Lanes, limit: f32, open: &mut Lanes) {
+    for lane in 0..N {
+        open[lane] = if values[lane] <= limit { open[lane] } else { 0.0 };
+    }
+}
+
+/// Shortens a chord to where `sign`·(`height` + t·`rate`) ≤ `sign`·`limit`.
+#[inline(always)]
+fn cut([from, to]: &mut [Lanes; 2], height: &Lanes, rate: &Lanes, limit: f32, sign: f32) {
+    for lane in 0..N {
+        let rate = sign * rate[lane];
+        let reach = greater(sign * (limit - height[lane]), 0.0) / rate;
+        from[lane] = greater(from[lane], if rate < 0.0 { reach } else { -FAR });
+        to[lane] = lesser(to[lane], if rate > 0.0 { reach } else { FAR });
+    }
+}

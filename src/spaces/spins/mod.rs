@@ -1,0 +1,9 @@
+//! Chains whose states have a bit for each site.
+
+pub mod hypercube;
+pub mod ising;
+pub mod lattice;
+pub mod network;
+pub mod random_scan;
+pub mod readout;
+pub mod sweep;

@@ -1,0 +1,206 @@
+//! A lattice as the CPU's random scan holds it: a byte a site, its spin plus one, inside a halo.
+//!
+//! The halo holds the frame, or 1 for no neighbour, or a copy of the opposite face. Every site then
+//! finds its neighbours at the same offsets. A site that has a copy is marked by its top bit.
+
+use crate::spaces::spins::lattice::Lattice;
+use crate::spaces::spins::readout::{Spins, Totals, bit};
+
+/// In [`Halo::kinds`], the bit of a site. Bit k marks a cell whose bond along axis k is counted.
+const SITE: u8 = 1 << 3;
+/// In a cell, the bit that a flip changes, and the mark of a site with a copy.
+pub const SPIN: u8 = 2;
+pub const MIRRORED: u8 = 1 << 7;
+/// Sums are kept in bytes for runs of this length, which vectorises four times as wide.
+const RUN: usize = 128;
+
+pub struct Halo {
+    lattice: Lattice,
+    /// From a cell to the next along each axis.
+    pub strides: [u32; 3],
+    /// From a site on the near (2k) or far (2k + 1) face of axis k to its copy.
+    mirrors: [isize; 6],
+    /// For each cell, bit k for each of its `mirrors`.
+    faces: Vec<u8>,
+    kinds: Vec<u8>,
+    pattern: Option<Vec<u8>>,
+}
+
+impl Halo {
+    pub fn new(spins: &Spins) -> Self {
+        let lattice = spins.lattice.clone();
+        let padded: [u32; 3] =
+            std::array::from_fn(|axis| lattice.sides[axis] + 2 * u32::from(axis < lattice.dim));
+        let (strides, len) =
+            ([1, padded[0], padded[0] * padded[1]], padded.iter().product::<u32>() as usize);
+        let mirrors = std::array::from_fn(|face| {
+            (lattice.sides[face / 2] * strides[face / 2]) as isize * [1, -1][face % 2]
+        });
+        let mut halo = Self {
+            lattice,
+            strides,
+            mirrors,
+            faces: vec![0; len],
+            kinds: vec![0; len],
+            pattern: None,
+        };
+        halo.rows().for_each(|row| halo.kinds[row].fill(SITE | 7));
+        for (axis, stride) in
+            strides.into_iter().map(|stride| stride as usize).enumerate().take(halo.lattice.dim)
+        {
+            let (wraps, is_framed) = (halo.lattice.wraps(axis), halo.lattice.outside() != 1);
+            for place in stride..len {
+                let [before, here] =
+                    [place - stride, place].map(|place| halo.kinds[place] & SITE != 0);
+                halo.kinds[place - stride] |= u8::from(is_framed && here) << axis;
+                halo.faces[place] |= u8::from(wraps && here && !before) << (2 * axis);
+                halo.faces[place - stride] |= u8::from(wraps && before && !here) << (2 * axis + 1);
+            }
+        }
+        halo.pattern = spins.pattern.as_ref().map(|pattern| halo.expand(pattern));
+        halo
+    }
+
+    /// Cells for one chain.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.kinds.len()
+    }
+
+    /// The cell of the first site.
+    pub fn origin(&self) -> u32 {
+        self.strides[..self.lattice.dim].iter().sum()
+    }
+
+    /// The cells of each row of sites, in order.
+    fn rows(&self) -> impl Iterator<Item = std::ops::Range<usize>> + use<> {
+        let ([width, height, depth], strides, origin) =
+            (self.lattice.sides, self.strides, self.origin());
+        let firsts = (0..depth)
+            .flat_map(move |z| (0..height).map(move |y| origin + y * strides[1] + z * strides[2]));
+        firsts.map(move |first| first as usize..(first + width) as usize)
+    }
+
+    /// Copies a site's new spin into the halo.
+    #[inline(always)]
+    pub fn mirror(&self, cells: &mut [u8], place: usize) {
+        let mut faces = self.faces[place];
+        while faces != 0 {
+            cells[place.wrapping_add_signed(self.mirrors[faces.trailing_zeros() as usize])] =
+                cells[place] & SPIN;
+            faces &= faces - 1;
+        }
+    }
+
+    pub fn expand(&self, state: &[u32]) -> Vec<u8> {
+        let (mut cells, width) = (vec![self.lattice.outside(); self.len()], self.lattice.sides[0]);
+        for (index, row) in (0..).zip(self.rows()) {
+            (index * width..)
+                .zip(&mut cells[row])
+                .for_each(|(site, cell)| *cell = 2 * bit(state, site) as u8);
+        }
+        for axis in (0..self.lattice.dim).filter(|&axis| self.lattice.wraps(axis)) {
+            let (stride, across) = (self.strides[axis] as usize, self.mirrors[2 * axis] as usize);
+            for slab in cells.chunks_exact_mut(across + 2 * stride) {
+                slab.copy_within(across..across + stride, 0);
+                slab.copy_within(stride..2 * stride, across + stride);
+            }
+        }
+        for (cell, &faces) in cells.iter_mut().zip(&self.faces) {
+            *cell |= if faces == 0 { 0 } else { MIRRORED };
+        }
+        cells
+    }
+
+    /// The inverse of [`Halo::expand`], for as many sites as `words` has room for.
+    pub fn pack(&self, cells: &[u8], words: &mut [u32]) {
+        words.fill(0);
+        let (mut site, room) = (0, 32 * words.len());
+        for row in self.rows() {
+            for run in cells[row.start..row.end.min(row.start + room - site)].chunks(8) {
+                let bits = u64::from(spin_bits(run)) << (site % 32);
+                words[site / 32] |= bits as u32;
+                if let Some(next) = words.get_mut(site / 32 + 1) {
+                    *next |= (bits >> 32) as u32;
+                }
+                site += run.len();
+            }
+            if site == room {
+                break;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn totals(&self, cells: &[u8]) -> Totals {
+        let mut number = [0];
+        self.pack(cells, &mut number);
+        let mut totals = Totals {
+            number: number[0],
+            ups: self.count(SITE, cells, cells, |own, _| own & SPIN != 0),
+            ..Totals::default()
+        };
+        for (axis, &stride) in self.strides[..self.lattice.dim].iter().enumerate() {
+            totals.broken +=
+                self.count(1 << axis, cells, &cells[stride as usize..], |own, next| {
+                    (own ^ next) & !MIRRORED == SPIN
+                });
+        }
+        if let Some(pattern) = &self.pattern {
+            totals.off_pattern = self.count(SITE, cells, pattern, |own, other| own != other);
+        }
+        totals
+    }
+
+    /// The cells of a kind at which `holds`.
+    #[inline(always)]
+    fn count(&self, kind: u8, ours: &[u8], theirs: &[u8], holds: impl Fn(u8, u8) -> bool) -> u32 {
+        let mut total = 0;
+        for ((kinds, ours), theirs) in
+            self.kinds.chunks(RUN).zip(ours.chunks(RUN)).zip(theirs.chunks(RUN))
+        {
+            let mut sum = 0u8;
+            for ((kinds, &ours), &theirs) in kinds.iter().zip(ours).zip(theirs) {
+                sum = sum.wrapping_add(u8::from((kinds & kind != 0) & holds(ours, theirs)));
+            }
+            total += u32::from(sum);
+        }
+        total
+    }
+
+    pub fn differ(&self, ours: &[u8], theirs: &[u8]) -> bool {
+        self.rows().any(|row| ours[row.clone()] != theirs[row])
+    }
+
+    /// The next site, in cyclic order, at which two chains differ. They do at `place`.
+    #[inline(never)]
+    pub fn difference_after(&self, ours: &[u8], theirs: &[u8], mut place: usize) -> usize {
+        let eight = |cells: &[u8], first: usize| {
+            cells[first..].first_chunk().copied().map(u64::from_le_bytes)
+        };
+        loop {
+            place = if place + 1 == ours.len() { 0 } else { place + 1 };
+            match eight(ours, place).zip(eight(theirs, place)).map(|(a, b)| a ^ b) {
+                Some(0) => place += 7,
+                apart => {
+                    place += apart.map_or(0, |apart| apart.trailing_zeros() as usize / 8);
+                    if ours[place] != theirs[place] && self.kinds[place] & SITE != 0 {
+                        return place;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The spins of up to eight cells, as bits.
+#[inline(always)]
+fn spin_bits(cells: &[u8]) -> u8 {
+    let bytes = match cells.try_into() {
+        Ok(eight) => u64::from_le_bytes(eight),
+        Err(_) => cells.iter().rfold(0, |bytes, &cell| bytes << 8 | u64::from(cell)),
+    };
+    // The product gathers the low bits of eight bytes into its top byte.
+    ((bytes >> SPIN.ilog2() & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56)
+        as u8
+}

@@ -1,0 +1,131 @@
+//! The sites of a plain box, for sweeps. Their neighbours are worked out, and not stored.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+
+use super::rule::{self, MAX_DEGREE, Rule, Thresholds};
+use super::totals::{DIGITS, count};
+use super::{Order, SLICE, Schedule, Sites, Spot};
+use crate::kernel::source::Source;
+use crate::kernel::word::Wide;
+use crate::spaces::spins::readout::{Spins, situation};
+
+/// The spots of a box with no more slots than this are worked out once.
+const KEPT_SLOTS: usize = 1 << 15;
+
+pub struct BoxSites {
+    spins: Spins,
+    order: Order,
+    /// By the number of neighbours outside the box.
+    rules: Vec<Rule>,
+    kept: Vec<Spot>,
+}
+
+impl BoxSites {
+    pub fn new(spins: Spins, order: Order) -> Self {
+        let mut sites = Self { spins, order, rules: Vec::new(), kept: Vec::new() };
+        let (lattice, degree) = (&sites.spins.lattice, sites.degree());
+        let rule = |outside: usize| {
+            let pull = outside as u32 * u32::from(lattice.outside());
+            Rule::new(degree, degree - 2 * lattice.dim + outside, |own, ups| {
+                sites.spins.thresholds[situation(2 * own as u32, 2 * ups as u32 + pull)]
+            })
+        };
+        sites.rules = (0..=2 * lattice.dim).map(rule).collect();
+        let Schedule { phases, slots, .. } = sites.schedule();
+        if phases * slots <= KEPT_SLOTS {
+            sites.kept = sites.spots(0..phases * slots, &mut Vec::new()).to_vec();
+        }
+        sites
+    }
+
+    /// A colour has a slot for every two sites of a row, the last perhaps empty.
+    fn row_slots(&self) -> u32 {
+        let width = self.spins.lattice.sides[0];
+        if self.order == Order::Sequential { width } else { width.div_ceil(2) }
+    }
+
+    #[inline(always)]
+    fn spot(&self, site: u32, at: [u32; 3]) -> Spot {
+        let lattice = &self.spins.lattice;
+        let mut spot = Spot { site, kind: 0, links: [2 * site; MAX_DEGREE] };
+        for (axis, links) in spot.links.as_chunks_mut::<2>().0[..lattice.dim].iter_mut().enumerate()
+        {
+            for (link, other) in links.iter_mut().zip(lattice.neighbours(site, axis, at[axis])) {
+                spot.kind += u32::from(other == lattice.sites());
+                *link = 2 * if other == lattice.sites() { site } else { other };
+            }
+        }
+        spot
+    }
+}
+
+impl Sites for BoxSites {
+    fn schedule(&self) -> Schedule {
+        let (sites, [_, height, depth]) = (self.spins.lattice.sites(), self.spins.lattice.sides);
+        match self.order {
+            Order::Sequential => Schedule::sequential(sites),
+            Order::Checkerboard => {
+                Schedule::checkerboard(sites, (self.row_slots() * height * depth) as usize)
+            }
+        }
+    }
+
+    fn degree(&self) -> usize {
+        2 * self.spins.lattice.dim.max(2)
+    }
+
+    fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    fn spots<'a>(&'a self, slots: Range<usize>, room: &'a mut Vec<Spot>) -> &'a [Spot] {
+        if !self.kept.is_empty() {
+            return &self.kept[slots];
+        }
+        let ([width, height, depth], row_slots) = (self.spins.lattice.sides, self.row_slots());
+        let empty = Spot { site: self.spins.lattice.sites(), ..Spot::default() };
+        let (first, end) = (slots.start as u32, slots.end as u32);
+        room.clear();
+        for row in first / row_slots..end.div_ceil(row_slots) {
+            let (y, z, colour) = (row % height, row / height % depth, row / height / depth);
+            let in_row =
+                first.saturating_sub(row * row_slots)..row_slots.min(end - row * row_slots);
+            room.extend(in_row.map(|slot| {
+                let x = match self.order {
+                    Order::Checkerboard => 2 * slot + (y + z + colour) % 2,
+                    Order::Sequential => slot + width * colour,
+                };
+                if x < width { self.spot((z * height + y) * width + x, [x, y, z]) } else { empty }
+            }));
+        }
+        room
+    }
+
+    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_> {
+        let totals = match words.len() / self.spins.lattice.sites() as usize {
+            1 => count(0u32, &self.spins, words),
+            _ => dispatch!(simd, simd => count(Wide::native(simd), &self.spins, words)),
+        };
+        let readout = self.spins.readout();
+        Box::new(move |reading| totals.iter().map(|totals| readout.read(totals, reading)).collect())
+    }
+
+    fn shader(&self) -> (Source, Vec<u32>, usize) {
+        let ((source, mut tables), lattice) = (self.spins.shader(), &self.spins.lattice);
+        let kinds: [Thresholds; 2] = [0, 1].map(|odd| {
+            [0, 2].map(|own| {
+                std::array::from_fn(|ups| {
+                    self.spins.thresholds[situation(own, 2 * ups as u32 + odd)]
+                })
+            })
+        });
+        let source = rule::shader(&kinds, 2 * lattice.dim, source, &mut tables)
+            .constant("SEQUENTIAL", &(self.order == Order::Sequential))
+            .count("DIGITS", DIGITS)
+            .code(include_str!("../../../../shaders/spins/sweep/box_sites.wgsl"))
+            .code(include_str!("../../../../shaders/spins/sweep/totals.wgsl"));
+        (source, tables, (lattice.sites() as usize).div_ceil(SLICE))
+    }
+}

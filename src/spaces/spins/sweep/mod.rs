@@ -1,0 +1,172 @@
+//! Bit-sliced sweeps: a word holds one site of 32 chains.
+//!
+//! A site draws 12 words, the top 12 bits of 32 separate uniforms, and compares them with each
+//! chain's threshold by bitwise logic. A tie, one in 4,096, takes its other 19 bits from Threefry.
+//! Sites are dealt in turn to strips, each with a stream of its own and, on a GPU, an invocation.
+
+pub mod block;
+pub mod box_sites;
+pub mod network_sites;
+pub mod rule;
+pub mod slices;
+pub mod totals;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use crate::kernel::source::Source;
+use crate::kernel::word::{Wide, Word};
+use crate::kernel::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States};
+use block::SweepBlock;
+use rule::{MAX_DEGREE, Rule};
+use slices::{gather_bits, slice_bits};
+
+/// The most invocations in a workgroup that every adapter allows.
+const WORKGROUP: usize = 256;
+/// Sites that one invocation adds to the totals.
+pub const SLICE: usize = 64;
+/// Four totals, and whether the copies differ.
+const COUNTERS: usize = 5;
+
+/// The order in which a sweep visits the sites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Checkerboard,
+    Sequential,
+}
+
+/// A site as its update sees it.
+#[derive(Clone, Copy, Default)]
+pub struct Spot {
+    /// In an empty slot, the number of sites.
+    pub site: u32,
+    /// Which [`Rule`] it follows.
+    pub kind: u32,
+    /// Twice the far end, plus 1 if its − spin favours +. Spare links lead back to the site.
+    pub links: [u32; MAX_DEGREE],
+}
+
+/// How a sweep is cut up. A phase is a colour, or a run of sites in order.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub sites: u32,
+    pub phases: usize,
+    /// Slots in a phase, each with a site or empty.
+    pub slots: usize,
+    pub strips: usize,
+}
+
+impl Schedule {
+    pub fn sequential(sites: u32) -> Self {
+        let slots = WORKGROUP.min(sites as usize);
+        Self { sites, phases: (sites as usize).div_ceil(slots), slots, strips: 1 }
+    }
+
+    /// Changing this changes which stream serves a site, and so every sampled state.
+    pub fn checkerboard(sites: u32, slots: usize) -> Self {
+        let strips = match slots {
+            ..=0x4000 => slots.div_ceil(8).next_power_of_two().min(WORKGROUP),
+            _ => (slots / 64).next_multiple_of(WORKGROUP),
+        };
+        Self { sites, phases: 2, slots, strips }
+    }
+}
+
+/// What is swept.
+pub trait Sites: Send + Sync {
+    fn schedule(&self) -> Schedule;
+    /// The links of each spot, 4 or 6.
+    fn degree(&self) -> usize;
+    fn rules(&self) -> &[Rule];
+    /// The spots in some slots, which are counted through all the phases.
+    fn spots<'a>(&'a self, slots: Range<usize>, room: &'a mut Vec<Spot>) -> &'a [Spot];
+    /// What gives any reading of each chain, from spins laid out as `[site][lane]`.
+    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_>;
+    /// The part of the WGSL that `shaders/spins/sweep/mod.wgsl` lists, the tables, and the observers of a group.
+    fn shader(&self) -> (Source, Vec<u32>, usize);
+}
+
+pub struct SweepKernel {
+    pub(super) sites: Box<dyn Sites>,
+}
+
+impl SweepKernel {
+    pub fn of(sites: impl Sites + 'static) -> Arc<dyn Kernel> {
+        Arc::new(Self { sites: Box::new(sites) })
+    }
+
+    /// Words of 32 chains in a block. One word costs as much time as a vector, but less memory.
+    fn block_words(simd: Level, chains: usize) -> usize {
+        fn lanes<S: Simd>(_: S) -> usize {
+            Wide::<S>::LANES
+        }
+        if chains <= GROUP { 1 } else { dispatch!(simd, simd => lanes(simd)) }
+    }
+}
+
+impl Kernel for SweepKernel {
+    fn shape(&self) -> Shape {
+        let Schedule { sites, strips, .. } = self.sites.schedule();
+        let words = sites.div_ceil(32) as usize;
+        Shape {
+            words,
+            proposals: sites.into(),
+            cost: 0.16 * f64::from(sites),
+            bytes: 4 * words + strips / 2 + 1,
+            width: 256,
+            invocations: strips,
+            tabulated: true,
+        }
+    }
+
+    fn block_size(&self, simd: Level, chains: usize) -> usize {
+        GROUP * Self::block_words(simd, chains)
+    }
+
+    fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block> {
+        Box::new(SweepBlock::new(self, simd, seat, starts))
+    }
+
+    fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader> {
+        let Schedule { sites, phases, slots, strips } = self.sites.schedule();
+        // Small lattices share a workgroup, to fill a warp or two.
+        let group_bytes = 4 * sites as usize * pairing.copies();
+        let workgroup = strips.clamp(64, WORKGROUP);
+        let sharing = workgroup.div_ceil(strips);
+        let dispatch_per_phase = strips > WORKGROUP;
+        let held = !dispatch_per_phase && sharing * group_bytes <= limits.workgroup_bytes;
+        let (source, tables, observers) = self.sites.shader();
+        let source = source
+            .count("PHASES", phases)
+            .count("SLOTS", slots)
+            .count("WORKGROUP", workgroup)
+            .constant("IN_WORKGROUP", &held)
+            .count("HELD", if held { sharing * group_bytes / 4 } else { 1 })
+            .constant("BOUNDING", &(pairing == Pairing::Bounding))
+            .count("SLICE", SLICE)
+            .count("OBSERVERS", observers)
+            .count("COUNTERS", COUNTERS)
+            .code(include_str!("../../../../shaders/spins/sweep/mod.wgsl"));
+        Some(Shader {
+            source,
+            tables,
+            group_words: sites as usize,
+            workgroup: workgroup as u32,
+            phases: phases as u32,
+            dispatch_per_phase,
+            passes: 1 + 2 * slots.div_ceil(strips) as u32,
+            observers,
+            totals: COUNTERS,
+        })
+    }
+
+    fn pack(&self, states: States, group: &mut [u32]) {
+        slice_bits(states, group, 1);
+    }
+
+    fn unpack(&self, group: &[u32], states: &mut [u32]) {
+        gather_bits(group, 1, states);
+    }
+}

@@ -1,0 +1,178 @@
+//! Compares 32 uniforms with 32 thresholds at once, one bit of each at a time.
+//!
+//! The shader asks whether each uniform is below the threshold for +. The CPU pays for each distinct
+//! threshold, so it asks the same of flips: a + spin flips if the uniform's complement is below the
+//! threshold's. Without a field that halves their number.
+
+use crate::kernel::CERTAIN;
+use crate::kernel::source::Source;
+use crate::kernel::word::Word;
+
+/// The leading bits of a uniform that are drawn for every update.
+pub const BITS: usize = 12;
+/// The most links at a site.
+pub const MAX_DEGREE: usize = 6;
+/// With no more kinds of site than this, the shader has their thresholds as constants.
+const CONSTANT_KINDS: usize = 2;
+
+/// A site becomes + if its uniform is below the entry at its own bit and the number of its links
+/// that favour +.
+pub type Thresholds = [[u32; 8]; 2];
+
+/// A word for each leading bit of the chains' thresholds, and one of the chains that may not flip.
+const PLANES: usize = BITS + 1;
+/// Entry k is the chains with at least k links that favour their own spin, and entry 8 + k the + spins
+/// among those.
+type Terms<W> = [W; 16];
+
+/// Each plane is a sum of [`Terms`] modulo 2. Three terms have few enough sums to make them all.
+#[derive(Clone, Copy, Default)]
+struct Trio {
+    terms: [u8; 3],
+    /// Which of them each plane has, as bits.
+    sums: [u8; PLANES],
+}
+
+/// How one kind of site decides.
+pub struct Rule {
+    pub thresholds: Thresholds,
+    first: Trio,
+    others: Vec<Trio>,
+}
+
+/// Room for one update's sums and planes.
+#[derive(Clone, Copy)]
+pub struct Workspace<W> {
+    terms: Terms<W>,
+    sums: [W; 32],
+}
+
+impl<W: Word> Workspace<W> {
+    #[inline(always)]
+    pub fn new(zero: W) -> Self {
+        Self { terms: [!zero; 16], sums: [zero; 32] }
+    }
+
+    /// Counts the links that favour a site's own spin, given for each the chains where it does.
+    #[inline(always)]
+    pub fn count(&mut self, own: W, alike: &[W; MAX_DEGREE], degree: usize) {
+        let mut at_least = [own.splat(0); MAX_DEGREE + 1];
+        at_least[0] = own.splat(u32::MAX);
+        for (link, &alike) in alike.iter().enumerate() {
+            if link == 4 && degree == 4 {
+                break;
+            }
+            for count in (0..=link).rev() {
+                at_least[count + 1] = at_least[count + 1] | at_least[count] & alike;
+            }
+        }
+        self.terms[1..=MAX_DEGREE].copy_from_slice(&at_least[1..]);
+    }
+
+    /// The sum at `index`, as [`Rule::planes`] gave it.
+    #[inline(always)]
+    pub fn plane(&self, index: u8) -> W {
+        self.sums[usize::from(index) % 32]
+    }
+
+    #[inline(always)]
+    fn add_up(&mut self, trio: &Trio, origin: W) {
+        let term = |index: usize| usize::from(trio.terms[index]) % 16;
+        let (a, b, c) = (self.terms[term(0)], self.terms[term(1)], self.terms[term(2)]);
+        let low = [origin, origin ^ a, origin ^ b, origin ^ a ^ b];
+        for (index, sum) in low.into_iter().enumerate() {
+            (self.sums[index], self.sums[index + 4]) = (sum, sum ^ c);
+        }
+    }
+}
+
+impl Rule {
+    /// The rule for sites of `degree` links, of which `idle` lead back to the site and count for
+    /// nothing. `plus` gives the threshold from the own bit and how many of the others favour +.
+    pub fn new(degree: usize, idle: usize, plus: impl Fn(usize, usize) -> u32) -> Self {
+        let thresholds: Thresholds = [0, 1].map(|own| {
+            std::array::from_fn(|ups| plus(own, ups.saturating_sub(own * idle).min(degree - idle)))
+        });
+        let planes = |own: usize, alike: usize| {
+            let flip = [thresholds[0][degree - alike], CERTAIN - thresholds[1][alike]][own];
+            if flip == CERTAIN { 0 } else { flip >> (30 - BITS) | 1 }
+        };
+        let change = |own, alike: usize| {
+            planes(own, alike) ^ alike.checked_sub(1).map_or(0, |fewer| planes(own, fewer))
+        };
+        let terms = (0..=degree).flat_map(|alike| {
+            [(alike, change(0, alike)), (8 + alike, change(0, alike) ^ change(1, alike))]
+        });
+        let terms: Vec<_> = terms.filter(|term| term.1 != 0).collect();
+        let mut trios = terms.chunks(3).map(|terms| {
+            let mut trio = Trio::default();
+            for (index, &(term, planes)) in terms.iter().enumerate() {
+                trio.terms[index] = term as u8;
+                for (plane, sum) in trio.sums.iter_mut().enumerate() {
+                    *sum |= ((planes >> (BITS - plane) & 1) as u8) << index;
+                }
+            }
+            trio
+        });
+        Self { thresholds, first: trios.next().unwrap_or_default(), others: trios.collect() }
+    }
+
+    /// Finds each plane plus the own spins, and says where in the workspace they are. A uniform's
+    /// first bit that differs from these decides the spin.
+    #[inline(always)]
+    pub fn planes<W: Word>(&self, own: W, room: &mut Workspace<W>) -> &[u8; PLANES] {
+        const GATHERED: [u8; PLANES] = [8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
+        if self.others.is_empty() && self.first.terms.iter().all(|&term| term < 8) {
+            room.add_up(&self.first, own);
+            return &self.first.sums;
+        }
+        for alike in 0..=MAX_DEGREE {
+            room.terms[8 + alike] = room.terms[alike] & own;
+        }
+        let mut planes = [own; PLANES];
+        for trio in std::iter::once(&self.first).chain(&self.others) {
+            room.add_up(trio, own.splat(0));
+            for (plane, &sum) in planes.iter_mut().zip(&trio.sums) {
+                *plane = *plane ^ room.plane(sum);
+            }
+        }
+        room.sums[8..8 + PLANES].copy_from_slice(&planes);
+        &GATHERED
+    }
+}
+
+/// The shader's classes: the chains at one kind of site with so many links that favour + and, as `own`
+/// is 0, 1 or 2, a − spin, a + spin or either.
+pub fn shader(
+    kinds: &[Thresholds],
+    degree: usize,
+    source: Source,
+    tables: &mut Vec<u32>,
+) -> Source {
+    let is_tabled = kinds.len() > CONSTANT_KINDS;
+    let mut classes = Vec::new();
+    for (kind, thresholds) in (0..).zip(&kinds[..if is_tabled { 1 } else { kinds.len() }]) {
+        let covered = if is_tabled { kinds } else { std::slice::from_ref(thresholds) };
+        for ups in 0..=degree {
+            let heeds_own = covered.iter().any(|[minus, plus]| minus[ups] != plus[ups]);
+            for own in if heeds_own { 0..2 } else { 2..3 } {
+                if covered.iter().any(|thresholds| thresholds[own % 2][ups] != 0) {
+                    classes.push([kind, ups as u32, own as u32, thresholds[own % 2][ups]]);
+                }
+            }
+        }
+    }
+    let column = |field: usize| classes.iter().map(|class| class[field]).collect::<Vec<_>>();
+    let source = source
+        .count("BITS", BITS)
+        .count("CLASSES", classes.len())
+        .constant("TABLED", &is_tabled)
+        .count("KINDS_AT", tables.len())
+        .constant("CLASS_KIND", &column(0)[..])
+        .constant("CLASS_UPS", &column(1)[..])
+        .constant("CLASS_OWN", &column(2)[..])
+        .constant("CLASS_THRESHOLD", &column(3)[..])
+        .code(include_str!("../../../../shaders/spins/sweep/rule.wgsl"));
+    tables.extend(kinds.as_flattened().as_flattened());
+    source
+}

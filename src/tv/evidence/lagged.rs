@@ -1,0 +1,51 @@
+//! The estimate from pairs of which one copy is a whole run ahead of the other.
+
+use super::{Claim, Evidence, Finding, Need, Observed, When, unmet};
+use crate::estimate::lagged_estimate;
+use crate::tv::plan::roles::{LAGGED_PAIRS, Role};
+use crate::tv::plan::setup::Setup;
+use crate::tv::plan::steps::geometric;
+use crate::tv::plan::{Plan, Reference};
+
+/// The pairs are waited for this many times the run's length: the least, and the most.
+const PATIENCE: [u64; 2] = [8, 100];
+/// Between those two, they are waited for as long as this much work buys.
+const WORK: f64 = 2e9;
+
+pub struct Lagged<'a>(&'a Setup);
+
+impl<'a> Lagged<'a> {
+    /// They are run only where there is no draw from π to couple with.
+    pub fn new(setup: &'a Setup, plan: &Plan) -> Option<Self> {
+        let is_wanted = plan.reference == Reference::LateRun
+            && plan.coupling.is_none()
+            && !setup.theory.pairings.is_empty();
+        is_wanted.then_some(Self(setup))
+    }
+}
+
+impl Evidence for Lagged<'_> {
+    fn claim(&self) -> Claim {
+        Claim::Lagged
+    }
+
+    fn needs(&self, last: u64) -> Vec<Need> {
+        if last == 0 {
+            return Vec::new();
+        }
+        let affordable = (WORK / (self.0.shape.cost * (2 * LAGGED_PAIRS) as f64)) as u64;
+        let [least, most] = PATIENCE.map(|times| last.saturating_mul(times));
+        let steps = geometric(affordable.clamp(least, most));
+        vec![Need { role: Role::Lagged(last), steps, when: When::IfAsked }]
+    }
+
+    fn at(&self, step: u64, observed: &Observed, _: f64) -> Option<Finding> {
+        let lag = observed.lag()?;
+        let share = |(step, snapshot)| {
+            let (unmet, pairs) = unmet(snapshot);
+            (step, unmet as f64 / pairs as f64)
+        };
+        let shares: Vec<_> = observed.all(Role::Lagged(lag)).map(share).collect();
+        lagged_estimate(&shares, lag, step).map(Finding::bound)
+    }
+}

@@ -1,0 +1,186 @@
+//! Makes a plan from pilot runs: first the reference, then the coupling and about how long it will take.
+
+pub mod budget;
+pub mod learning;
+pub mod lengthen;
+pub mod pilot;
+pub mod sizing;
+pub mod worst;
+
+use super::options::TvOptions;
+use super::plan::learnt::LearntStatistic;
+use super::plan::price::Price;
+use super::plan::setup::Setup;
+use super::plan::{Ends, LATE, Plan, Reference};
+use crate::backend::Engine;
+use crate::error::Result;
+use crate::estimate::counting_margin;
+use crate::kernel::tally::Watch;
+use budget::BUDGET;
+use pilot::{Pilot, Race, Readings};
+use sizing::{ENDLESS, Forecast, Sizer, USABLE};
+
+/// The statistics to watch besides the model's own, and the work that learning them took.
+pub fn learn(
+    setup: &Setup,
+    options: &TvOptions,
+    engine: &Engine,
+) -> Result<(Vec<LearntStatistic>, f64)> {
+    let planner = Planner::new(setup, options, engine)?;
+    let learnt = learning::learn(&planner.pilot, planner.work / 16.0, planner.late_step())?;
+    Ok((learnt, planner.pilot.spent()))
+}
+
+/// The plan for a run that has `spent` some of its budget already.
+pub fn plan(setup: &Setup, options: &TvOptions, spent: f64, engine: &Engine) -> Result<Plan> {
+    let planner = Planner::new(setup, options, engine)?;
+    let (reference, sample) = planner.reference()?;
+    let (forecast, sample) = match sample {
+        Some(sample) => (planner.forecast_with_reference(reference, &sample)?, sample),
+        None => planner.forecast_without_reference()?,
+    };
+    let budget = BUDGET * options.effort.max(1.0) - spent - planner.pilot.spent();
+    Ok(planner.sizer.plan(reference, &forecast, planner.pilot.axes(&sample), budget))
+}
+
+struct Planner<'a> {
+    setup: &'a Setup,
+    options: &'a TvOptions,
+    engine: &'a Engine,
+    pilot: Pilot<'a>,
+    sizer: Sizer<'a>,
+    /// The scale of what the pilot spends.
+    work: f64,
+}
+
+/// A chain is seen to have mixed somewhat after a small sample looks as if it has.
+fn horizon(race: &Race) -> Option<u64> {
+    race.finish.map(|step| step + step / 2)
+}
+
+impl<'a> Planner<'a> {
+    fn new(setup: &'a Setup, options: &'a TvOptions, engine: &'a Engine) -> Result<Self> {
+        let sizer = Sizer::new(setup, options)?;
+        let pilot = Pilot::new(setup, engine, options.seed);
+        Ok(Self { setup, options, engine, pilot, work: sizer.work, sizer })
+    }
+
+    fn last(&self) -> Option<u64> {
+        self.sizer.last()
+    }
+
+    /// The last step that any ensemble of the run can come to.
+    fn late_step(&self) -> u64 {
+        self.last().map_or(u64::MAX, |last| last.saturating_mul(LATE))
+    }
+
+    /// The kind of reference, not yet sized, and a sample of it unless it is a late run.
+    fn reference(&self) -> Result<(Reference, Option<Readings>)> {
+        if let Some(sample) = self.pilot.typical()? {
+            let is_listed = self.setup.space.is_some();
+            return Ok((
+                if is_listed { Reference::Exact } else { Reference::Direct { draws: 0 } },
+                Some(sample),
+            ));
+        }
+        let Some(squeeze) = self.pilot.squeeze(self.work / 8.0)? else {
+            return Ok((Reference::LateRun, None));
+        };
+        // The share unmet falls off exponentially, so a little longer makes it far smaller than the pilot can see.
+        let stretch = 1.3 + libm::log(self.sizer.precision) / 5.0;
+        let steps = (squeeze.step as f64 * stretch).ceil() as u64;
+        Ok((Reference::Squeezed { draws: 0, steps }, Some(squeeze.sample)))
+    }
+
+    fn forecast_with_reference(&self, reference: Reference, sample: &Readings) -> Result<Forecast> {
+        let (sufficient, epsilon) = (self.setup.sufficient(), self.options.epsilon);
+        // Extremes are sure to meet in the end, so only other couplings need to know when to give up.
+        let needs_race =
+            self.last().is_none() && (sufficient.is_some() || self.setup.theory.sandwich.is_none());
+        let raced = needs_race.then(|| self.race(Some(sample))).transpose()?;
+        let settling = self.last().or(raced.as_ref().and_then(horizon));
+
+        let counting = sufficient.map(|statistic| self.counting(statistic, sample, settling));
+        let counted_chains =
+            counting.filter(|&(_, margin)| margin <= USABLE * epsilon).map(|(chains, _)| chains);
+        if counting.is_some_and(|(_, margin)| margin <= epsilon / 4.0) {
+            return Ok(Forecast { horizon: settling, counted_chains, ..Forecast::default() });
+        }
+        // Pairs that meet long after counting has certified are of no use.
+        let patience = if counted_chains.is_some() { 4 } else { 200 };
+        let coupled = self.coupling(
+            reference,
+            settling.map_or(u64::MAX, |steps| steps.saturating_mul(patience)),
+        )?;
+        let horizon =
+            match settling.filter(|_| counted_chains.is_some()).or(coupled.horizon).or(settling) {
+                None if !needs_race => horizon(&self.race(Some(sample))?),
+                known => known,
+            };
+        Ok(Forecast { horizon, counted_chains, ..coupled })
+    }
+
+    /// Also gives a sample of where the dispersed starts end up.
+    fn forecast_without_reference(&self) -> Result<(Forecast, Readings)> {
+        let (coupled, race) = (self.coupling(Reference::LateRun, u64::MAX)?, self.race(None)?);
+        Ok((Forecast { horizon: coupled.horizon.or(horizon(&race)), ..coupled }, race.pooled))
+    }
+
+    fn race(&self, target: Option<&Readings>) -> Result<Race> {
+        self.pilot.race_dispersed(target, self.work / 8.0, self.late_step())
+    }
+
+    /// The chains to use if states are counted, and about how far above the truth that bound will be.
+    fn counting(&self, statistic: usize, sample: &Readings, horizon: Option<u64>) -> (u64, f64) {
+        let watch = Watch { axes: vec![self.pilot.axes(sample)[statistic]], with_moments: false };
+        let law = self.setup.exact_law(&watch, self.engine).unwrap_or_default();
+        let margin = |chains| counting_margin(&law, chains, 2e-4 * (1.0 - self.options.confidence));
+        let chains = self.sizer.chains(horizon.unwrap_or(ENDLESS), true);
+        // Where counting is nearly good enough, a certificate is worth a few times the chains.
+        let most = if self.options.chains.is_some() { chains } else { 4 * chains };
+        let enough = [(USABLE / 2.0, chains), (USABLE / 2.0, most.min(2 * chains)), (USABLE, most)]
+            .into_iter()
+            .find(|&(share, chains)| margin(chains) <= share * self.options.epsilon);
+        let chains = enough.map_or(chains, |(_, chains)| chains);
+        (chains, margin(chains))
+    }
+
+    /// Tries each coupling for up to `patience` steps, and keeps the best if it is worth running.
+    fn coupling(&self, reference: Reference, patience: u64) -> Result<Forecast> {
+        let partners =
+            self.setup.theory.pairings.iter().filter(|_| reference != Reference::LateRun);
+        let all = [Ends::Extremes].into_iter().chain(partners.copied().map(Ends::Partner));
+        let job = |(index, ends): (usize, Ends)| {
+            Some((ends, ends.job(self.setup, reference, self.pilot.key(2 + index))?))
+        };
+        let (offered, jobs): (Vec<_>, Vec<_>) = all.enumerate().filter_map(job).unzip();
+        let pairs = (self.setup.shape.width.max(64) as u64).min(self.pilot.chains);
+        let Some(price) = jobs.first().map(|job| Price::of(job, self.setup)) else {
+            return Ok(Forecast { horizon: self.last(), ..Forecast::default() });
+        };
+        let step_cost = price.step * price.padded(pairs) * jobs.len().max(2) as f64;
+        let affordable = (self.work / 4.0 / step_cost).max(1.0) as u64;
+        let limit = affordable.min(self.last().unwrap_or(patience));
+        let meetings =
+            self.pilot.meet(jobs, pairs, 0.75 * self.options.epsilon, limit, self.work / 8.0)?;
+
+        // The extremes bound every start and need no reference, so they win unless clearly slower.
+        let scored = offered
+            .iter()
+            .zip(&meetings)
+            .map(|(&ends, it)| (ends, it.unmet * if ends == Ends::Extremes { 0.6 } else { 1.0 }));
+        let step = meetings.iter().find_map(|meeting| meeting.step);
+        // A run of fixed length shows the bound whenever it may be under 1.
+        let is_worthwhile = |&(_, unmet): &(Ends, f64)| {
+            step.is_some() || self.last().is_some_and(|last| last > limit || unmet < 1.0)
+        };
+        let ends =
+            scored.min_by(|a, b| a.1.total_cmp(&b.1)).filter(is_worthwhile).map(|best| best.0);
+        Ok(Forecast {
+            horizon: self.last().or(step),
+            counted_chains: None,
+            ends,
+            meets: step.is_some(),
+        })
+    }
+}
