@@ -10,7 +10,7 @@
 
 // Where this chain's words begin. A group is laid out as [word][chain], so that access coalesces.
 var<private> column: u32;
-var<private> seat: u32;
+var<private> local_lane: u32;
 
 fn attach(chain: u32) {
     column = (chain / 32u) * 32u * HELD + chain % 32u;
@@ -55,7 +55,7 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
         return;
     }
     attach(chain);
-    seat = lane;
+    local_lane = lane;
     stream = streams[chain];
     fetch();
     for (var copy = 0u; copy < COPIES; copy++) { // unrolled

@@ -6,11 +6,11 @@ var<workgroup> held: array<u32, COPIES * STATE_WORDS * WORKGROUP>;
 const IN_STORAGE = false;
 
 fn load(copy: u32, index: u32) -> u32 {
-    return held[(copy * STATE_WORDS + index) * WORKGROUP + seat];
+    return held[(copy * STATE_WORDS + index) * WORKGROUP + local_lane];
 }
 
 fn store(copy: u32, index: u32, value: u32) {
-    held[(copy * STATE_WORDS + index) * WORKGROUP + seat] = value;
+    held[(copy * STATE_WORDS + index) * WORKGROUP + local_lane] = value;
 }
 
 fn fetch() {

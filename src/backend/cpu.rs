@@ -11,9 +11,9 @@ use rayon::prelude::*;
 
 use super::{Batch, Order, Progress, detached};
 use crate::error::{Error, Result};
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Snapshot, Tally, Watch};
-use crate::kernel::{Block, GROUP, Kernel, Pairing, Seat, States};
+use crate::kernel::{Assignment, Block, GROUP, Kernel, Pairing, States};
 
 /// A thread reports its progress after about this much work: some milliseconds.
 const SLICE_COST: f64 = 4e6;
@@ -108,7 +108,7 @@ impl Cpu {
             let first = index * size;
             let live = live.start.saturating_sub(first)..(live.end - first).min(size);
             let first_chain = order.first_chain() + first as u64;
-            let seat = Seat {
+            let assignment = Assignment {
                 key: order.key,
                 first_chain,
                 size,
@@ -116,8 +116,9 @@ impl Cpu {
                 pairing: order.pairing,
             };
             let simd = self.simd;
-            let load =
-                move |kernel: Arc<dyn Kernel>, starts: &[States]| kernel.block(simd, &seat, starts);
+            let load = move |kernel: Arc<dyn Kernel>, starts: &[States]| {
+                kernel.block(simd, &assignment, starts)
+            };
             Ok(Mutex::new((order.with_starts(first, size, load)?, live)))
         };
         let blocks: Result<Vec<_>> = self.pool.install(|| {
@@ -145,10 +146,10 @@ impl Cpu {
     ) -> Vec<Vec<u32>> {
         let words = kernel.shape().words;
         let size = kernel.block_size(self.simd, states.len() / words);
-        let key = Key { seed: 0, purpose: 0 };
+        let key = StreamKey::new(0);
         let mut readings = vec![Vec::new(); wanted.len()];
         for states in states.chunks(size * words) {
-            let seat = Seat {
+            let assignment = Assignment {
                 key,
                 first_chain: 0,
                 size,
@@ -156,13 +157,13 @@ impl Cpu {
                 pairing: Pairing::Single,
             };
             let mut lists = readings.iter_mut();
-            kernel.clone().block(self.simd, &seat, &[States::new(states, words)]).observe(
+            kernel.clone().block(self.simd, &assignment, &[States::new(states, words)]).observe(
                 wanted,
                 &mut |values| {
                     lists
                         .next()
                         .into_iter()
-                        .for_each(|list| list.extend(&values[seat.live.clone()]));
+                        .for_each(|list| list.extend(&values[assignment.live.clone()]));
                 },
             );
         }

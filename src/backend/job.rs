@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::{Kernel, Pairing};
 
 /// Writes a random state.
@@ -48,7 +48,7 @@ impl Sandwich {
         }
     }
 
-    pub fn job(&self, key: Key) -> Job {
+    pub fn job(&self, key: StreamKey) -> Job {
         let origins = vec![Origin::State(self.top.clone()), Origin::State(self.bottom.clone())];
         Job { kernel: self.kernel.clone(), pairing: Pairing::Bounding, origins, key }
     }
@@ -61,11 +61,11 @@ pub struct Job {
     pub pairing: Pairing,
     /// One for each copy.
     pub origins: Vec<Origin>,
-    pub key: Key,
+    pub key: StreamKey,
 }
 
 impl Job {
-    pub fn single(kernel: &Arc<dyn Kernel>, origin: &Origin, key: Key) -> Self {
+    pub fn single(kernel: &Arc<dyn Kernel>, origin: &Origin, key: StreamKey) -> Self {
         Self {
             kernel: kernel.clone(),
             pairing: Pairing::Single,

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Tally, Watch};
 use crate::kernel::{GROUP, Kernel, Pairing, Shape, States};
 
@@ -40,7 +40,7 @@ trait Batch: Send + Sync {
 struct Order<'a> {
     kernel: &'a Arc<dyn Kernel>,
     pairing: Pairing,
-    key: Key,
+    key: StreamKey,
     watch: &'a Watch,
     chains: Range<u64>,
     /// For each copy, one state for all chains or one for each.

@@ -51,7 +51,7 @@ impl Discriminant {
 }
 
 /// A discriminant, and how it does on points that it has not seen.
-pub struct Learnt {
+pub struct FittedDiscriminant {
     pub discriminant: Discriminant,
     /// The scores of our points and of the target's, each by a discriminant learnt without it.
     pub unseen_scores: [Vec<f64>; 2],
@@ -79,7 +79,7 @@ impl<'a> Learner<'a> {
     }
 
     /// `None` under the same conditions, or if the sample does not differ from the target at all.
-    pub fn learn(&self, ours: ArrayView2<f64>, form: Form) -> Option<Learnt> {
+    pub fn learn(&self, ours: ArrayView2<f64>, form: Form) -> Option<FittedDiscriminant> {
         if ours.nrows() < Self::FEWEST {
             return None;
         }
@@ -94,7 +94,10 @@ impl<'a> Learner<'a> {
                 }
             }
         }
-        Some(Learnt { discriminant: self.whole.discriminant(ours, form)?, unseen_scores })
+        Some(FittedDiscriminant {
+            discriminant: self.whole.discriminant(ours, form)?,
+            unseen_scores,
+        })
     }
 }
 

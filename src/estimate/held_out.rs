@@ -201,12 +201,12 @@ pub fn disagreement_margin(n: u64, m: u64, alpha: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::random::{Key, Stream};
+    use crate::kernel::random::{Stream, StreamKey};
 
     /// The estimate from `draws` of a law on 1,000 states, against the uniform one.
     fn estimate(draws: usize, weight: impl Fn(u32) -> f64) -> Gap {
         let (mut stream, mut halves) =
-            (Stream::new(Key { seed: 3, purpose: 0 }, 0), [vec![0; 1000], vec![0; 1000]]);
+            (Stream::new(StreamKey::new(3), 0), [vec![0; 1000], vec![0; 1000]]);
         for draw in 0..draws {
             let state = std::iter::repeat_with(|| (stream.below(1000), stream.fraction()))
                 .find(|&(x, u)| 2.0 * u < weight(x));

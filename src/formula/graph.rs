@@ -134,13 +134,13 @@ impl Node {
 
 /// A graph under construction, which folds constants as it grows.
 #[derive(Default)]
-pub struct Graph {
+pub struct ExpressionGraph {
     /// Operands come before their users.
     pub nodes: Vec<Node>,
     ids: HashMap<Node, Id>,
 }
 
-impl Graph {
+impl ExpressionGraph {
     /// Adds a node, or finds its equal.
     pub fn add(&mut self, node: Node) -> Id {
         if let Some(simpler) = self.simplify(node) {

@@ -4,7 +4,7 @@
 //! under a logarithm each number is held as m·e^k, with k the greatest exponent in it.
 
 use super::Formula;
-use super::graph::{Binary, Graph, Id, Node, Unary};
+use super::graph::{Binary, ExpressionGraph, Id, Node, Unary};
 
 /// The exponent of 0. It is finite, so that the difference of two is not NaN.
 const LEAST_EXPONENT: f64 = -1e30;
@@ -18,7 +18,7 @@ struct Scaled {
 
 #[derive(Default)]
 struct Rewriter {
-    graph: Graph,
+    graph: ExpressionGraph,
     /// For each node, its copy, and its scaled form if it has an exponential in it.
     copies: Vec<Id>,
     scaled: Vec<Option<Scaled>>,

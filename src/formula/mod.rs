@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::error::Result;
-use graph::{Binary, Graph, Id, Node};
+use graph::{Binary, ExpressionGraph, Id, Node};
 
 pub use program::tape::Scratch;
 pub use program::wgsl::WGSL;
@@ -89,8 +89,8 @@ impl Formula {
 
     /// This formula of one variable, with `inner` in the variable's place. The two share any data.
     pub fn compose(&self, inner: &Self) -> Self {
-        let mut graph = Graph::default();
-        let argument = graph.import(&inner.nodes, inner.root(), Graph::variable);
+        let mut graph = ExpressionGraph::default();
+        let argument = graph.import(&inner.nodes, inner.root(), ExpressionGraph::variable);
         let root = graph.import(&self.nodes, self.root(), |_, _| argument);
         Self::extract(&graph.nodes, root, inner.data.as_ref().or(self.data.as_ref()))
     }
@@ -107,7 +107,7 @@ impl Formula {
         let thin = |column: &Vec<f64>| (0..kept).map(|index| column[row(index)]).collect();
         let data =
             Data { names: data.names.clone(), columns: data.columns.iter().map(thin).collect() };
-        let mut graph = Graph::default();
+        let mut graph = ExpressionGraph::default();
         let mut copies = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             let copy = graph.add(node.reading(|id| copies[id]));
@@ -119,8 +119,8 @@ impl Formula {
 
     /// The formula whose result is `nodes[root]`.
     fn extract(nodes: &[Node], root: Id, data: Option<&Arc<Data>>) -> Self {
-        let mut graph = Graph::default();
-        graph.import(nodes, root, Graph::variable);
+        let mut graph = ExpressionGraph::default();
+        graph.import(nodes, root, ExpressionGraph::variable);
         let nodes = graph.nodes;
         let mut per_row = Vec::with_capacity(nodes.len());
         let mut loops = BTreeMap::new();

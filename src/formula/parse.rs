@@ -1,6 +1,6 @@
 //! Recursive descent from tokens to a graph. An index sum is expanded by reading its body once a term.
 
-use super::graph::{Binary, Graph, Id, Node, Unary};
+use super::graph::{Binary, ExpressionGraph, Id, Node, Unary};
 use super::token::{Mistake, Token, tokenize};
 use super::{Formula, Scope, Variables};
 use crate::error::{Error, suggestion};
@@ -55,7 +55,7 @@ fn functions<'a>() -> impl Iterator<Item = &'a str> {
 struct Parser<'a> {
     tokens: Vec<(Token<'a>, usize)>,
     scope: &'a Scope<'a>,
-    graph: Graph,
+    graph: ExpressionGraph,
     position: usize,
     depth: usize,
     expanded: usize,
@@ -69,7 +69,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(tokens: Vec<(Token<'a>, usize)>, scope: &'a Scope<'a>) -> Self {
-        let (graph, indices) = (Graph::default(), Vec::new());
+        let (graph, indices) = (ExpressionGraph::default(), Vec::new());
         Self {
             tokens,
             scope,

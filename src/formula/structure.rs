@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use super::Formula;
 use super::evaluate::Arithmetic;
-use super::graph::{Binary, Graph, Id, Node, Unary, shared_constant};
+use super::graph::{Binary, ExpressionGraph, Id, Node, Unary, shared_constant};
 
 const FEW_ROWS: usize = 16;
 
 impl Formula {
     /// `(c, rest)` with `self = c + rest`, so that a large constant costs `rest` no precision.
     pub fn split_constant(&self) -> (f64, Self) {
-        let mut graph = Graph::default();
+        let mut graph = ExpressionGraph::default();
         // A formula's nodes are in the order of an import, so they keep their ids.
-        graph.import(&self.nodes, self.root(), Graph::variable);
+        graph.import(&self.nodes, self.root(), ExpressionGraph::variable);
         let mut parts: Vec<(f64, Id)> = Vec::with_capacity(self.nodes.len());
         for (id, &node) in self.nodes.iter().enumerate() {
             let mut alternatives = |a: Id, b: Id| {
@@ -52,7 +52,7 @@ impl Formula {
 
     /// One formula of variable 0 for each axis, if this one is their sum. The first has any constant.
     pub fn separate(&self, dim: usize) -> Option<Vec<Self>> {
-        let mut graph = Graph::default();
+        let mut graph = ExpressionGraph::default();
         let mut totals = vec![graph.constant(0.0); dim];
         for (weight, term) in self.summands() {
             let total = totals.get_mut(term.only_axis()?)?;

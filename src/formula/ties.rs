@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::graph::{Binary, Graph, Id, Node, Unary};
+use super::graph::{Binary, ExpressionGraph, Id, Node, Unary};
 use super::{Formula, Frame};
 
 /// The relative rounding error allowed to a term in `f64` and in `f32`: 128 and 8 roundings.
@@ -58,7 +58,7 @@ impl OnGrid {
         let mut settler = Settler {
             grid: self,
             frame,
-            graph: Graph::default(),
+            graph: ExpressionGraph::default(),
             values: Vec::new(),
             errors: Vec::new(),
         };
@@ -140,7 +140,7 @@ fn zero_keeping_operands(node: Node) -> Vec<Id> {
 struct Settler<'a> {
     grid: &'a OnGrid,
     frame: Option<&'a Frame>,
-    graph: Graph,
+    graph: ExpressionGraph,
     /// For each node as written, its copy and its error.
     values: Vec<Id>,
     errors: Vec<Id>,

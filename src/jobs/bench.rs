@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::backend::{Backend, BackendInfo, Engine, Ensemble, Job};
 use crate::error::{Error, Result};
 use crate::kernel::GROUP;
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::Watch;
 use crate::model::Model;
 use crate::spec::Spec;
@@ -76,7 +76,7 @@ pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result
     let mut warnings = Vec::new();
     for (name, model) in models {
         let (start, _) = worst::extreme(model, 0.25, engine)?;
-        let key = Key { seed: 0, purpose: 0 };
+        let key = StreamKey::new(0);
         let job = if pairs {
             let setup = Setup::new(model, &start)?;
             let no_coupling = || Error::input("pairs", format!("{name} has no coupling"));

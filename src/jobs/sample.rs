@@ -7,7 +7,7 @@ use super::readout::Readout;
 use crate::backend::{BackendInfo, Engine, Ensemble, Job};
 use crate::error::{Error, Result};
 use crate::kernel::GROUP;
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::Watch;
 use crate::memory;
 use crate::model::Model;
@@ -174,7 +174,7 @@ impl<'a> Sampling<'a> {
                 Content::States => row_shape.extend(model.family.state_shape()),
                 Content::Statistics => row_shape.push(statistics.len()),
             }
-            let job = Job::single(&lowered.kernel, &start.origin, Key { seed, purpose: 0 });
+            let job = Job::single(&lowered.kernel, &start.origin, StreamKey::new(seed));
             let words = job.kernel.shape().words;
 
             // However the rows are written, a group of chains is held at all the steps at once.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, Simd};
 
-use super::lanes::{LaneKernel, LaneShader, Row, Run, framed};
+use super::lanes::{LaneKernel, LaneShader, MoveRun, Row, framed};
 use super::random::{Stream, Streams};
-use super::source::Source;
+use super::source::ShaderText;
 use super::stepper::{Stepper, move_by_move};
 use super::{Kernel, States};
 
@@ -156,7 +156,7 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
@@ -178,7 +178,7 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
     fn shader(&self) -> Option<LaneShader> {
         let twin = self.twin.as_ref()?;
         // The twin comes first, so that the compiler's line numbers are its own.
-        let source = Source::default()
+        let source = ShaderText::default()
             .code(&twin.wgsl)
             .count("START_AT", twin.tables.len())
             .constant("STATISTIC", &STATISTIC)

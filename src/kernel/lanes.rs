@@ -7,9 +7,11 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::random::Streams;
-use super::source::Source;
+use super::source::ShaderText;
 use super::word::{load, store};
-use super::{Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Seat, Shader, Shape, States, UNMET};
+use super::{
+    Assignment, Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Shader, Shape, States, UNMET,
+};
 
 /// A kernel that steps `N` chains side by side. The methods of a step must be `#[inline(always)]`,
 /// so that they are compiled for each SIMD level.
@@ -39,7 +41,7 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
     fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]);
 
     /// Makes so many moves of each copy, most simply by [`move_by_move`](super::stepper::move_by_move).
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>);
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>);
 
     /// Hands `visit` each of the `wanted` readings in turn.
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
@@ -57,7 +59,7 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
 }
 
 /// Some moves to be made by a block of chains.
-pub struct Run<'a, S, State, const N: usize> {
+pub struct MoveRun<'a, S, State, const N: usize> {
     pub simd: S,
     pub streams: &'a mut Streams<N>,
     pub copies: &'a mut [State],
@@ -69,7 +71,7 @@ pub struct Run<'a, S, State, const N: usize> {
 
 /// A lane kernel's own WGSL. `shaders/kernel/lanes.wgsl` lists the functions that it defines.
 pub struct LaneShader {
-    pub source: Source,
+    pub source: ShaderText,
     pub tables: Vec<u32>,
     /// The number of [`LaneKernel::derived`] words.
     pub derived: usize,
@@ -162,12 +164,17 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         N
     }
 
-    fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block> {
+    fn block(
+        self: Arc<Self>,
+        simd: Level,
+        assignment: &Assignment,
+        starts: &[States],
+    ) -> Box<dyn Block> {
         Box::new(LaneBlock {
-            streams: dispatch!(simd, _ => Streams::new(seat.key, seat.first_chain)),
+            streams: dispatch!(simd, _ => Streams::new(assignment.key, assignment.first_chain)),
             copies: starts.iter().map(|&states| self.0.load(simd, states)).collect(),
             kernel: self,
-            seat: seat.clone(),
+            assignment: assignment.clone(),
             simd,
         })
     }
@@ -238,7 +245,7 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
 struct LaneBlock<K: LaneKernel<N>, const N: usize> {
     kernel: Arc<Framed<K, N>>,
     simd: Level,
-    seat: Seat,
+    assignment: Assignment,
     streams: Streams<N>,
     copies: Vec<K::State>,
 }
@@ -247,9 +254,9 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
     fn advance(&mut self, _: u64, steps: u32) -> u64 {
         let (kernel, streams) = (&self.kernel.0, &mut self.streams);
         let (mut moved, moves) = (Row::default(), u64::from(steps) * u64::from(kernel.proposals()));
-        let (copies, pairing) = (&mut self.copies[..], self.seat.pairing);
-        dispatch!(self.simd, simd => kernel.run(Run { simd, streams, copies, pairing, moves, moved: &mut moved }));
-        moved[self.seat.live.clone()].iter().map(|&count| u64::from(count)).sum()
+        let (copies, pairing) = (&mut self.copies[..], self.assignment.pairing);
+        dispatch!(self.simd, simd => kernel.run(MoveRun { simd, streams, copies, pairing, moves, moved: &mut moved }));
+        moved[self.assignment.live.clone()].iter().map(|&count| u64::from(count)).sum()
     }
 
     fn observe(&mut self, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {

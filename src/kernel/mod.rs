@@ -7,6 +7,7 @@
 pub mod chain;
 pub mod gather;
 pub mod lanes;
+pub mod purpose;
 pub mod random;
 pub mod source;
 pub mod stepper;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use random::Key;
+use random::StreamKey;
 
 /// Chains are laid out in groups of this many, the bits of a word, starting at a multiple of it.
 pub const GROUP: usize = 32;
@@ -38,7 +39,12 @@ pub trait Kernel: Send + Sync {
     fn block_size(&self, simd: Level, chains: usize) -> usize;
 
     /// A block of chains for the CPU, with one list of starts for each copy.
-    fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block>;
+    fn block(
+        self: Arc<Self>,
+        simd: Level,
+        assignment: &Assignment,
+        starts: &[States],
+    ) -> Box<dyn Block>;
 
     /// The same kernel for a GPU, if it has a shader.
     fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader>;
@@ -112,9 +118,9 @@ impl Pairing {
 
 /// Which chains a block holds.
 #[derive(Clone, Debug)]
-pub struct Seat {
+pub struct Assignment {
     /// The family of their random streams.
-    pub key: Key,
+    pub key: StreamKey,
     /// The index of the block's first chain.
     pub first_chain: u64,
     /// How many chains it holds, from [`Kernel::block_size`].
@@ -174,7 +180,7 @@ pub struct Limits {
 /// A kernel's part of a WGSL module, and how to dispatch it.
 pub struct Shader {
     /// The WGSL.
-    pub source: source::Source,
+    pub source: source::ShaderText,
     /// The contents of the `tables` buffer.
     pub tables: Vec<u32>,
     /// Words of the `states` buffer for one copy of one group.

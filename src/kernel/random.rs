@@ -6,24 +6,33 @@ use std::convert::Infallible;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
+use super::purpose::{Branch, Purpose};
 use super::word::{Vector, Wide, Word, store};
 
 pub const WGSL: &str = include_str!("../../shaders/kernel/random.wgsl");
 
 /// Names a family of streams, one for each chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Key {
+pub struct StreamKey {
     pub seed: u64,
-    /// Keeps the streams of a run's parts apart. The user's own chains have purpose 0.
-    pub purpose: u32,
+    pub purpose: Purpose,
 }
 
-impl Key {
-    /// A family for some other use that belongs with this one. Uses are numbered from 1 to 63, and
-    /// nest five deep.
-    pub fn child(self, usage: u32) -> Self {
-        debug_assert!((1..64).contains(&usage) && self.purpose < 1 << 26);
-        Self { purpose: self.purpose << 6 | usage, ..self }
+impl StreamKey {
+    /// The streams of the user's own chains, from which the other keys of a run branch off.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, purpose: Purpose::CHAINS }
+    }
+
+    /// An independent family, for a use that belongs with this one.
+    pub fn child(self, branch: Branch) -> Self {
+        let seed = self.seed.wrapping_add(branch.seed_offset());
+        Self { seed, purpose: self.purpose.child(branch) }
+    }
+
+    /// An independent family for each stage of an annealing, counted from 1.
+    pub fn at_stage(self, stage: u32) -> Self {
+        Self { purpose: self.purpose.at_stage(stage), ..self }
     }
 
     /// Threefry's output for a chain. `domain` 0 seeds streams, and the others break a sweep's ties.
@@ -31,7 +40,10 @@ impl Key {
     pub fn hash(self, domain: u32, chain: u64, position: u64) -> [u32; 4] {
         let counter =
             [chain as u32, (chain >> 32) as u32, position as u32, (position >> 32) as u32];
-        threefry(counter, [self.seed as u32, (self.seed >> 32) as u32, self.purpose, domain])
+        threefry(
+            counter,
+            [self.seed as u32, (self.seed >> 32) as u32, self.purpose.number(), domain],
+        )
     }
 }
 
@@ -134,7 +146,7 @@ impl Choices {
 pub struct Stream(pub(crate) [u32; 4]);
 
 impl Stream {
-    pub(crate) fn new(key: Key, chain: u64) -> Self {
+    pub(crate) fn new(key: StreamKey, chain: u64) -> Self {
         Self(key.hash(0, chain, 0))
     }
 
@@ -233,7 +245,7 @@ pub struct Streams<const N: usize>([[u32; N]; 4]);
 
 impl<const N: usize> Streams<N> {
     #[inline(always)]
-    pub fn new(key: Key, first_chain: u64) -> Self {
+    pub fn new(key: StreamKey, first_chain: u64) -> Self {
         let mut streams = Self([[0; N]; 4]);
         for lane in 0..N {
             streams.set(lane, Stream(key.hash(0, first_chain.wrapping_add(lane as u64), 0)));
@@ -330,7 +342,7 @@ mod tests {
 
     #[test]
     fn streams_are_rands_xoshiro() {
-        let key = Key { seed: 7 << 40 | 3, purpose: 2 };
+        let key = StreamKey::new(7 << 40 | 3).child(Branch::Reference);
         let mut streams = Streams::<8>::new(key, u64::from(u32::MAX) - 3);
         for lane in 0..8 {
             let state = key.hash(0, u64::from(u32::MAX) - 3 + lane as u64, 0);
@@ -343,7 +355,7 @@ mod tests {
     /// Without the refusals, multiples of three would come up half of the time.
     #[test]
     fn choices_are_unbiased() {
-        let (key, count) = (Key { seed: 1, purpose: 0 }, 3 << 30);
+        let (key, count) = (StreamKey::new(1), 3 << 30);
         let (mut streams, mut alone) = (Streams::<16>::new(key, 0), Stream::new(key, 5));
         let mut multiples = 0;
         for _ in 0..30_000 {

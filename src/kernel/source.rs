@@ -12,12 +12,12 @@ const UNROLLED: &str = "// unrolled";
 
 /// WGSL under construction.
 #[derive(Clone, Default)]
-pub struct Source {
+pub struct ShaderText {
     text: String,
     counts: HashMap<&'static str, usize>,
-    /// Loop passes in a step, as noted by [`Source::passes`].
+    /// Loop passes in a step, as noted by [`ShaderText::passes`].
     pub passes: u32,
-    /// Arithmetic operations in the longest call noted by [`Source::operations`].
+    /// Arithmetic operations in the longest call noted by [`ShaderText::operations`].
     pub operations: usize,
 }
 
@@ -55,7 +55,7 @@ impl<T: Literal + Default> Literal for [T] {
     }
 }
 
-impl Source {
+impl ShaderText {
     pub fn constant(mut self, name: &str, value: &(impl Literal + ?Sized)) -> Self {
         let _ = writeln!(self.text, "const {name} = {};", value.literal());
         self

@@ -4,7 +4,7 @@
 use fearless_simd::Simd;
 
 use super::Pairing;
-use super::lanes::{LaneKernel, Row, Run};
+use super::lanes::{LaneKernel, MoveRun, Row};
 use super::random::Streams;
 
 /// The two halves of a step. A run of whole steps begins with a blank move, and draws each over the last.
@@ -49,8 +49,11 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
 
 /// Draws and applies one move after another.
 #[inline(always)]
-pub fn move_by_move<S: Simd, K: Stepper<N>, const N: usize>(kernel: &K, run: Run<S, K::State, N>) {
-    let Run { simd, streams, copies, pairing, moves, moved } = run;
+pub fn move_by_move<S: Simd, K: Stepper<N>, const N: usize>(
+    kernel: &K,
+    run: MoveRun<S, K::State, N>,
+) {
+    let MoveRun { simd, streams, copies, pairing, moves, moved } = run;
     let mut both = [kernel.blank_move(), kernel.blank_move()];
     let mut uncounted = Row::default();
     for _ in 0..moves {

@@ -183,7 +183,7 @@ pub struct Theory {
     /// The ways worth trying to tie the chain to a stationary partner.
     pub pairings: Vec<Pairing>,
     /// Sets whose probability under π has a known bound.
-    pub caps: Vec<Cap>,
+    pub known_sets: Vec<KnownSet>,
     /// A proved lower bound on the distance after so many steps, which needs no sample.
     pub floor: Option<Box<dyn Fn(u64) -> f64 + Send + Sync>>,
     /// Why the chain is known not to converge.
@@ -206,7 +206,7 @@ pub enum Sampler {
 }
 
 /// π gives at most `mass` to the states with this value of a reading that has cells.
-pub struct Cap {
+pub struct KnownSet {
     pub reading: u32,
     pub cell: usize,
     pub mass: f64,

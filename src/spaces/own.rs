@@ -6,7 +6,7 @@ use crate::backend::Origin;
 use crate::backend::gpu::module;
 use crate::error::{Error, Result};
 use crate::kernel::chain::{self, Chain};
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::{Kernel, Pairing};
 use crate::model::Model;
 use crate::model::family::{
@@ -23,7 +23,7 @@ impl Model {
     ///
     /// A [`Twin`](crate::Twin) is compiled here, so its mistakes show even where there is no GPU.
     pub fn from_chain(name: &str, chain: impl Chain) -> Result<Self> {
-        let drawn = chain.draw(&mut Stream::new(Key { seed: 0, purpose: 0 }, 0));
+        let drawn = chain.draw(&mut Stream::new(StreamKey::new(0), 0));
         let (start, others) = (chain.start(), chain.other_starts());
         check(&chain, &start, &others, drawn.as_deref())?;
 

@@ -15,7 +15,7 @@ use super::plan::{Plan, StartChoice};
 use super::prepare::prepare;
 use super::result::Tv;
 use super::run::measurement::Measurement;
-use super::run::simulation::{Simulation, Source};
+use super::run::simulation::{CountSource, Simulation};
 use super::store::counts::Counts;
 use super::store::restore::STORED_FORMAT;
 use super::store::saved::difference;
@@ -38,13 +38,13 @@ pub struct Part {
     /// What ran its chains.
     pub backend: BackendInfo,
     #[serde(flatten)]
-    run: Run,
+    run: PartHeader,
     counts: Counts,
 }
 
 /// What all the parts of a run share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
+struct PartHeader {
     model: Keys,
     /// The CRC-32 of the file that each key names.
     files: BTreeMap<String, u32>,
@@ -113,7 +113,7 @@ pub fn tv_shard(
         }
         let backend = simulation.backend()?;
         simulation.finish()?;
-        let run = Run { model: setup.model.keys().clone(), files, start_choice, plan };
+        let run = PartHeader { model: setup.model.keys().clone(), files, start_choice, plan };
         Ok(Part { format: STORED_FORMAT, shard: [index, count], backend, run, counts })
     })
 }
@@ -130,7 +130,7 @@ pub fn merge_for(model: &Model, parts: &[Part], engine: &Engine) -> Result<Tv> {
     let mut parts: Vec<_> = parts.iter().collect();
     parts.sort_by_key(|part| part.shard);
     check(&parts)?;
-    let Run { model: keys, files, start_choice, plan } = &parts[0].run;
+    let PartHeader { model: keys, files, start_choice, plan } = &parts[0].run;
     let model = &plan.model(model, keys, engine)?;
     if model.keys() != keys {
         return Err(Error::input(
@@ -207,7 +207,7 @@ struct Merged<'a> {
     parts: &'a [&'a Part],
 }
 
-impl Source for Merged<'_> {
+impl CountSource for Merged<'_> {
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
         let ((_, watch, size), mut whole) =
             (self.plan.ensemble(self.setup, role)?, Tally::default());

@@ -2,14 +2,14 @@
 
 const HAS_EMPTY_SLOTS = SEQUENTIAL || SIDES[0] % 2u == 1u;
 
-struct Spot {
+struct Neighbourhood {
     site: u32,
     at: vec3<u32>,
 }
 
-fn spot_at(phase: u32, slot: u32) -> Spot {
+fn neighbourhood_at(phase: u32, slot: u32) -> Neighbourhood {
     if SEQUENTIAL {
-        return Spot(min(phase * SLOTS + slot, SITES), coordinates(phase * SLOTS + slot));
+        return Neighbourhood(min(phase * SLOTS + slot, SITES), coordinates(phase * SLOTS + slot));
     }
     const ROW_SLOTS = (SIDES[0] + 1u) / 2u;
     let row = slot / ROW_SLOTS;
@@ -17,15 +17,15 @@ fn spot_at(phase: u32, slot: u32) -> Spot {
     let z = select(row / SIDES[1], 0u, DIM < 3u);
     let x = 2u * (slot % ROW_SLOTS) + ((y + z + phase) & 1u);
     let site = x + STRIDES[1] * y + STRIDES[2] * z;
-    return Spot(select(site, SITES, HAS_EMPTY_SLOTS && x == SIDES[0]), vec3(x, y, z));
+    return Neighbourhood(select(site, SITES, HAS_EMPTY_SLOTS && x == SIDES[0]), vec3(x, y, z));
 }
 
 // Absent neighbours count as − and + in turn, and the kind is 1 if one is left over.
-fn surround(copy: u32, spot: Spot) -> Around {
+fn surround(copy: u32, neighbourhood: Neighbourhood) -> Around {
     var ups = vec3(0u);
     var odd = 0u;
     for (var axis = 0u; axis < DIM; axis++) { // unrolled
-        let near = neighbours(spot.site, spot.at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
+        let near = neighbours(neighbourhood.site, neighbourhood.at[axis], SIDES[axis], STRIDES[axis], WRAPS[axis]);
         let before = spins_at(copy, near.x, WRAPS[axis], &odd);
         ups = add_links(ups, before, spins_at(copy, near.y, WRAPS[axis], &odd));
     }

@@ -1,7 +1,7 @@
 // Bit-sliced sweeps: a word holds one site of 32 chains, and an invocation is a strip. The spins stay
 // in workgroup memory for the whole dispatch if they fit, and otherwise in storage. The sites define
-//   Spot { site, .. }, spot_at(phase, slot) -> Spot   whose site is SITES in an empty slot
-//   surround(copy, Spot) -> Around
+//   Neighbourhood { site, .. }, neighbourhood_at(phase, slot) -> Neighbourhood   whose site is SITES in an empty slot
+//   surround(copy, Neighbourhood) -> Around
 //   observe, read_chain(chain, number, reading)        which fill `totals`, and read them
 
 // The binary digits of the number of links that favour +, and the kind of site.
@@ -99,8 +99,8 @@ fn advance(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocati
 
 // Updates the site in a slot, if there is one, and returns the first copy's flips.
 fn visit(phase: u32, slot: u32) -> u32 {
-    let spot = spot_at(phase, slot);
-    if HAS_EMPTY_SLOTS && spot.site == SITES {
+    let neighbourhood = neighbourhood_at(phase, slot);
+    if HAS_EMPTY_SLOTS && neighbourhood.site == SITES {
         return 0u;
     }
     var random: array<u32, BITS>;
@@ -108,22 +108,22 @@ fn visit(phase: u32, slot: u32) -> u32 {
         random[bit] = word();
     }
     // A bounding pair reads both copies, so neither is written until both have decided.
-    let own = load(spot.site);
-    let next = next_spins(0u, spot, own, random);
+    let own = load(neighbourhood.site);
+    let next = next_spins(0u, neighbourhood, own, random);
     if PAIRED {
-        store(SITES + spot.site, next_spins(1u, spot, load(SITES + spot.site), random));
+        store(SITES + neighbourhood.site, next_spins(1u, neighbourhood, load(SITES + neighbourhood.site), random));
     }
-    store(spot.site, next);
+    store(neighbourhood.site, next);
     return own ^ next;
 }
 
 // The new spins of one site, in every chain of a copy.
-fn next_spins(copy: u32, spot: Spot, own: u32, random: array<u32, BITS>) -> u32 {
-    let around = surround(copy, spot);
+fn next_spins(copy: u32, neighbourhood: Neighbourhood, own: u32, random: array<u32, BITS>) -> u32 {
+    let around = surround(copy, neighbourhood);
     let compared = compare(own, around.ups, around.kind, random);
     var plus = compared.x;
     if compared.y != 0u {
-        plus |= break_ties(spot.site, compared.y, own, around);
+        plus |= break_ties(neighbourhood.site, compared.y, own, around);
     }
     return plus;
 }

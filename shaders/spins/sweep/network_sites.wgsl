@@ -1,25 +1,25 @@
 // The sites of a network whose bonds are alike in size, for sweeps. The tables begin with a column for
-// each word of a spot, so that neighbouring strips read neighbouring words.
+// each word of a neighbourhood, so that neighbouring strips read neighbouring words.
 
 const HAS_EMPTY_SLOTS = true;
 
-struct Spot {
+struct Neighbourhood {
     site: u32,
     kind: u32,
     // Twice the far end, plus 1 if its − spin favours +.
     links: array<u32, DEGREE>,
 }
 
-fn spot_at(phase: u32, slot: u32) -> Spot {
-    const SPOTS = PHASES * SLOTS;
+fn neighbourhood_at(phase: u32, slot: u32) -> Neighbourhood {
+    const NEIGHBOURHOODS = PHASES * SLOTS;
     let index = phase * SLOTS + slot;
-    var spot: Spot;
-    spot.site = tables[index];
-    spot.kind = select(tables[SPOTS + index], 0u, KINDS == 1u);
+    var neighbourhood: Neighbourhood;
+    neighbourhood.site = tables[index];
+    neighbourhood.kind = select(tables[NEIGHBOURHOODS + index], 0u, KINDS == 1u);
     for (var link = 0u; link < DEGREE; link++) { // unrolled
-        spot.links[link] = tables[(2u + link) * SPOTS + index];
+        neighbourhood.links[link] = tables[(2u + link) * NEIGHBOURHOODS + index];
     }
-    return spot;
+    return neighbourhood;
 }
 
 // The chains where a link favours +.
@@ -28,12 +28,12 @@ fn favouring(copy: u32, link: u32) -> u32 {
     return load((copy ^ select(0u, opposed, BOUNDING)) * SITES + (link >> 1u)) ^ (0u - opposed);
 }
 
-fn surround(copy: u32, spot: Spot) -> Around {
+fn surround(copy: u32, neighbourhood: Neighbourhood) -> Around {
     var ups = vec3(0u);
     for (var pair = 0u; pair < LINK_PAIRS; pair++) { // unrolled
-        ups = add_links(ups, favouring(copy, spot.links[2u * pair]), favouring(copy, spot.links[2u * pair + 1u]));
+        ups = add_links(ups, favouring(copy, neighbourhood.links[2u * pair]), favouring(copy, neighbourhood.links[2u * pair + 1u]));
     }
-    return Around(ups, spot.kind);
+    return Around(ups, neighbourhood.kind);
 }
 
 // An invocation adds one slice of one chain's sites to its `totals`.

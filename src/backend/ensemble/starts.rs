@@ -7,17 +7,16 @@ use rayon::prelude::*;
 use super::Ensemble;
 use crate::backend::{Batch, Job, Order, Origin};
 use crate::error::Result;
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::tally::Watch;
-
-/// The uses of [`Key::child`] for drawing each copy's start.
-const START_USAGE: [u32; 2] = [62, 63];
 
 impl Ensemble {
     pub(super) fn begin(&self, chains: Range<u64>) -> Result<Box<dyn Batch>> {
         self.check_memory(chains.end - chains.start)?;
-        let starts = (self.job.origins.iter().zip(START_USAGE))
-            .map(|(origin, usage)| self.starts(origin, self.job.key.child(usage), &chains));
+        let starts = (self.job.origins.iter().enumerate()).map(|(copy, origin)| {
+            self.starts(origin, self.job.key.child(Branch::Start(copy)), &chains)
+        });
         self.load(chains.clone(), starts.collect::<Result<_>>()?)
     }
 
@@ -40,7 +39,7 @@ impl Ensemble {
         })
     }
 
-    fn starts(&self, origin: &Origin, key: Key, chains: &Range<u64>) -> Result<Vec<u32>> {
+    fn starts(&self, origin: &Origin, key: StreamKey, chains: &Range<u64>) -> Result<Vec<u32>> {
         let words = self.job.kernel.shape().words;
         match origin {
             Origin::State(state) => Ok(state.to_vec()),

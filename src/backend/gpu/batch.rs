@@ -106,7 +106,7 @@ impl GpuBatch {
         let uniforms = Uniforms {
             seed: order.key.seed,
             first_chain: order.first_chain(),
-            purpose: order.key.purpose,
+            purpose: order.key.purpose.number(),
             groups: groups as u32,
             live_from: live.start as u32,
             live_to: live.end as u32,

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use crate::backend::Progress;
 use crate::exact::Operator;
 use crate::exact::birth_death::BirthDeath;
-use crate::exact::operator::graph::{Graph, Visit};
+use crate::exact::operator::graph::{Digraph, Visit};
 use crate::exact::sums::log_add;
 
 /// The most edges visited by the searches from every state: some seconds.
@@ -16,7 +16,7 @@ const TASKS: usize = 8;
 
 /// A connected reversible chain's graph, with the flow Q(x, y) = π(x) M(x, y) on each edge.
 pub struct Network {
-    pub graph: Graph,
+    pub graph: Digraph,
     pub pi: Vec<f64>,
     /// By edge number.
     pub flows: Vec<f64>,
@@ -34,7 +34,7 @@ impl Network {
         if operator.is_steep() {
             return Err("the stationary law falls below 1e-120");
         }
-        let graph = Graph::of_moves(step, support);
+        let graph = Digraph::of_moves(step, support);
         let pi: Vec<f64> = support.iter().map(|&state| operator.pi()[state]).collect();
         let flows_from =
             |x: usize| graph.edges(x).map(|(_, chance)| pi[x] * chance).collect::<Vec<_>>();

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Settling;
 use super::powers::Powers;
 use crate::error::Result;
-use crate::exact::operator::graph::Graph;
+use crate::exact::operator::graph::Digraph;
 use crate::exact::operator::point_mass;
 use crate::exact::sums::log_sum;
 use crate::exact::{Distance, Operator, Transitions};
@@ -28,7 +28,7 @@ const NEGLIGIBLE_LOG: f64 = 45.0;
 pub(crate) struct Tails<'a> {
     operator: &'a Operator,
     /// For each stage, the logarithms of what each state's value takes from the others.
-    stages: Arc<OnceLock<Vec<Graph>>>,
+    stages: Arc<OnceLock<Vec<Digraph>>>,
     /// After 1, 4, 16, … steps, the law from each state in turn. Clones share those already made.
     levels: Vec<Arc<Vec<f64>>>,
     log_ratios: Vec<f64>,
@@ -221,10 +221,10 @@ fn log_unit(operator: &Operator, state: usize) -> f64 {
 
 /// A ratio to π moves by the time reversal of `stage`. Detailed balance, where it holds, gives that
 /// from the likelier direction of each edge alone, whose probability has not underflowed.
-fn in_logs(operator: &Operator, stage: &Transitions) -> Graph {
+fn in_logs(operator: &Operator, stage: &Transitions) -> Digraph {
     let balanced = operator.is_reversible() || operator.stages().len() > 1;
     let log_pi = operator.log_pi();
-    Graph::new(operator.states(), |add| {
+    Digraph::new(operator.states(), |add| {
         for to in 0..operator.states() {
             stage.arrivals(to, |from, chance| {
                 let log_chance = libm::log(chance);

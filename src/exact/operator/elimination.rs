@@ -8,7 +8,7 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 
-use super::graph::Graph;
+use super::graph::Digraph;
 use crate::backend::Progress;
 use crate::exact::Operator;
 use crate::exact::sums::log_sum;
@@ -34,7 +34,7 @@ impl Poisson {
         }
         let weight = |place: usize| operator.pi()[support[place]];
         let mode = (0..support.len()).max_by(|&a, &b| weight(a).total_cmp(&weight(b)))?;
-        let moves = Graph::of_moves(step, &support);
+        let moves = Digraph::of_moves(step, &support);
         Plan::new(&moves, POISSON_WORK)?.ending_at(mode).eliminate(operator.progress()).map(Self)
     }
 
@@ -47,7 +47,7 @@ impl Poisson {
 
 /// An order in which to eliminate an irreducible chain's states.
 pub(crate) struct Plan<'a> {
-    moves: &'a Graph,
+    moves: &'a Digraph,
     order: Vec<usize>,
     places: Vec<usize>,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Elimination {
 
 impl<'a> Plan<'a> {
     /// An approximate minimum degree order, unless it would take more than `work` or too much memory.
-    pub fn new(moves: &'a Graph, work: u64) -> Option<Self> {
+    pub fn new(moves: &'a Digraph, work: u64) -> Option<Self> {
         let states = moves.vertices();
         let (mut starts, mut heads) = (vec![0], Vec::new());
         for tail in 0..states {
@@ -157,7 +157,7 @@ impl Elimination {
     /// The unnormalised logarithm of the stationary law.
     pub fn log_stationary(&self) -> Vec<f64> {
         let states = self.order.len();
-        let visitors = Graph::new(states, |add| {
+        let visitors = Digraph::new(states, |add| {
             for (place, visits) in self.visits.iter().enumerate() {
                 visits.iter().for_each(|&(earlier, count)| add(earlier as usize, place, count));
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::exact::Transitions;
 
 /// Edges grouped by the vertex that they leave.
-pub(crate) struct Graph {
+pub(crate) struct Digraph {
     starts: Vec<usize>,
     heads: Vec<u32>,
     values: Vec<f64>,
@@ -20,7 +20,7 @@ pub(crate) struct Visit {
     pub edge: usize,
 }
 
-impl Graph {
+impl Digraph {
     /// `list` is run twice, and calls its argument with the tail, head and value of each edge.
     pub fn new(vertices: usize, list: impl Fn(&mut dyn FnMut(usize, usize, f64))) -> Self {
         let mut starts = vec![0; vertices + 1];

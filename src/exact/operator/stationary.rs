@@ -1,7 +1,7 @@
 //! The stationary law of a chain that is given only by its matrix.
 
 use super::elimination::Plan;
-use super::graph::{Graph, Visit};
+use super::graph::{Digraph, Visit};
 use super::point_mass;
 use crate::backend::Progress;
 use crate::error::{Error, Result};
@@ -24,12 +24,12 @@ pub(crate) struct Law {
 /// The one stationary law of `step`.
 pub(crate) fn find(step: &Transitions, progress: &Progress) -> Result<Law> {
     let root = recurrent_state(step)?;
-    let mut moves = Graph::of_moves(step, &(0..step.states()).collect::<Vec<_>>());
+    let mut moves = Digraph::of_moves(step, &(0..step.states()).collect::<Vec<_>>());
     let mut class: Vec<usize> =
         moves.breadth_first(root).into_iter().map(|visit| visit.vertex).collect();
     class.sort_unstable();
     if class.len() < step.states() {
-        moves = Graph::of_moves(step, &class);
+        moves = Digraph::of_moves(step, &class);
     }
     let balanced = by_detailed_balance(&moves);
     let reversible = balanced.is_some();
@@ -81,7 +81,7 @@ fn recurrent_state(step: &Transitions) -> Result<usize> {
 }
 
 /// The weights that balance a spanning tree, if they balance every edge.
-fn by_detailed_balance(moves: &Graph) -> Option<Vec<f64>> {
+fn by_detailed_balance(moves: &Digraph) -> Option<Vec<f64>> {
     let log_ratio = |from, to| libm::log(moves.value(from, to)) - libm::log(moves.value(to, from));
     let mut log_weights = vec![0.0; moves.vertices()];
     // What rounding took from each weight, so that errors do not build up along a path of large ones.

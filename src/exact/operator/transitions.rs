@@ -36,10 +36,10 @@ pub struct Transitions {
     cost: usize,
     /// The largest |x − y| of a move.
     reach: usize,
-    layout: Layout,
+    layout: MatrixLayout,
 }
 
-enum Layout {
+enum MatrixLayout {
     Banded(Banded),
     Sparse(Sparse),
     Window(Window),
@@ -92,7 +92,8 @@ impl Transitions {
         if radius == 0 || probability == 0.0 {
             return Self::from_moves(states, |_, _| {});
         }
-        let layout = Layout::Window(Window { states, radius: radius.min(states), probability });
+        let layout =
+            MatrixLayout::Window(Window { states, radius: radius.min(states), probability });
         Ok(Self { states, cost: 6 * states, reach: states, layout })
     }
 
@@ -101,7 +102,7 @@ impl Transitions {
     pub fn independence(log_weights: &[f64], proposal: Vec<f64>) -> Result<Self> {
         let states = log_weights.len();
         check_states(states)?;
-        let layout = Layout::Independence(Independence::new(log_weights, proposal));
+        let layout = MatrixLayout::Independence(Independence::new(log_weights, proposal));
         Ok(Self { states, cost: 8 * states, reach: states, layout })
     }
 
@@ -112,8 +113,8 @@ impl Transitions {
         support: &[usize],
         progress: &Progress,
     ) -> Result<Self> {
-        if let Layout::Window(matrix) = self.layout {
-            return Ok(Self { layout: Layout::Window(matrix), ..*self });
+        if let MatrixLayout::Window(matrix) = self.layout {
+            return Ok(Self { layout: MatrixLayout::Window(matrix), ..*self });
         }
         check_room(self.cost)?;
         let places = self.places(support);
@@ -154,9 +155,9 @@ impl Transitions {
             (Along::Flips, Along::Flips.offsets(&blocks, states))
         };
         let layout = if is_full(&offsets) {
-            Layout::Banded(Banded::new(blocks, states, along, offsets))
+            MatrixLayout::Banded(Banded::new(blocks, states, along, offsets))
         } else {
-            Layout::Sparse(Sparse::new(blocks, states))
+            MatrixLayout::Sparse(Sparse::new(blocks, states))
         };
         Self { states, cost: entries, reach, layout }
     }
@@ -178,7 +179,7 @@ impl Transitions {
     }
 
     pub(crate) fn as_independence(&self) -> Option<&Independence> {
-        if let Layout::Independence(matrix) = &self.layout { Some(matrix) } else { None }
+        if let MatrixLayout::Independence(matrix) = &self.layout { Some(matrix) } else { None }
     }
 
     /// The chance of staying at `state`.
@@ -196,8 +197,8 @@ impl Transitions {
     /// At most how many [`arrivals`](Self::arrivals) there are in all.
     pub(crate) fn entries(&self) -> u64 {
         match &self.layout {
-            Layout::Window(matrix) => self.states as u64 * (2 * matrix.radius as u64 + 1),
-            Layout::Independence(_) => (self.states as u64).pow(2),
+            MatrixLayout::Window(matrix) => self.states as u64 * (2 * matrix.radius as u64 + 1),
+            MatrixLayout::Independence(_) => (self.states as u64).pow(2),
             _ => self.cost(),
         }
     }
@@ -206,18 +207,20 @@ impl Transitions {
     #[inline(always)]
     pub(crate) fn arrivals(&self, to: usize, visit: impl FnMut(usize, f64)) {
         match &self.layout {
-            Layout::Banded(matrix) => matrix.arrivals(to, visit),
-            Layout::Sparse(matrix) => matrix.arrivals(to, visit),
-            Layout::Window(matrix) => matrix.arrivals(to, matrix.radius, visit),
-            Layout::Independence(matrix) => matrix.arrivals(to, 0..self.states, visit),
+            MatrixLayout::Banded(matrix) => matrix.arrivals(to, visit),
+            MatrixLayout::Sparse(matrix) => matrix.arrivals(to, visit),
+            MatrixLayout::Window(matrix) => matrix.arrivals(to, matrix.radius, visit),
+            MatrixLayout::Independence(matrix) => matrix.arrivals(to, 0..self.states, visit),
         }
     }
 
     /// Enough of the [`arrivals`](Self::arrivals) to show which states communicate, and with what period.
     pub(crate) fn links(&self, to: usize, visit: impl FnMut(usize, f64)) {
         match &self.layout {
-            Layout::Window(matrix) => matrix.arrivals(to, 1, visit),
-            Layout::Independence(matrix) => matrix.arrivals(to, matrix.linking_rows(to), visit),
+            MatrixLayout::Window(matrix) => matrix.arrivals(to, 1, visit),
+            MatrixLayout::Independence(matrix) => {
+                matrix.arrivals(to, matrix.linking_rows(to), visit)
+            }
             _ => self.arrivals(to, visit),
         }
     }
@@ -236,14 +239,14 @@ impl Transitions {
             first..self.states.min((occupied.end + self.reach).next_multiple_of(Banded::ALIGNMENT));
         let output = &mut output[written.clone()];
         match &self.layout {
-            Layout::Banded(matrix) => {
+            MatrixLayout::Banded(matrix) => {
                 self.in_parts(first, output, |at, part| matrix.product(input, at, part))
             }
-            Layout::Sparse(matrix) => {
+            MatrixLayout::Sparse(matrix) => {
                 self.in_parts(first, output, |at, part| matrix.product(input, at, part))
             }
-            Layout::Window(matrix) => matrix.product(input, output),
-            Layout::Independence(matrix) => matrix.product(input, output),
+            MatrixLayout::Window(matrix) => matrix.product(input, output),
+            MatrixLayout::Independence(matrix) => matrix.product(input, output),
         }
         written
     }
@@ -251,8 +254,8 @@ impl Transitions {
     /// Whether [`bundled_product`](Self::bundled_product) is quicker than a product for each vector.
     pub(crate) fn prefers_bundles(&self) -> bool {
         match &self.layout {
-            Layout::Banded(matrix) => matrix.is_heavy(),
-            layout => matches!(layout, Layout::Sparse(_)),
+            MatrixLayout::Banded(matrix) => matrix.is_heavy(),
+            layout => matches!(layout, MatrixLayout::Sparse(_)),
         }
     }
 
@@ -274,7 +277,7 @@ impl Transitions {
         for (to, output) in (first..).zip(output) {
             let mut sums = [0.0; N];
             match &self.layout {
-                Layout::Banded(matrix) if matrix.is_heavy() => {
+                MatrixLayout::Banded(matrix) if matrix.is_heavy() => {
                     sums = matrix.bundled_entry(input, to)
                 }
                 _ => self.arrivals(

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::io::MAX_VALUES;
 use crate::io::file::{at_line, check_memory, quoted};
 use crate::io::number::{is_missing, real};
-use crate::io::table::layout::{Layout, find_column};
+use crate::io::table::layout::{TableLayout, find_column};
 use crate::io::table::{Row, Table};
 
 /// What headers call an edge's two ends.
@@ -43,7 +43,7 @@ pub struct Listed {
 
 /// The lines of an edge list, and the names of its vertices if they are not numbers.
 #[derive(Default)]
-pub struct Listing {
+pub struct EdgeList {
     pub edges: Vec<Listed>,
     pub names: HashMap<String, usize>,
 }
@@ -100,14 +100,14 @@ fn weight_among(attributes: &str) -> Result<&str, &'static str> {
 }
 
 /// The layout of a graph's table. Where vertices have names, only its words can show a header.
-pub fn layout(sample: &[Row]) -> Option<Layout> {
+pub fn layout(sample: &[Row]) -> Option<TableLayout> {
     let last = sample.iter().rfind(|row| !row.starts_as_comment())?;
     let is_header = |row: &Row| {
         let names: Vec<&str> = row.cells.iter().collect();
         names_ends(&names) || (names.len() > 2 && find_column(&names, &["weight"]).is_some())
     };
     let numbers = last.cells.iter().filter(|cell| real(cell).is_ok()).count();
-    if numbers >= 2 { Layout::of(sample) } else { Layout::of_words(sample, is_header) }
+    if numbers >= 2 { TableLayout::of(sample) } else { TableLayout::of_words(sample, is_header) }
 }
 
 /// Whether the table is too wide for an edge list that does not name its columns.
@@ -120,7 +120,7 @@ pub fn is_matrix(table: &Table) -> bool {
 
 impl EdgeColumns {
     /// By their names if the header has the two ends', and otherwise by position.
-    fn of(layout: &Layout) -> Result<Self, String> {
+    fn of(layout: &TableLayout) -> Result<Self, String> {
         let Some(names) = &layout.names else {
             return Ok(Self { ends: [0, 1], weight: Some(2), unexplained: Vec::new() });
         };
@@ -149,7 +149,7 @@ impl EdgeColumns {
     }
 }
 
-impl Listing {
+impl EdgeList {
     pub fn read(path: &Path, table: &Table) -> Result<Self> {
         let layout = &table.layout;
         let columns =

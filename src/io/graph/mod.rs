@@ -9,7 +9,7 @@ use super::number::{EXACT_INTEGERS, whole};
 use super::table::Table;
 use super::{MAX_SIDE, Matrix};
 use crate::error::{Error, Result};
-use edges::{Listed, Listing};
+use edges::{EdgeList, Listed};
 
 /// How to read a graph's file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl Graph {
         };
         let graph = if (2..=3).contains(&columns) {
             let edges = (1..).zip(rows).map(listed).collect();
-            from_listing(Path::new(subject), &Listing { edges, ..Listing::default() }, format)?
+            from_listing(Path::new(subject), &EdgeList { edges, ..EdgeList::default() }, format)?
         } else {
             Graph::from_matrix(subject, &Matrix::from_dense(rows.len(), columns, &rows.concat()))?
         };
@@ -98,7 +98,7 @@ pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
         let text = edges::without_attributes(path, text)?;
         let table = Table::with_layout(path, &text, edges::layout)?;
         if !edges::is_matrix(&table) {
-            let listing = Listing::read(path, &table)?;
+            let listing = EdgeList::read(path, &table)?;
             if format == GraphFormat::Auto {
                 check_names(path, &listing)?;
                 if table.layout.names.is_none() {
@@ -113,7 +113,7 @@ pub fn read_graph(path: &Path, format: GraphFormat) -> Result<Graph> {
 }
 
 /// Refuses two names that may be meant for one vertex.
-fn check_names(path: &Path, listing: &Listing) -> Result<()> {
+fn check_names(path: &Path, listing: &EdgeList) -> Result<()> {
     let Some([one, other]) = listing.lookalikes().map(|names| names.map(quoted)) else {
         return Ok(());
     };
@@ -122,7 +122,7 @@ fn check_names(path: &Path, listing: &Listing) -> Result<()> {
 }
 
 /// Refuses a first line that reads as an edge but may be a header.
-fn check_first_line(path: &Path, text: &str, listing: &Listing) -> Result<()> {
+fn check_first_line(path: &Path, text: &str, listing: &EdgeList) -> Result<()> {
     let Some((first, rest)) = listing.edges.split_first() else { return Ok(()) };
     let refuse = |other: &str, remedy: &str| {
         let problem = format!(
@@ -157,8 +157,8 @@ fn small_adjacency(edges: &[Listed]) -> Option<Matrix> {
     (side > 1 && (0..side).all(fits)).then(|| Matrix::from_dense(side, side, &cells))
 }
 
-fn from_listing(path: &Path, listing: &Listing, format: GraphFormat) -> Result<Graph> {
-    let Listing { edges, names } = listing;
+fn from_listing(path: &Path, listing: &EdgeList, format: GraphFormat) -> Result<Graph> {
+    let EdgeList { edges, names } = listing;
     if let Some(matrix) = small_adjacency(edges).filter(|_| names.is_empty()) {
         return Graph::from_matrix(&path.display().to_string(), &matrix);
     }
@@ -223,7 +223,7 @@ fn counts_edges(count: f64, edges: &[Listed]) -> bool {
 /// edge. `number` gives each vertex its place from 0, and keeps their order.
 fn join(
     path: &Path,
-    listing: &Listing,
+    listing: &EdgeList,
     edges: &[Listed],
     vertices: f64,
     number: impl Fn(u64) -> u32,

@@ -25,13 +25,13 @@ fn open_drafts() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 /// A file that can be renamed to its target. It is locked while it is open, and dropping it removes it.
 pub struct Draft {
     file: NamedTempFile,
-    _listing: Listing,
+    _registration: Registration,
 }
 
 /// A draft's entry in [`OPEN`].
-struct Listing(PathBuf);
+struct Registration(PathBuf);
 
-impl Drop for Listing {
+impl Drop for Registration {
     fn drop(&mut self) {
         open_drafts().remove(&self.0);
     }
@@ -49,7 +49,7 @@ impl Draft {
         let _ = file.as_file().try_lock();
         let path = file.path().to_owned();
         open.insert(path.clone());
-        Ok(Self { file, _listing: Listing(path) })
+        Ok(Self { file, _registration: Registration(path) })
     }
 
     pub fn file(&mut self) -> &mut File {

@@ -19,12 +19,12 @@ const DESCRIPTORS: [&str; 2] = ["/dev/fd", "/proc/self/fd"];
 #[derive(Debug)]
 pub struct OutputFile {
     path: PathBuf,
-    target: Target,
+    target: Destination,
 }
 
 /// What a path leads to.
 #[derive(Debug, PartialEq, Eq)]
-enum Target {
+enum Destination {
     /// A file to make or replace, past any links.
     File(PathBuf),
     /// A pipe, a device or a file that the shell holds open, which is written in place.
@@ -48,11 +48,11 @@ impl OutputFile {
 
     /// Whether this is a pipe or a device, whose name the user cannot choose.
     pub fn is_stream(&self) -> bool {
-        !matches!(self.target, Target::File(_))
+        !matches!(self.target, Destination::File(_))
     }
 
     pub fn is_standard_output(&self) -> bool {
-        self.target == Target::StandardOutput
+        self.target == Destination::StandardOutput
     }
 
     /// Replaces the file with what `write` writes, unless that fails. It may be called again.
@@ -64,11 +64,11 @@ impl OutputFile {
             buffer.flush().map_err(failed)
         };
         match &self.target {
-            Target::StandardOutput => fill(&mut io::stdout()),
-            Target::Stream => {
+            Destination::StandardOutput => fill(&mut io::stdout()),
+            Destination::Stream => {
                 fill(&mut File::options().append(true).open(&self.path).map_err(failed)?)
             }
-            Target::File(target) => {
+            Destination::File(target) => {
                 let mut draft = Draft::beside(target).map_err(failed)?;
                 if let Ok(old) = fs::metadata(target) {
                     draft.file().set_permissions(old.permissions()).map_err(failed)?;
@@ -113,7 +113,7 @@ fn identity(path: &Path) -> Option<PathBuf> {
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
 }
 
-fn writable_target(path: &Path) -> io::Result<Target> {
+fn writable_target(path: &Path) -> io::Result<Destination> {
     if path.is_dir()
         || path.file_name().is_none()
         || path.to_string_lossy().ends_with(std::path::is_separator)
@@ -123,16 +123,16 @@ fn writable_target(path: &Path) -> io::Result<Target> {
     let target = past_links(path)?;
     match fs::metadata(path) {
         Ok(_) if is_descriptor(&target) && target.ends_with("1") => {
-            return Ok(Target::StandardOutput);
+            return Ok(Destination::StandardOutput);
         }
-        Ok(found) if is_descriptor(&target) || !found.is_file() => return Ok(Target::Stream),
+        Ok(found) if is_descriptor(&target) || !found.is_file() => return Ok(Destination::Stream),
         Ok(_) => drop(File::options().write(true).open(path)?),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => return Err(error),
     }
     clear_abandoned(&target);
     Draft::beside(&target)?;
-    Ok(Target::File(target))
+    Ok(Destination::File(target))
 }
 
 /// Follows symbolic links to their end, which need not exist, or to an open file's number.

@@ -49,7 +49,7 @@ pub fn names_a_total(name: &str) -> bool {
 
 /// The parts of a table.
 #[derive(Default)]
-pub struct Layout {
+pub struct TableLayout {
     /// The line on which the data begins.
     pub first_line: usize,
     /// The cells of a row that hold data.
@@ -68,9 +68,9 @@ pub struct Layout {
     pub lone_name_over_pairs: Option<usize>,
 }
 
-impl Layout {
+impl TableLayout {
     /// The layout of a table that starts with `sample`, if it has any values.
-    pub fn of(sample: &[Row]) -> Option<Layout> {
+    pub fn of(sample: &[Row]) -> Option<TableLayout> {
         let plain: Vec<&Row> = sample.iter().filter(|row| !row.starts_as_comment()).collect();
         let unremarked = || sample.iter().filter(|row| !row.is_remark()).collect::<Vec<_>>();
         let columns = occupied_columns(&plain).or_else(|| occupied_columns(&unremarked()))?;
@@ -83,7 +83,8 @@ impl Layout {
         let rows: Vec<&Row> = sample.iter().filter(is_kept).collect();
         let first = first_data_row(&rows, &columns)?;
         let (above, body) = rows.split_at(first);
-        let mut layout = Layout { first_line: body[0].line, columns, ..Layout::default() };
+        let mut layout =
+            TableLayout { first_line: body[0].line, columns, ..TableLayout::default() };
 
         if let Some(header) = above.iter().rfind(|row| is_full(row, &layout.columns)) {
             layout.take_header(header);
@@ -110,7 +111,7 @@ impl Layout {
     }
 
     /// The layout of a table whose data may be words, so that `is_header` has to tell its header.
-    pub fn of_words(sample: &[Row], is_header: impl Fn(&Row) -> bool) -> Option<Layout> {
+    pub fn of_words(sample: &[Row], is_header: impl Fn(&Row) -> bool) -> Option<TableLayout> {
         let rows: Vec<&Row> = sample.iter().filter(|row| !row.starts_as_comment()).collect();
         let header = rows.iter().position(|row| is_header(row));
         let body = &rows[header.map_or(0, |header| header + 1)..];
@@ -121,7 +122,7 @@ impl Layout {
             None => sample.iter().find(|row| !row.is_comment(width))?.line,
         };
         let columns = body.iter().map(margin).min()?.min(width)..width;
-        let mut layout = Layout { first_line, columns, ..Layout::default() };
+        let mut layout = TableLayout { first_line, columns, ..TableLayout::default() };
         match header.map(|header| rows[header]) {
             Some(header) if header.filled() < width => layout.take_short_header(header),
             Some(header) => {

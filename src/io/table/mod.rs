@@ -11,7 +11,7 @@ use super::MAX_VALUES;
 use super::file::{at_line, in_file, quoted};
 use super::number::DecimalMark;
 use crate::error::Result;
-use layout::{Layout, SAMPLE_ROWS, delimiter, names_a_total};
+use layout::{SAMPLE_ROWS, TableLayout, delimiter, names_a_total};
 
 /// A line of a table, or several where a quoted cell spans them.
 #[derive(Clone, Default)]
@@ -62,20 +62,20 @@ pub struct Table<'a> {
     path: &'a Path,
     text: &'a str,
     delimiter: u8,
-    pub layout: Layout,
+    pub layout: TableLayout,
     pub mark: DecimalMark,
 }
 
 impl<'a> Table<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Result<Self> {
-        Self::with_layout(path, text, Layout::of)
+        Self::with_layout(path, text, TableLayout::of)
     }
 
     /// `layout_of` is given the first rows.
     pub fn with_layout(
         path: &'a Path,
         text: &'a str,
-        layout_of: fn(&[Row]) -> Option<Layout>,
+        layout_of: fn(&[Row]) -> Option<TableLayout>,
     ) -> Result<Self> {
         let delimiter = delimiter(text);
         if let Some(index) = text.lines().position(|line| is_too_wide(line, delimiter)) {

@@ -6,12 +6,9 @@ use super::trial::{Look, Trial};
 use crate::backend::{Job, Origin, Sandwich};
 use crate::error::Result;
 use crate::kernel::Pairing;
+use crate::kernel::purpose::Branch;
 use crate::kernel::tally::Snapshot;
 use crate::model::family::Values;
-
-/// The uses of the trial's keys. Runs whose laws are compared must differ in theirs.
-const ALONE: u32 = 1;
-const PAIRED: u32 = 2;
 
 /// How the claims speak of pairs.
 pub fn name(pairing: Pairing) -> &'static str {
@@ -29,14 +26,14 @@ pub fn check(trial: &Trial, notes: &mut Notes) -> Result<()> {
     // A stationary partner is what the bounds use, and it makes pairs of every kind.
     let partner = setup.typical().unwrap_or_else(|| dispersed[dispersed.len() - 1].origin.clone());
     let origins = [setup.start.origin.clone(), partner];
-    let alone = |origin| trial.counts(setup.job(origin, trial.key(ALONE)));
+    let alone = |origin| trial.counts(setup.job(origin, trial.key(Branch::Alone)));
     let laws = [alone(&origins[0])?, alone(&origins[1])?];
 
     for &pairing in &setup.theory.pairings {
         check_pairing(trial, pairing, &origins, &laws, notes)?;
     }
     if let Some(sandwich) = &setup.theory.sandwich {
-        let job = Job::single(&sandwich.kernel, &origins[0], trial.key(PAIRED));
+        let job = Job::single(&sandwich.kernel, &origins[0], trial.key(Branch::Paired));
         let counts = trial.count_copy(&trial.run(job, &trial.steps)?, 0);
         notes.add("the sandwiched chain has the chain's law", trial.agree(&counts, &laws[0]));
         let holds = holds_third_copy(trial, sandwich, &origins)?;
@@ -65,7 +62,7 @@ fn check_pairing(
             kernel: trial.setup.kernel.clone(),
             pairing,
             origins: order.map(|origin| origins[origin].clone()).into(),
-            key: trial.key(PAIRED),
+            key: trial.key(Branch::Paired),
         };
         let looks = trial.run(job, &trial.steps)?;
         for (copy, origin) in order.into_iter().enumerate() {
@@ -94,7 +91,7 @@ fn stays_met(trial: &Trial, looks: &[Look]) -> bool {
 
 /// Whether chains with a sandwich's streams, and so with its moves, keep each entry between its pair's.
 fn holds_third_copy(trial: &Trial, sandwich: &Sandwich, origins: &[Origin]) -> Result<bool> {
-    let key = trial.key(PAIRED);
+    let key = trial.key(Branch::Paired);
     let bounds = trial.run(sandwich.job(key), &trial.steps)?;
     let mut holds = stays_met(trial, &bounds);
     for origin in origins {

@@ -9,6 +9,7 @@ use crate::backend::{Job, Origin};
 use crate::error::Result;
 use crate::estimate::{Law, compare};
 use crate::exact::{Distance, Evolution, Obstacle, Operator};
+use crate::kernel::purpose::Branch;
 use crate::model::Model;
 use crate::model::family::{Categorical, Range, Sampler, Space, Start, point_mass};
 use crate::tv::plan::setup::Setup;
@@ -27,18 +28,16 @@ const TRIED_STATES: usize = 1 << 10;
 /// starts another may take to reach it.
 const EPSILON: f64 = 0.25;
 const FAR_SLOWER: u64 = 4;
-/// The use of the trial's key for draws from π.
-const DRAWS: u32 = 3;
 
 /// Every state of a model, with its chain.
-pub struct Listing {
+pub struct ListedModel {
     space: Arc<dyn Space>,
     operator: Operator,
     /// As the kernel holds them, one after another.
     states: Vec<u32>,
 }
 
-impl Listing {
+impl ListedModel {
     /// There is none if the states are too many.
     pub fn new(setup: &Setup) -> Option<Self> {
         let mut space = setup.space.clone()?;
@@ -98,12 +97,12 @@ impl Listing {
     fn check_theory(&self, trial: &Trial, notes: &mut Notes) {
         let Setup { theory, start, kernel, .. } = trial.setup;
         let initial = self.space.initial(start);
-        for cap in &theory.caps {
-            let cells = trial.engine.cpu.readings(kernel, &self.states, &[cap.reading]).remove(0);
+        for set in &theory.known_sets {
+            let cells = trial.engine.cpu.readings(kernel, &self.states, &[set.reading]).remove(0);
             let inside =
-                cells.iter().zip(self.operator.pi()).filter(|it| *it.0 as usize == cap.cell);
+                cells.iter().zip(self.operator.pi()).filter(|it| *it.0 as usize == set.cell);
             let mass: f64 = inside.map(|(_, pi)| pi).sum();
-            notes.add("π gives known sets no more than is claimed", mass <= cap.mass + ROUNDING);
+            notes.add("π gives known sets no more than is claimed", mass <= set.mass + ROUNDING);
         }
         if theory.obstacle.is_some() {
             notes.add("the obstacle is real", self.operator.obstacle(&initial).is_some());
@@ -146,7 +145,7 @@ impl Listing {
     }
 
     fn check_samplers(&self, trial: &Trial, notes: &mut Notes) -> Result<()> {
-        let (setup, key) = (trial.setup, trial.key(DRAWS));
+        let (setup, key) = (trial.setup, trial.key(Branch::Draws));
         match &setup.theory.sampler {
             Some(Sampler::Direct(origin)) => {
                 let looks = trial.run(setup.job(origin, key), &[0])?;
@@ -242,9 +241,9 @@ fn are_close(ours: &[f64], theirs: &[f64]) -> bool {
 /// Where states cannot be listed, exact draws must at least keep their law as the chain runs.
 pub fn check_unlisted_draws(trial: &Trial, notes: &mut Notes) -> Result<()> {
     if let Some(Sampler::Direct(origin)) = &trial.setup.theory.sampler {
-        let counts = |usage| trial.counts(trial.setup.job(origin, trial.key(usage)));
-        let drawn = counts(DRAWS)?;
-        let later = counts(DRAWS + 1)?;
+        let counts = |branch| trial.counts(trial.setup.job(origin, trial.key(branch)));
+        let drawn = counts(Branch::Draws)?;
+        let later = counts(Branch::LaterDraws)?;
         let holds = trial.agree(&drawn[..1], &later[later.len() - 1..]);
         notes.add("exact draws keep their law as the chain runs", holds);
     }

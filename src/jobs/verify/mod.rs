@@ -9,6 +9,8 @@ use serde::Serialize;
 use crate::backend::{Backend, BackendInfo, Engine, Ensemble, Job};
 use crate::error::{Error, Result};
 use crate::kernel::Pairing;
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Tally, Watch};
 use crate::model::Model;
 use crate::spec::Spec;
@@ -16,7 +18,7 @@ use crate::tv;
 use crate::tv::plan::setup::Setup;
 use crate::tv::planner::worst;
 use crate::tv::{FORMAT, Steps, TvOptions};
-use facts::Listing;
+use facts::ListedModel;
 use trial::{Trial, copies, have_one_law};
 
 /// The chance that a statistical check fails though all is well.
@@ -110,7 +112,7 @@ pub fn verify(models: &[(String, Model)], seed: u64, engine: &Engine) -> Result<
         has_compared |= !notes.checks.is_empty();
 
         couplings::check(&trial, &mut notes)?;
-        match Listing::new(&setup) {
+        match ListedModel::new(&setup) {
             Some(listing) => listing.check(&model, &trial, &mut notes)?,
             None => facts::check_unlisted_draws(&trial, &mut notes)?,
         }
@@ -165,7 +167,7 @@ fn compare_backends(trial: &Trial, gpu: &Engine, notes: &mut Notes) -> Result<()
     let range = (1 << 32) - 7..(1 << 32) - 7 + chains;
     let steps = checkpoints(WORK / setup.shape.cost / chains as f64);
 
-    let key = trial.key(0);
+    let key = StreamKey::new(trial.seed);
     let mut jobs = vec![setup.job(&setup.start.origin, key)];
     jobs.extend(setup.coupled_jobs(key));
     jobs.extend(setup.theory.sandwich.iter().map(|sandwich| sandwich.job(key)));
@@ -191,7 +193,7 @@ fn compare_backends(trial: &Trial, gpu: &Engine, notes: &mut Notes) -> Result<()
             continue;
         }
         // Laws are compared on independent streams, as the bound assumes.
-        let theirs = run(gpu, Job { key: trial.key(1), ..job })?;
+        let theirs = run(gpu, Job { key: trial.key(Branch::Alone), ..job })?;
         let spans: Vec<_> = (0..watch.axes.len()).map(|axis| watch.span(axis)).collect();
         let mut seconds = ours.second.iter().zip(&theirs.second);
         let are_alike = have_one_law(&ours.tally.snapshots, &theirs.tally.snapshots, &spans)

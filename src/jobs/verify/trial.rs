@@ -6,7 +6,8 @@ use super::{FALSE_ALARM, checkpoints};
 use crate::backend::{Engine, Ensemble, Job};
 use crate::error::Result;
 use crate::estimate::{Law, compare};
-use crate::kernel::random::Key;
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Snapshot, Watch};
 use crate::tv::plan::setup::Setup;
 use crate::tv::planner::pilot::Pilot;
@@ -52,7 +53,7 @@ impl<'a> Trial<'a> {
         let chains = chains as u64;
 
         let pilot = Pilot::new(setup, engine, seed);
-        let job = setup.job(&setup.start.origin, pilot.key(0));
+        let job = setup.job(&setup.start.origin, pilot.key(Branch::PilotSample));
         let mut sample =
             Ensemble::new(engine, job, Watch::default(), 0..chains.min(BINNED_CHAINS), 0)?;
         sample.advance(&steps[steps.len() - 1..])?;
@@ -60,9 +61,9 @@ impl<'a> Trial<'a> {
         Ok(Self { setup, engine, watch, steps, chains, seed })
     }
 
-    /// Streams that are independent of those for any other `usage`.
-    pub fn key(&self, usage: u32) -> Key {
-        Key { seed: self.seed, purpose: 0 }.child(usage)
+    /// Streams that are independent of those for any other `branch`.
+    pub fn key(&self, branch: Branch) -> StreamKey {
+        StreamKey::new(self.seed).child(branch)
     }
 
     /// Looks at a job at each of the `steps`, or until no pair is left unmet.

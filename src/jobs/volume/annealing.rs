@@ -10,7 +10,8 @@ use super::tempering::{Cloud, Tempering};
 use crate::backend::{Backend, BackendInfo, BackendKind, Engine, Ensemble, Job, Origin, Progress};
 use crate::error::Result;
 use crate::exact::log_sum;
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::tally::Watch;
 use crate::model::family::Categorical;
 
@@ -49,15 +50,17 @@ pub fn sweeps(dim: usize) -> usize {
 }
 
 /// Anneals islands of `size` chains each.
-pub fn anneal(body: &Tempering, size: usize, key: Key, engine: &Engine) -> Result<Annealed> {
+pub fn anneal(body: &Tempering, size: usize, key: StreamKey, engine: &Engine) -> Result<Annealed> {
     let dim = body.dim();
     let progress = engine.progress();
     progress.begin("drawing the first points", 0.0);
-    let mut a = first_a(body, key.child(1), progress)?;
+    let mut a = first_a(body, key.child(Branch::FirstPoints), progress)?;
     // The schedule comes from one more island, so that the others stay unbiased.
     let mut islands: Vec<Island> = (0..=ISLANDS as u64)
         .into_par_iter()
-        .map(|index| Island::new(body, a, size, Stream::new(key.child(2), index), progress))
+        .map(|index| {
+            Island::new(body, a, size, Stream::new(key.child(Branch::Islands), index), progress)
+        })
         .collect::<Result<_>>()?;
     let mut backend = engine.on_cpu().describe_chosen();
     progress.begin("annealing", 0.0);
@@ -69,7 +72,7 @@ pub fn anneal(body: &Tempering, size: usize, key: Key, engine: &Engine) -> Resul
         if a <= 0.0 {
             break;
         }
-        let stage_key = Key { purpose: key.purpose + (stage << 12), ..key };
+        let stage_key = key.at_stage(stage);
         match walk_on_gpu(body, a, &mut islands, stage_key, engine)? {
             Some(gpu) => backend = gpu,
             None => islands.par_iter_mut().try_for_each(|island| {
@@ -90,7 +93,7 @@ fn walk_on_gpu(
     body: &Tempering,
     a: f64,
     islands: &mut [Island],
-    key: Key,
+    key: StreamKey,
     engine: &Engine,
 ) -> Result<Option<BackendInfo>> {
     if engine.backend() == Backend::Cpu || !body.suits_a_kernel() {
@@ -117,7 +120,7 @@ fn gaussian(dim: usize, a: f64, stream: &mut Stream) -> Vec<f64> {
 }
 
 /// About the least a whose Gaussian has the share [`INSIDE`] in the body. There is one, since 0 is inside.
-fn first_a(body: &Tempering, key: Key, progress: &Progress) -> Result<f64> {
+fn first_a(body: &Tempering, key: StreamKey, progress: &Progress) -> Result<f64> {
     let mut stream = Stream::new(key, 0);
     let mut a = LEAST_A;
     loop {

@@ -9,7 +9,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::backend::{Backend, BackendInfo, Engine};
 use crate::error::{Error, Result};
-use crate::kernel::random::Key;
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::StreamKey;
 use crate::memory;
 use crate::model::Model;
 use crate::spec::Keys;
@@ -29,7 +30,7 @@ const MOST_DEFAULT_CHAINS: u64 = 1 << 17;
 const MAX_COORDINATES: u64 = 1 << 26;
 const COORDINATE_BYTES: f64 = 20.0;
 /// How often a body is rounded and annealed before it is refused.
-const ATTEMPTS: u32 = 3;
+const ATTEMPTS: usize = 3;
 /// Where the islands' standard deviation is more than this share of their mean, a few of them carry
 /// the mean, and Student's interval is too short.
 const MAX_RELATIVE_SPREAD: f64 = 1.0;
@@ -149,12 +150,12 @@ fn round_and_anneal(
 ) -> Result<Annealed> {
     let progress = engine.progress();
     let mut elongated = None;
-    for attempt in 1..=ATTEMPTS {
-        let key = Key { seed, purpose: 0 }.child(attempt);
+    for attempt in 0..ATTEMPTS {
+        let key = StreamKey::new(seed).child(Branch::Attempt(attempt));
         progress.begin("rounding", 0.0);
         let is_steady = match &elongated {
-            None => body.round(key.child(3), progress)?,
-            Some(cloud) => body.round_from(cloud, key.child(3), progress)?,
+            None => body.round(key.child(Branch::Rounding), progress)?,
+            Some(cloud) => body.round_from(cloud, key.child(Branch::Rounding), progress)?,
         };
         let annealed = anneal(body, size, key, engine)?;
         if !annealed.cloud.is_elongated()? {

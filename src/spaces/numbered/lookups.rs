@@ -1,7 +1,7 @@
 //! Readings of a state that is one number: the number itself, or an entry in a table of states.
 
 use crate::kernel::gather::look_up;
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 
 /// The reading that is the state's own number. Reading k > 0 comes from the kth table.
 pub const STATE: u32 = 0;
@@ -33,7 +33,7 @@ impl Lookups {
         }
     }
 
-    pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let source = source
             .count("LOOKUPS_AT", tables.len())
             .count("LOOKUP_LENGTH", self.tables.first().map_or(0, Vec::len))

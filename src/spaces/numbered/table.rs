@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, Simd};
 
 use super::lookups::Lookups;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::{CERTAIN, States, threshold};
 
@@ -64,7 +64,7 @@ impl LaneKernel<N> for TableKernel {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
@@ -78,7 +78,7 @@ impl LaneKernel<N> for TableKernel {
 
     fn shader(&self) -> Option<LaneShader> {
         let mut tables = [&self.rows[..], bytemuck::cast_slice(&self.slots)].concat();
-        let source = Source::default()
+        let source = ShaderText::default()
             .constant("CHOICES", &self.choices.count)
             .count("SLOTS_AT", self.rows.len());
         let source = self

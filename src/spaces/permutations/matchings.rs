@@ -291,7 +291,7 @@ impl Space for Matchings {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::random::Key;
+    use crate::kernel::random::StreamKey;
 
     /// Of the 15 matchings of 6 points, 1 is at distance 0, 6 are at 1 and 8 at 2.
     #[test]
@@ -299,7 +299,7 @@ mod tests {
         let mut counts = std::collections::BTreeMap::new();
         for chain in 0..60_000 {
             let mut partners = [0; 6];
-            draw(0.5, &mut Stream::new(Key { seed: 1, purpose: 0 }, chain), &mut partners);
+            draw(0.5, &mut Stream::new(StreamKey::new(1), chain), &mut partners);
             *counts.entry(partners).or_insert(0.0) += 1.0;
         }
         assert_eq!(counts.len(), 15);

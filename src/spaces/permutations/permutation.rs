@@ -1,6 +1,6 @@
 //! What can be read from a permutation of `0..n`: distances, cycles, and its number in a list.
 
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 
 /// A distance between permutations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -248,8 +248,8 @@ pub fn shader(
     items: usize,
     partitions: Option<&Partitions>,
     tables: &mut Vec<u32>,
-) -> Source {
-    let source = Source::default()
+) -> ShaderText {
+    let source = ShaderText::default()
         .constant("METRIC", &(metric as u32))
         .count("ITEMS", items)
         .count("SET_WORDS", items.div_ceil(32))

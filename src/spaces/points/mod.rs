@@ -1,8 +1,8 @@
 //! Chains whose states are points, on a grid or not.
 
 pub mod ball;
-pub mod gauges;
 pub mod grid;
 pub mod interval;
 pub mod landscape;
+pub mod observables;
 pub mod walk;

@@ -1,6 +1,6 @@
 //! A box of sites, numbered along x first, and what lies beyond its faces.
 
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 
 /// What a site on a face has for a neighbour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,7 +111,7 @@ impl Lattice {
         (0..self.dim).all(|axis| !self.wraps(axis) || self.sides[axis].is_multiple_of(2))
     }
 
-    pub fn shader(&self, source: Source) -> Source {
+    pub fn shader(&self, source: ShaderText) -> ShaderText {
         source
             .count("DIM", self.dim)
             .constant("SIDES", &self.sides[..])

@@ -1,7 +1,7 @@
 //! What the two lattice kernels share: the update rule as a table, and the readings of a state.
 
 use super::lattice::Lattice;
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 
 /// The number of + spins.
 pub const UPS: u32 = 0;
@@ -84,7 +84,7 @@ impl Readout {
     }
 
     /// The WGSL, which needs the constants `SITES` and `BONDS`.
-    pub fn shader(&self, source: Source) -> Source {
+    pub fn shader(&self, source: ShaderText) -> ShaderText {
         source
             .constant("FIELD_QUANTA", &(self.field / FIELD_QUANTUM))
             .constant("FIELD_QUANTUM", &FIELD_QUANTUM)
@@ -106,8 +106,8 @@ impl Spins {
     }
 
     /// The WGSL and the tables: the thresholds, then the pattern.
-    pub fn shader(&self) -> (Source, Vec<u32>) {
-        let source = (self.readout().shader(self.lattice.shader(Source::default())))
+    pub fn shader(&self) -> (ShaderText, Vec<u32>) {
+        let source = (self.readout().shader(self.lattice.shader(ShaderText::default())))
             .constant("HAS_PATTERN", &self.pattern.is_some())
             .count("PATTERN_AT", self.thresholds.len())
             .code(include_str!("../../../shaders/spins/pattern.wgsl"));

@@ -2,7 +2,7 @@
 //! A table is its cells, row after row.
 
 use crate::backend::Origin;
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::random::{Stream, StreamKey};
 use crate::model::family::Categorical;
 
 /// Uniform draws are made by rejection if a trial of so many tries has so many successes.
@@ -99,7 +99,7 @@ impl Margins {
             Rejection { strides: [columns.len(), 1], lines: rows.clone(), across: columns.clone() };
         let by_columns = Rejection { strides: [1, columns.len()], lines: columns, across: rows };
         let tried = |rejection: Rejection| {
-            let mut stream = Stream::new(Key { seed: 0, purpose: 0 }, 0);
+            let mut stream = Stream::new(StreamKey::new(0), 0);
             let mut table = vec![0; self.cells()];
             ((0..TRIES).filter(|_| rejection.attempt(&mut stream, &mut table)).count(), rejection)
         };
@@ -173,7 +173,7 @@ mod tests {
             let Origin::Drawn(draw) = origin else { panic!() };
             let (mut table, mut counts) = ([0; 12], vec![0.0; tables.len()]);
             for chain in 0..DRAWS {
-                draw(&mut Stream::new(Key { seed: 1, purpose: 0 }, chain), &mut table);
+                draw(&mut Stream::new(StreamKey::new(1), chain), &mut table);
                 counts[tables.binary_search(&&table[..]).unwrap()] += 1.0;
             }
             let factorials =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Claim, Evidence, Finding, Need, Observed, Target, When};
+use super::{Claim, Evidence, Finding, Need, Observed, ReferenceLaw, When};
 use crate::estimate::{Law, compare, disagreement, disagreement_margin};
 use crate::kernel::tally::Snapshot;
 use crate::tv::plan::roles::Role;
@@ -46,18 +46,18 @@ impl<'a> Groups<'a> {
     }
 
     /// The groups at a step, as a reference.
-    pub fn late_run(&self, step: u64, observed: &Observed) -> Option<Target> {
+    pub fn late_run(&self, step: u64, observed: &Observed) -> Option<ReferenceLaw> {
         let groups = self.all_at(step, observed)?;
         let mut pooled = groups[0].clone();
         groups[1..].iter().for_each(|group| pooled.merge(group));
-        Some(Target::Late { step, own: groups[0].clone(), pooled })
+        Some(ReferenceLaw::Late { step, own: groups[0].clone(), pooled })
     }
 
     /// Whether the chains move about as far from t to 4t as they did from t/4 to t, as they do on their
     /// way out into a heavy tail. It takes a late run to tell.
     pub fn is_drifting(&self, step: u64, observed: &Observed) -> bool {
         let early = observed.all(Role::Chains).rfind(|&(early, _)| early <= step / LATE);
-        let (Some((_, early)), Some(now), Some(Target::Late { own: late, .. })) =
+        let (Some((_, early)), Some(now), Some(ReferenceLaw::Late { own: late, .. })) =
             (early, observed.get(Role::Chains, step), &observed.target)
         else {
             return false;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Claim, Evidence, Finding, Need, Observed, Target};
+use super::{Claim, Evidence, Finding, Need, Observed, ReferenceLaw};
 use crate::estimate::counting_bound;
 use crate::tv::plan::Plan;
 use crate::tv::plan::roles::Role;
@@ -31,7 +31,7 @@ impl Evidence for Counting<'_> {
     }
 
     fn at(&self, step: u64, observed: &Observed, alpha: f64) -> Option<Finding> {
-        let Some(Target::Exact(law)) = &observed.target else { return None };
+        let Some(ReferenceLaw::Exact(law)) = &observed.target else { return None };
         let counts = observed.get(Role::Chains, step)?.parts().map(|half| &half[self.span.clone()]);
         let alpha = alpha / self.plan.checkpoints.len() as f64;
         Some(Finding::bound(counting_bound(counts, &law[self.span.clone()], alpha)))

@@ -1,6 +1,6 @@
 //! The upper bound from coupled pairs: the distance is at most the chance that a pair has not met.
 
-use super::{Claim, Evidence, Finding, Need, Observed, Target, unmet};
+use super::{Claim, Evidence, Finding, Need, Observed, ReferenceLaw, unmet};
 use crate::estimate::coupling_bound;
 use crate::tv::plan::roles::Role;
 use crate::tv::plan::{Ends, Plan};
@@ -35,7 +35,7 @@ impl Evidence for Unmet<'_> {
         let bound = coupling_bound(unmet, pairs, alpha, self.plan.checkpoints.len());
         // A partner is drawn as the reference is, and so is as far from stationary.
         let partner_error = match (self.ends, &observed.target) {
-            (Ends::Partner(_), Some(Target::Drawn { error, .. })) => *error,
+            (Ends::Partner(_), Some(ReferenceLaw::Drawn { error, .. })) => *error,
             _ => 0.0,
         };
         Some(Finding::bound((bound + partner_error).min(1.0)))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Claim, Evidence, Finding, Groups, Need, Observed, Target, When, unmet};
+use super::{Claim, Evidence, Finding, Groups, Need, Observed, ReferenceLaw, When, unmet};
 use crate::estimate::{Law, compare, upper_bound};
 use crate::tv::plan::roles::Role;
 use crate::tv::plan::setup::Setup;
@@ -47,17 +47,17 @@ impl Evidence for HeldOut<'_> {
         let chains = observed.get(Role::Chains, step)?.parts();
         let against = |law| compare(chains, law, &self.spans, alpha);
         let (bound, estimate) = match observed.target.as_ref()? {
-            Target::Exact(law) => {
+            ReferenceLaw::Exact(law) => {
                 let gap = against(Law::Exact(law));
                 (gap.lower, gap.estimate)
             }
-            Target::Drawn { draws, error } => {
+            ReferenceLaw::Drawn { draws, error } => {
                 let gap = against(Law::Sampled(draws.parts()));
                 (gap.lower - error, gap.estimate)
             }
-            Target::Late { step: late, .. } if *late < step => return None,
+            ReferenceLaw::Late { step: late, .. } if *late < step => return None,
             // The distance never rises, so it is at least half of that to any later step.
-            Target::Late { own, pooled, .. } => {
+            ReferenceLaw::Late { own, pooled, .. } => {
                 let two_times = against(Law::Sampled(own.parts())).lower;
                 (two_times / 2.0, against(Law::Sampled(pooled.parts())).estimate)
             }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Claim, Evidence, Finding, Need, Observed};
 use crate::estimate::lower_bound;
-use crate::model::family::Cap;
+use crate::model::family::KnownSet;
 use crate::tv::plan::roles::Role;
 use crate::tv::plan::setup::Setup;
 use crate::tv::plan::{Plan, Reference};
@@ -19,7 +19,7 @@ pub struct KnownSets<'a> {
 impl<'a> KnownSets<'a> {
     /// An exact reference knows the mass of every set, and leaves these nothing to add.
     pub fn new(setup: &'a Setup, plan: &'a Plan) -> Option<Self> {
-        let is_of_use = plan.reference != Reference::Exact && !setup.theory.caps.is_empty();
+        let is_of_use = plan.reference != Reference::Exact && !setup.theory.known_sets.is_empty();
         is_of_use.then(|| Self { setup, plan, spans: plan.spans() })
     }
 }
@@ -35,14 +35,14 @@ impl Evidence for KnownSets<'_> {
 
     fn at(&self, step: u64, observed: &Observed, alpha: f64) -> Option<Finding> {
         let Setup { statistics, theory, .. } = self.setup;
-        let alpha = alpha / self.plan.checkpoints.len() as f64 / theory.caps.len() as f64;
+        let alpha = alpha / self.plan.checkpoints.len() as f64 / theory.known_sets.len() as f64;
         let counts = observed.get(Role::Chains, step)?;
-        let bound = |set: &Cap| {
+        let bound = |set: &KnownSet| {
             let axis = statistics.iter().position(|statistic| statistic.reading == set.reading)?;
             let inside = counts.count(self.spans[axis].start + set.cell);
             Some(lower_bound(inside, self.plan.chains_in(counts), alpha) - set.mass)
         };
-        theory.caps.iter().filter_map(bound).reduce(f64::max).map(Finding::bound)
+        theory.known_sets.iter().filter_map(bound).reduce(f64::max).map(Finding::bound)
     }
 }
 

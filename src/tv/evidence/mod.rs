@@ -14,7 +14,7 @@ mod observed;
 
 pub use agreement::Groups;
 pub use estimators::{Estimators, Upper};
-pub use observed::{Observed, Target, unmet};
+pub use observed::{Observed, ReferenceLaw, unmet};
 
 use super::plan::Plan;
 use super::plan::roles::Role;

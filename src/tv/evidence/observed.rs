@@ -6,7 +6,7 @@ use crate::kernel::tally::Snapshot;
 use crate::tv::plan::roles::Role;
 
 /// What the chains are compared with.
-pub enum Target {
+pub enum ReferenceLaw {
     /// The law under π of every statistic's bins.
     Exact(Vec<f64>),
     /// Independent draws from a law within `error` of π.
@@ -19,7 +19,7 @@ pub enum Target {
 pub struct Observed {
     snapshots: BTreeMap<(Role, u64), Snapshot>,
     /// A late run is replaced as the run extends, and at first there is none.
-    pub target: Option<Target>,
+    pub target: Option<ReferenceLaw>,
 }
 
 impl Observed {

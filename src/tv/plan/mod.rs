@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::backend::Job;
 use crate::estimate::{coupling_bound, disagreement_margin};
 use crate::kernel::Pairing;
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Snapshot, Watch};
 use crate::model::family::Range;
 use crate::spec::Value;
@@ -113,7 +113,7 @@ pub enum Ends {
 }
 
 impl Ends {
-    pub fn job(self, setup: &Setup, reference: Reference, key: Key) -> Option<Job> {
+    pub fn job(self, setup: &Setup, reference: Reference, key: StreamKey) -> Option<Job> {
         let Self::Partner(pairing) = self else {
             return Some(setup.theory.sandwich.as_ref()?.job(key));
         };

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::setup::{Setup, usage};
+use super::setup::Setup;
 use super::{Plan, Reference};
 use crate::backend::{Job, Origin};
 use crate::error::{Error, Result};
-use crate::kernel::random::Key;
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Watch};
 
 /// The most counters to hold at once: 128 MiB.
@@ -55,7 +56,7 @@ impl Role {
 impl Plan {
     /// An ensemble's job, what it counts, and its size.
     pub fn ensemble(&self, setup: &Setup, role: Role) -> Result<(Job, Watch, u64)> {
-        let (key, start) = (Key { seed: self.seed, purpose: 0 }, &setup.start.origin);
+        let (key, start) = (StreamKey::new(self.seed), &setup.start.origin);
         let counting = |axes: &[Axis], pairs: bool| Watch {
             axes: axes.iter().copied().chain(pairs.then_some(Axis::UNMET)).collect(),
             with_moments: false,
@@ -65,18 +66,18 @@ impl Plan {
             (Role::Pairs, _) => {
                 let coupling = self.coupling?;
                 Some((
-                    coupling.ends.job(setup, self.reference, key.child(usage::PAIRS))?,
+                    coupling.ends.job(setup, self.reference, key.child(Branch::Pairs))?,
                     counting(&[], true),
                     coupling.pairs,
                 ))
             }
             (Role::Reference, Reference::Direct { draws }) => Some((
-                setup.job(&setup.stationary()?, key.child(usage::REFERENCE)),
+                setup.job(&setup.stationary()?, key.child(Branch::Reference)),
                 counting(&self.axes(setup), false),
                 draws,
             )),
             (Role::Reference, Reference::Squeezed { draws, .. }) => Some((
-                setup.sampling_sandwich()?.job(key.child(usage::REFERENCE)),
+                setup.sampling_sandwich()?.job(key.child(Branch::Reference)),
                 counting(&self.axes(setup), true),
                 draws,
             )),
@@ -84,7 +85,7 @@ impl Plan {
             (Role::Group(index), _) => {
                 let job = setup.job(
                     &setup.theory.dispersed.get(index)?.origin,
-                    key.child(usage::GROUPS + index as u32),
+                    key.child(Branch::Group(index)),
                 );
                 Some((job, counting(&self.axes(setup), false), self.group_chains()))
             }
@@ -94,7 +95,7 @@ impl Plan {
                     origin: Box::new(start.clone()),
                     steps,
                 };
-                let (pairing, key) = (*setup.theory.pairings.first()?, key.child(usage::LAGGED));
+                let (pairing, key) = (*setup.theory.pairings.first()?, key.child(Branch::Lagged));
                 let job = Job {
                     kernel: setup.kernel.clone(),
                     pairing,

@@ -10,7 +10,7 @@ use super::price::Price;
 use crate::backend::{Engine, Job, Origin, Sandwich};
 use crate::error::Result;
 use crate::exact::{MAX_STATES, Obstacle, Operator};
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::Watch;
 use crate::kernel::{Kernel, Shape};
 use crate::model::Model;
@@ -24,16 +24,6 @@ const LISTED_MOVES: usize = 1 << 25;
 const OPERATOR_MOVES: usize = 1 << 22;
 /// Nanoseconds to spend on listing states that nobody asked for.
 const LISTING_WORK: f64 = 1e9;
-
-/// The uses of [`Key::child`] in a run. The user's own chains have the key itself.
-pub mod usage {
-    pub const PILOT: u32 = 1;
-    pub const REFERENCE: u32 = 2;
-    pub const PAIRS: u32 = 3;
-    pub const LAGGED: u32 = 4;
-    /// And those after it, one for each dispersed start.
-    pub const GROUPS: u32 = 8;
-}
 
 pub struct Setup {
     pub model: Model,
@@ -92,7 +82,7 @@ impl Setup {
     }
 
     /// For each of the theory's couplings, pairs from the start and from the last dispersed start.
-    pub fn coupled_jobs(&self, key: Key) -> Vec<Job> {
+    pub fn coupled_jobs(&self, key: StreamKey) -> Vec<Job> {
         let other = &self.theory.dispersed[self.theory.dispersed.len() - 1];
         let origins = vec![self.start.origin.clone(), other.origin.clone()];
         let job =
@@ -100,7 +90,7 @@ impl Setup {
         self.theory.pairings.iter().map(job).collect()
     }
 
-    pub fn job(&self, origin: &Origin, key: Key) -> Job {
+    pub fn job(&self, origin: &Origin, key: StreamKey) -> Job {
         Job::single(&self.kernel, origin, key)
     }
 
@@ -111,7 +101,7 @@ impl Setup {
 
     /// What one of the user's chains costs.
     pub fn price(&self) -> Price {
-        Price::of(&self.job(&self.start.origin, Key { seed: 0, purpose: 0 }), self)
+        Price::of(&self.job(&self.start.origin, StreamKey::new(0)), self)
     }
 
     /// Some states of a model that has coordinates, a row for each.

@@ -15,6 +15,7 @@ use super::plan::{Ends, LATE, Plan, Reference};
 use crate::backend::Engine;
 use crate::error::Result;
 use crate::estimate::counting_margin;
+use crate::kernel::purpose::Branch;
 use crate::kernel::tally::Watch;
 use budget::BUDGET;
 use pilot::{Pilot, Race, Readings};
@@ -151,7 +152,10 @@ impl<'a> Planner<'a> {
             self.setup.theory.pairings.iter().filter(|_| reference != Reference::LateRun);
         let all = [Ends::Extremes].into_iter().chain(partners.copied().map(Ends::Partner));
         let job = |(index, ends): (usize, Ends)| {
-            Some((ends, ends.job(self.setup, reference, self.pilot.key(2 + index))?))
+            Some((
+                ends,
+                ends.job(self.setup, reference, self.pilot.key(Branch::PilotPairs(index)))?,
+            ))
         };
         let (offered, jobs): (Vec<_>, Vec<_>) = all.enumerate().filter_map(job).unzip();
         let pairs = (self.setup.shape.width.max(64) as u64).min(self.pilot.chains);

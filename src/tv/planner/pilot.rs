@@ -8,11 +8,12 @@ use rayon::prelude::*;
 use crate::backend::{Engine, Ensemble, Job, Origin};
 use crate::error::Result;
 use crate::kernel::GROUP;
-use crate::kernel::random::Key;
+use crate::kernel::purpose::Branch;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Edges, Watch};
 use crate::model::family::{Range, Statistic};
 use crate::tv::plan::price::Price;
-use crate::tv::plan::setup::{Setup, usage};
+use crate::tv::plan::setup::Setup;
 use crate::tv::plan::steps::ladder;
 
 /// Chains from each start of a race, and draws in a sample of π, unless states are very large.
@@ -21,7 +22,7 @@ const CHAINS: u64 = 256;
 pub struct Pilot<'a> {
     pub setup: &'a Setup,
     engine: &'a Engine,
-    key: Key,
+    key: StreamKey,
     /// [`CHAINS`], or as many as stay in memory.
     pub chains: u64,
     /// The work done so far.
@@ -72,12 +73,12 @@ impl<'a> Pilot<'a> {
         while chains > GROUP as u64 && !setup.price().is_resident(chains) {
             chains /= 2;
         }
-        let key = Key { seed, purpose: 0 }.child(usage::PILOT);
+        let key = StreamKey::new(seed).child(Branch::Pilot);
         Self { setup, engine, key, chains, spent: AtomicU64::new(0) }
     }
 
-    pub fn key(&self, usage: usize) -> Key {
-        self.key.child(usage as u32 + 1)
+    pub fn key(&self, branch: Branch) -> StreamKey {
+        self.key.child(branch)
     }
 
     /// The work done so far.
@@ -107,20 +108,23 @@ impl<'a> Pilot<'a> {
         })
     }
 
-    fn group(&self, origin: &Origin, usage: usize) -> Result<Ensemble> {
-        let job = self.setup.job(origin, self.key(usage));
+    fn group(&self, origin: &Origin, branch: Branch) -> Result<Ensemble> {
+        let job = self.setup.job(origin, self.key(branch));
         Ensemble::new(self.engine, job, Watch::default(), 0..self.chains, 0)
     }
 
     /// A sample of π, where that takes no running.
     pub fn typical(&self) -> Result<Option<Readings>> {
-        self.setup.typical().map(|origin| self.read(&mut self.group(&origin, 0)?)).transpose()
+        self.setup
+            .typical()
+            .map(|origin| self.read(&mut self.group(&origin, Branch::PilotSample)?))
+            .transpose()
     }
 
     /// A sample of π from the model's sandwich, if it has one whose pairs all meet within `work`.
     pub fn squeeze(&self, work: f64) -> Result<Option<Squeeze>> {
         let Some(sandwich) = self.setup.sampling_sandwich() else { return Ok(None) };
-        let job = sandwich.job(self.key(1));
+        let job = sandwich.job(self.key(Branch::PilotSandwich));
         let limit = (work / (job.cost() * CHAINS as f64)) as u64;
         let mut meeting = self.meet(vec![job], self.chains, 0.0, limit, work)?.remove(0);
         let squeeze = |step| Ok(Squeeze { step, sample: self.read(&mut meeting.ensemble)? });
@@ -154,7 +158,7 @@ impl<'a> Pilot<'a> {
         let mut groups = origins
             .iter()
             .enumerate()
-            .map(|(index, origin)| self.group(origin, index + 16))
+            .map(|(index, origin)| self.group(origin, Branch::PilotRace(index)))
             .collect::<Result<Vec<_>>>()?;
         let (mut history, mut finish) = (Vec::<(u64, Vec<Readings>)>::new(), None);
         for step in rungs(1.3, limit, looks, price.is_resident(self.chains)) {

@@ -3,7 +3,7 @@
 use crate::estimate::Point;
 use crate::kernel::tally::{Axis, Edges, Snapshot};
 use crate::model::family::Statistic;
-use crate::tv::evidence::Target;
+use crate::tv::evidence::ReferenceLaw;
 use crate::tv::result::{Histogram, Histograms};
 
 /// Neighbouring bins are joined until there are no more than this.
@@ -48,13 +48,14 @@ impl Recorder {
         &self,
         statistic: &Statistic,
         curve: &[Point],
-        target: Option<&Target>,
+        target: Option<&ReferenceLaw>,
     ) -> Histograms {
         let reference = match target {
-            Some(Target::Exact(law)) => self.shares(|bin| law[bin]),
-            Some(Target::Drawn { draws: counts, .. } | Target::Late { pooled: counts, .. }) => {
-                self.shares(|bin| counts.count(bin) as f64)
-            }
+            Some(ReferenceLaw::Exact(law)) => self.shares(|bin| law[bin]),
+            Some(
+                ReferenceLaw::Drawn { draws: counts, .. }
+                | ReferenceLaw::Late { pooled: counts, .. },
+            ) => self.shares(|bin| counts.count(bin) as f64),
             None => Vec::new(),
         };
         let edges =

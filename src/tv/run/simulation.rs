@@ -13,7 +13,7 @@ use crate::tv::plan::setup::Setup;
 use crate::tv::store::saved::StateFile;
 
 /// Where a run's counts come from.
-pub trait Source {
+pub trait CountSource {
     /// An ensemble's counts at some checkpoints, which follow those of the last call for it. After an
     /// interruption they may be those of its first chains only.
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally>;
@@ -127,7 +127,7 @@ fn freeze(ensembles: &mut BTreeMap<Role, Ensemble>) -> Result<Vec<(Role, Frozen)
     ensembles.iter_mut().map(|(&role, ensemble)| Ok((role, ensemble.freeze()?))).collect()
 }
 
-impl Source for Simulation<'_> {
+impl CountSource for Simulation<'_> {
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
         let tally = match self.replay_or_run(role, checkpoints) {
             Err(Error::Interrupted) => {

@@ -53,7 +53,7 @@ impl Plan {
         let mut setup = Setup::watching(model, &start, &self.learnt)?;
         setup.statistics = self.statistics_among(&setup.statistics).ok_or_else(misfit)?;
         let is_watched = |reading| setup.statistics.iter().any(|it| it.reading == reading);
-        setup.theory.caps.retain(|cap| is_watched(cap.reading));
+        setup.theory.known_sets.retain(|set| is_watched(set.reading));
         setup.theory.dispersed = self.groups_among(&setup.theory.dispersed, groups);
 
         let has_chains = |role| self.ensemble(&setup, role).ok().is_none_or(|(.., size)| size > 0);

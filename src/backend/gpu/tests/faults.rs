@@ -23,7 +23,7 @@ fn ensemble(engine: &Engine, job: &Job, chains: Range<u64>) -> Ensemble {
 }
 
 fn job_of((kernel, start): (Arc<dyn Kernel>, Vec<u32>)) -> Job {
-    Job::single(&kernel, &Origin::State(start.into()), Key { seed: 3, purpose: 0 })
+    Job::single(&kernel, &Origin::State(start.into()), StreamKey::new(3))
 }
 
 /// The counts of two calls, and the last states. `between` runs in the middle of the second call.
@@ -175,7 +175,7 @@ fn a_device_slower_than_the_cpu_declines_its_chains() {
     let order = Order {
         kernel: &kernel,
         pairing: Pairing::Single,
-        key: Key { seed: 0, purpose: 0 },
+        key: StreamKey::new(0),
         watch: &Watch::default(),
         chains: 0..4096,
         starts: vec![start],

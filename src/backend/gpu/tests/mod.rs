@@ -9,7 +9,7 @@ use super::*;
 use crate::Model;
 use crate::Spec;
 use crate::backend::{Backend, Batch, Engine, EngineOptions, Order, Progress};
-use crate::kernel::random::Key;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::Watch;
 
 const METAL: Limits = Limits { workgroup_bytes: 32 << 10, ..PORTABLE };
@@ -46,7 +46,7 @@ fn batch(
     gpu.batch(&Order {
         kernel: &kernel,
         pairing: Pairing::Single,
-        key: Key { seed: 0, purpose: 0 },
+        key: StreamKey::new(0),
         watch: &Watch::default(),
         chains: 0..32,
         starts: vec![start],

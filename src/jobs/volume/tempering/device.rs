@@ -12,7 +12,7 @@ use crate::formula::{Formula, Frame, Program, Scope, Variables};
 use crate::kernel::Kernel;
 use crate::kernel::lanes::framed;
 use crate::model::rule::Rule;
-use crate::spaces::points::gauges::Gauges;
+use crate::spaces::points::observables::Observables;
 use crate::spaces::points::walk::proposal::{Kind, Proposal};
 use crate::spaces::points::walk::walls::{Ball, Walls};
 use crate::spaces::points::walk::{Density, WalkKernel};
@@ -48,7 +48,7 @@ impl Tempering {
             density: Density { formula, frame, program, needs_f64: false },
             rule: Rule::METROPOLIS.program()?,
             metropolis: Some(1.0),
-            gauges: Gauges::new(dim),
+            observables: Observables::new(dim),
         }))
     }
 

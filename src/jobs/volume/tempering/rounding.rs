@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::{Tempering, too_thin};
 use crate::backend::Progress;
 use crate::error::Result;
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::random::{Stream, StreamKey};
 
 /// The most Newton steps towards the analytic centre. Each can take the point half as far again from
 /// the nearest facet.
@@ -83,7 +83,7 @@ impl Cloud {
 
 impl Tempering {
     /// Makes the body round, and tells whether the search came to rest.
-    pub fn round(&mut self, key: Key, progress: &Progress) -> Result<bool> {
+    pub fn round(&mut self, key: StreamKey, progress: &Progress) -> Result<bool> {
         self.centre(progress)?;
         let mut inverse = Mat::zeros(self.dim(), self.dim());
         invert_upper_triangular(inverse.as_mut(), self.barrier_rows().qr().thin_R(), Par::Seq);
@@ -93,7 +93,12 @@ impl Tempering {
     }
 
     /// The same by sampling alone, with chains that begin at the points of `starts`.
-    pub fn round_from(&mut self, starts: &Cloud, key: Key, progress: &Progress) -> Result<bool> {
+    pub fn round_from(
+        &mut self,
+        starts: &Cloud,
+        key: StreamKey,
+        progress: &Progress,
+    ) -> Result<bool> {
         let dim = self.dim();
         let points = starts.points.iter().copied().cycle().take(dim * Cloud::size(dim));
         let mut cloud = Cloud { dim, points: points.collect() };

@@ -5,9 +5,9 @@ use fearless_simd::{Level, Simd};
 
 use crate::formula::{self, LANES as N, Program, Scratch, VOID};
 use crate::kernel::States;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Streams, fraction, scale};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::spaces::numbered::lookups::Lookups;
 use crate::spaces::numbered::table::Slot;
@@ -55,7 +55,7 @@ impl LaneKernel<N> for IndependentKernel {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
@@ -70,7 +70,7 @@ impl LaneKernel<N> for IndependentKernel {
     fn shader(&self) -> Option<LaneShader> {
         let mut tables: Vec<u32> =
             [bytemuck::cast_slice(&self.proposal), bytemuck::cast_slice(&self.levels)].concat();
-        let source = (self.lookups.shader(Source::default(), &mut tables))
+        let source = (self.lookups.shader(ShaderText::default(), &mut tables))
             .count("SLOTS", self.proposal.len())
             .code(formula::WGSL)
             .acceptance(&self.rule)

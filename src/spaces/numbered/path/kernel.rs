@@ -5,9 +5,9 @@ use fearless_simd::prelude::*;
 
 use crate::kernel::States;
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run, tiles};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, tiles};
 use crate::kernel::random::{Streams, Tile};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::spaces::numbered::lookups::Lookups;
 
@@ -95,7 +95,7 @@ impl LaneKernel<N> for PathKernel {
 
     /// One loop makes a step and draws the next, so that its loads and its arithmetic overlap.
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
         let (simd, thresholds, mut drawn) = (run.simd, &self.thresholds[..], Row::default());
         self.draw(simd, run.streams, &mut drawn);
@@ -121,7 +121,7 @@ impl LaneKernel<N> for PathKernel {
         let mut tables = self.thresholds.clone();
         let source = self
             .lookups
-            .shader(Source::default(), &mut tables)
+            .shader(ShaderText::default(), &mut tables)
             .code(include_str!("../../../../shaders/numbered/path/kernel.wgsl"));
         Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
     }

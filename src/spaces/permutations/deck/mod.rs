@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use super::permutation::{self, Cycles, Metric, Partitions};
 use crate::kernel::States;
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run, tiles};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, tiles};
 use crate::kernel::random::{Choices, Streams};
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, store};
@@ -221,7 +221,7 @@ impl LaneKernel<N> for DeckKernel {
 
     /// The next move is drawn while this one's items are fetched, so that loads and arithmetic overlap.
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, State, N>) {
         let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
         let (simd, mut drawn, mut next) =
             (run.simd, &mut self.blank_move(), &mut self.blank_move());

@@ -118,7 +118,7 @@ fn footrule(chances: &[Vec<[f64; 2]>], stream: &mut Stream, deck: &mut [u32]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernel::random::Key;
+    use crate::kernel::random::StreamKey;
     use crate::model::family::normalised;
     use crate::spaces::permutations::permutation::{rank, unrank};
 
@@ -132,7 +132,7 @@ mod tests {
             let Some(Origin::Drawn(draw)) = direct(metric, 5, theta) else { panic!() };
             let (mut deck, mut counts) = ([0; 5], [0.0; 120]);
             for chain in 0..DRAWS {
-                draw(&mut Stream::new(Key { seed: 1, purpose: 0 }, chain), &mut deck);
+                draw(&mut Stream::new(StreamKey::new(1), chain), &mut deck);
                 counts[rank(&deck) as usize] += 1.0 / DRAWS as f64;
             }
             let log_weight = |number| {

@@ -8,11 +8,12 @@ use super::Ball;
 use crate::backend::{Engine, Ensemble, Job, Origin};
 use crate::error::{Error, Result};
 use crate::formula::Frame;
-use crate::kernel::random::Key;
+use crate::kernel::purpose::Purpose;
+use crate::kernel::random::StreamKey;
 use crate::kernel::tally::Watch;
 use crate::model::rule::Rule;
-use crate::spaces::points::gauges::Gauges;
 use crate::spaces::points::landscape::{Landscape, Survey};
+use crate::spaces::points::observables::Observables;
 use crate::spaces::points::walk::proposal::Kind;
 use crate::spec::settings::{Settings, named, nested};
 
@@ -149,9 +150,9 @@ fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64
         let factor = factor_of(&covariance)?;
         pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
         let job = Job::single(
-            &pilot.kernel(Gauges::new(dim), &states[..dim])?,
+            &pilot.kernel(Observables::new(dim), &states[..dim])?,
             &Origin::Listed(states),
-            Key { seed, purpose: u32::MAX >> 8 },
+            StreamKey { seed, purpose: Purpose::COVARIANCE },
         );
         let mut ensemble = Ensemble::new(&engine, job, Watch::default(), 0..chains as u64, steps)?;
         work += ensemble.cost_to(steps);

@@ -9,11 +9,11 @@ use crate::formula::Formula;
 use crate::geometry::Body;
 use crate::kernel::Pairing;
 use crate::model::family::{
-    Cap, Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
+    Family, KnownSet, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
 };
-use crate::spaces::points::gauges::Gauge;
 use crate::spaces::points::landscape::draws::{self, Envelope};
 use crate::spaces::points::landscape::{Probes, Survey, encode, slow_precision};
+use crate::spaces::points::observables::Observable;
 use crate::spaces::points::walk::proposal::Kind;
 use crate::warning::Warning;
 
@@ -114,12 +114,12 @@ impl Family for SurveyedBall {
         let start = start.state().unwrap_or_default();
         let placed = self.ball.placed();
         let density = self.ball.density(&self.probes, start)?;
-        let (mut gauges, mut statistics) =
-            placed.gauges(start, more, |formula| placed.gauge_of(&density, formula))?;
-        let unmoved =
-            gauges.add(Gauge::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
+        let (mut observables, mut statistics) =
+            placed.observables(start, more, |formula| placed.observable_of(&density, formula))?;
+        let unmoved = observables
+            .add(Observable::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
         statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));
-        Ok(Lowered { kernel: self.ball.kernel_with(density, gauges)?, statistics })
+        Ok(Lowered { kernel: self.ball.kernel_with(density, observables)?, statistics })
     }
 
     fn caveats(&self, start: &Start) -> Vec<Warning> {
@@ -139,7 +139,7 @@ impl Family for SurveyedBall {
         dispersed.extend(self.starts_at(&self.survey.dispersed(&from)));
         dispersed.extend(self.starts_at(&far_mass.starts));
         // A density gives no mass to the start, which is the last thing watched.
-        let caps = Vec::from_iter(lowered.statistics.last().map(|unmoved| Cap {
+        let known_sets = Vec::from_iter(lowered.statistics.last().map(|unmoved| KnownSet {
             reading: unmoved.reading,
             cell: 1,
             mass: 0.0,
@@ -157,7 +157,7 @@ impl Family for SurveyedBall {
         Ok(Theory {
             sampler: self.clone().direct_draws().map(Sampler::Direct),
             pairings,
-            caps,
+            known_sets,
             floor: self.floor(),
             obstacle: self.survey.improper(),
             hidden_steps: far_mass.hidden_steps.max(self.survey.steps_into_pole()),

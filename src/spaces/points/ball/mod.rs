@@ -5,11 +5,11 @@ mod family;
 
 use std::sync::Arc;
 
-use super::gauges::Gauges;
 use super::landscape::{
     self, FARTHEST, Landscape, Placed, Probes, encode, outside_body, point_value, weightless,
     weightless_start,
 };
+use super::observables::Observables;
 use super::walk::Density;
 use super::walk::proposal::{Kind, Proposal};
 use crate::backend::Progress;
@@ -239,7 +239,7 @@ impl Ball {
 
     /// The kernel for a run that only tunes another. It needs no thorough probe, and takes the formula
     /// as written wherever that will do.
-    fn kernel(&self, gauges: Gauges, start: &[u32]) -> Result<Arc<dyn Kernel>> {
+    fn kernel(&self, observables: Observables, start: &[u32]) -> Result<Arc<dyn Kernel>> {
         let formula = &self.landscape.log_density;
         let mut density =
             self.density(&Probes::brief(Program::as_written(formula, &self.frame)), start)?;
@@ -247,10 +247,10 @@ impl Ball {
             density =
                 self.density(&Probes::brief(Program::compile(formula, &self.frame)), start)?;
         }
-        self.kernel_with(density, gauges)
+        self.kernel_with(density, observables)
     }
 
-    fn kernel_with(&self, density: Density, gauges: Gauges) -> Result<Arc<dyn Kernel>> {
+    fn kernel_with(&self, density: Density, observables: Observables) -> Result<Arc<dyn Kernel>> {
         let placed = self.placed();
         let body = &self.landscape.body;
         let side = |origin: &f64| {
@@ -260,7 +260,7 @@ impl Ball {
         };
         let sides = self.frame.origin.iter().filter_map(side).collect();
         let walls = placed.walls(sides, body.radius, 0.0, false);
-        placed.walk(self.proposal(), walls, density, &self.rule, gauges)
+        placed.walk(self.proposal(), walls, density, &self.rule, observables)
     }
 
     fn extremes(&self) -> Vec<Start> {

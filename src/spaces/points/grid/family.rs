@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::points::is_box;
 use super::space::GridSpace;
-use super::{Grid, Tables};
+use super::{Grid, Tabulation};
 use crate::backend::{Origin, Sandwich};
 use crate::error::Result;
 use crate::formula::Formula;
@@ -39,7 +39,7 @@ impl Grid {
 
     /// Exact draws: axis by axis for a product law, and otherwise by rejection if that is quick.
     fn direct_draws(self: Arc<Self>) -> Option<Origin> {
-        if let Tables::Axes(axes) = &self.tables {
+        if let Tabulation::Axes(axes) = &self.tables {
             let (laws, low): (Vec<_>, _) =
                 (axes.iter().map(|axis| Categorical::new(axis)).collect(), self.mesh.ranges[0][0]);
             let draw = move |stream: &mut Stream| {
@@ -50,7 +50,7 @@ impl Grid {
             }));
         }
         let ceiling =
-            self.landscape.ceiling().filter(|_| matches!(self.tables, Tables::Nothing))?;
+            self.landscape.ceiling().filter(|_| matches!(self.tables, Tabulation::Nothing))?;
         let trial = move |grid: &Self, stream: &mut Stream| {
             let multiples: Vec<_> = grid
                 .mesh
@@ -104,7 +104,7 @@ impl Family for Grid {
             return Vec::new();
         }
         let others = match self.tables {
-            Tables::Nothing => self.starts_near(&self.survey().other_modes()),
+            Tabulation::Nothing => self.starts_near(&self.survey().other_modes()),
             _ => {
                 let peaks = self.peaks.get_or_init(|| self.other_peaks());
                 peaks.iter().map(|peak| self.start_at(peak)).collect()
@@ -114,7 +114,7 @@ impl Family for Grid {
     }
 
     fn caveats(&self, start: &Start) -> Vec<Warning> {
-        let needs_f64 = matches!(self.tables, Tables::Nothing)
+        let needs_f64 = matches!(self.tables, Tabulation::Nothing)
             && self.density(start.state().unwrap_or_default()).is_ok_and(|it| it.needs_f64);
         self.survey().improper().into_iter().chain(needs_f64.then(slow_precision)).collect()
     }
@@ -130,9 +130,9 @@ impl Family for Grid {
     fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
         let start = start.state().unwrap_or_default();
         match &self.tables {
-            Tables::Listed(listing) => self.table_kernel(listing, more),
-            Tables::Axes(axes) => self.product_kernel(axes, start, more),
-            Tables::Nothing => self.walk_kernel(start, more),
+            Tabulation::Listed(listing) => self.table_kernel(listing, more),
+            Tabulation::Axes(axes) => self.product_kernel(axes, start, more),
+            Tabulation::Nothing => self.walk_kernel(start, more),
         }
     }
 
@@ -150,7 +150,7 @@ impl Family for Grid {
         let far_mass = self.survey().far_mass(&vec![step; self.landscape.dim]);
         dispersed.extend(self.starts_near(&self.survey().dispersed(&from)));
         dispersed.extend(self.starts_near(&far_mass.starts));
-        let tailored = matches!(self.tables, Tables::Axes(_)).then_some(Pairing::Tailored);
+        let tailored = matches!(self.tables, Tabulation::Axes(_)).then_some(Pairing::Tailored);
         Ok(Theory {
             sampler: self
                 .clone()
@@ -172,7 +172,7 @@ impl Family for Grid {
 
     fn space(self: Arc<Self>, _: &Start, work: f64) -> Result<Arc<dyn Space>> {
         let listing = match &self.tables {
-            Tables::Listed(listing) => listing.clone(),
+            Tabulation::Listed(listing) => listing.clone(),
             _ => {
                 affordable(
                     self.mesh.cells() * (self.landscape.cost() + 20 * self.landscape.dim) as f64,
@@ -194,7 +194,9 @@ impl Family for Grid {
 
     fn decode(&self, states: &[u32]) -> Values {
         let mut values: Vec<_> = match &self.tables {
-            Tables::Listed(_) => states.chunks(1).flat_map(|state| self.multiples(state)).collect(),
+            Tabulation::Listed(_) => {
+                states.chunks(1).flat_map(|state| self.multiples(state)).collect()
+            }
             _ => self.unlisted_multiples(states),
         };
         self.mesh.place(&mut values);

@@ -1,7 +1,7 @@
 //! A grid as each of the three kernels that can run it.
 
 use super::Grid;
-use super::points::{Listing, Mesh};
+use super::points::{GridPoints, Mesh};
 use super::product::ProductKernel;
 use crate::backend::Progress;
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::model::family::{COUNTED_STATES, Lowered};
 use crate::spaces::numbered::path;
 use crate::spaces::numbered::table::{Slot, TableKernel};
 use crate::spaces::numbered::weights::{Numbered, state_statistic, tabulate};
-use crate::spaces::points::gauges::Gauge;
+use crate::spaces::points::observables::Observable;
 use crate::spaces::points::walk::Density;
 use crate::spaces::points::walk::proposal::{Kind, Proposal};
 use crate::spaces::points::walk::walls::FAR;
@@ -33,7 +33,7 @@ pub fn along_axis(mesh: &Mesh, term: &Formula, progress: &Progress) -> Vec<f64> 
 impl Grid {
     pub(super) fn table_kernel(
         &self,
-        listing: &Listing,
+        listing: &GridPoints,
         more: &[(String, Formula)],
     ) -> Result<Lowered> {
         let (dim, log_weights) = (self.landscape.dim, &listing.log_weights);
@@ -111,16 +111,16 @@ impl Grid {
                 );
                 offset += at_mode;
             }
-            Some((Gauge::Tables { lowest: lowest.clone(), tables }, offset))
+            Some((Observable::Separable { lowest: lowest.clone(), tables }, offset))
         };
-        let (gauges, statistics) = self.placed().gauges(start, more, tabulated)?;
+        let (observables, statistics) = self.placed().observables(start, more, tabulated)?;
         let thresholds = axes.iter().flat_map(|axis| path::thresholds(&self.rule, axis)).collect();
         Ok(Lowered {
             kernel: framed(ProductKernel {
                 side: axes[0].len() as u32,
                 lowest,
                 thresholds,
-                gauges,
+                observables,
             }),
             statistics,
         })
@@ -144,9 +144,9 @@ impl Grid {
             true,
         );
         let density = self.density(start)?;
-        let (gauges, statistics) =
-            placed.gauges(start, more, |formula| placed.gauge_of(&density, formula))?;
-        let kernel = placed.walk(self.proposal(), walls, density, &self.rule, gauges)?;
+        let (observables, statistics) =
+            placed.observables(start, more, |formula| placed.observable_of(&density, formula))?;
+        let kernel = placed.walk(self.proposal(), walls, density, &self.rule, observables)?;
         Ok(Lowered { kernel, statistics })
     }
 

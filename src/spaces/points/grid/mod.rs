@@ -25,7 +25,7 @@ use crate::model::{Definition, Model};
 use crate::spaces::numbered::weights::heaviest;
 use crate::spec::settings::{Settings, named, refuse_unknown_start};
 use crate::spec::{Key, Value};
-use points::{Listing, MAX_SIDE, Mesh, empty, is_box};
+use points::{GridPoints, MAX_SIDE, Mesh, empty, is_box};
 
 pub const DEFINITION: Definition = Definition {
     name: "grid",
@@ -51,20 +51,20 @@ struct Grid {
     rule: Rule,
     /// A mode, in multiples of δ. Kernels count coordinates from it.
     origin: Vec<f64>,
-    tables: Tables,
+    tables: Tabulation,
     survey: OnceLock<Survey>,
     peaks: OnceLock<Vec<Vec<f64>>>,
     probes: Probes,
     /// The points of a grid that runs without a list, once a job has needed them.
-    listing: OnceLock<Arc<Listing>>,
+    listing: OnceLock<Arc<GridPoints>>,
     /// That of the engine that built the model, which usually runs its jobs too.
     progress: Progress,
 }
 
 /// What could be tabulated.
-enum Tables {
+enum Tabulation {
     /// Every point; a state is its number.
-    Listed(Arc<Listing>),
+    Listed(Arc<GridPoints>),
     /// For each axis of a product law, the log-weights along it.
     Axes(Vec<Vec<f64>>),
     Nothing,
@@ -82,7 +82,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     let progress = settings.engine.progress();
     let mesh = Mesh::new(&landscape.body, delta, settings.number("radius").filter(|_| touching))?;
     progress.begin("tabulating the density", 0.0);
-    let tables = Tables::new(&landscape, &mesh, progress)?;
+    let tables = Tabulation::new(&landscape, &mesh, progress)?;
     let mut grid = Grid {
         landscape,
         mesh,
@@ -107,7 +107,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
         return Err(settings.missing("start", "0, where there is no box, radius or polytope"));
     }
     grid.origin = grid.find_mode(given.clone(), progress)?;
-    if matches!(grid.tables, Tables::Nothing) {
+    if matches!(grid.tables, Tabulation::Nothing) {
         let body = &grid.landscape.body;
         for multiples in body.far_points().iter().filter_map(|x| grid.mesh.snap(body, x, |_| true))
         {
@@ -138,7 +138,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     })
 }
 
-impl Tables {
+impl Tabulation {
     fn new(landscape: &Landscape, mesh: &Mesh, progress: &Progress) -> Result<Self> {
         let ([low, high], dim) = (mesh.ranges[0], landscape.dim as f64);
         let fits = is_box(&landscape.body)
@@ -159,7 +159,7 @@ impl Tables {
         let listed = 2.0 * dim * mesh.cells() <= TABLE_ENTRIES
             && mesh.cells() * landscape.cost() as f64 <= LISTING_WORK;
         Ok(if listed {
-            Self::Listed(Arc::new(Listing::new(mesh, landscape, progress)?))
+            Self::Listed(Arc::new(GridPoints::new(mesh, landscape, progress)?))
         } else {
             Self::Nothing
         })
@@ -173,7 +173,7 @@ impl Grid {
 
     /// A point of positive weight near `x`.
     fn weighty_near(&self, x: &[f64]) -> Option<Vec<f64>> {
-        let Tables::Listed(listing) = &self.tables else {
+        let Tabulation::Listed(listing) = &self.tables else {
             return self
                 .mesh
                 .snap(&self.landscape.body, x, |multiples| self.level(multiples).is_finite());
@@ -213,14 +213,16 @@ impl Grid {
         let body = &self.landscape.body;
         match &self.tables {
             _ if self.landscape.log_density.as_constant().is_some() => {}
-            Tables::Listed(listing) => return Ok(listing.multiples(heaviest(&listing.log_weights))),
-            Tables::Axes(axes) => {
+            Tabulation::Listed(listing) => {
+                return Ok(listing.multiples(heaviest(&listing.log_weights)));
+            }
+            Tabulation::Axes(axes) => {
                 return Ok(axes
                     .iter()
                     .map(|axis| self.mesh.ranges[0][0] + heaviest(axis) as f64)
                     .collect());
             }
-            Tables::Nothing => {}
+            Tabulation::Nothing => {}
         }
         let found = || {
             [body.centre().to_vec()]
@@ -244,14 +246,14 @@ impl Grid {
 
     /// Lists the points. With no limit on the `work`, that has a stage and can be cancelled, unless
     /// the builder's engine was cancelled before: the job is then another engine's.
-    fn list(&self, work: f64) -> Result<Arc<Listing>> {
+    fn list(&self, work: f64) -> Result<Arc<GridPoints>> {
         if let Some(listing) = self.listing.get() {
             return Ok(listing.clone());
         }
         let is_watched = work.is_infinite() && !self.progress.is_cancelled();
         let progress = if is_watched { self.progress.clone() } else { Progress::default() };
         progress.begin("listing the states", 0.0);
-        let listing = Arc::new(Listing::new(&self.mesh, &self.landscape, &progress)?);
+        let listing = Arc::new(GridPoints::new(&self.mesh, &self.landscape, &progress)?);
         Ok(self.listing.get_or_init(|| listing).clone())
     }
 
@@ -279,7 +281,9 @@ impl Grid {
 
     fn encode(&self, multiples: &[f64]) -> Arc<[u32]> {
         match &self.tables {
-            Tables::Listed(listing) => [listing.index(multiples).unwrap_or_default() as u32].into(),
+            Tabulation::Listed(listing) => {
+                [listing.index(multiples).unwrap_or_default() as u32].into()
+            }
             _ => encode(
                 multiples.iter().zip(&self.origin).map(|(multiple, origin)| multiple - origin),
             ),
@@ -288,7 +292,7 @@ impl Grid {
 
     fn multiples(&self, state: &[u32]) -> Vec<f64> {
         match &self.tables {
-            Tables::Listed(listing) => listing.multiples(state[0] as usize),
+            Tabulation::Listed(listing) => listing.multiples(state[0] as usize),
             _ => self.unlisted_multiples(state),
         }
     }

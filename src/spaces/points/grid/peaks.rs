@@ -1,6 +1,6 @@
 //! The local maxima of a tabulated density, ranked by how far a chain must descend to leave each.
 
-use super::{Grid, Tables};
+use super::{Grid, Tabulation};
 
 /// The most peaks to offer as traps.
 const MAX_PEAKS: usize = 6;
@@ -11,12 +11,12 @@ impl Grid {
     /// The deepest local maxima other than the highest, in multiples of δ.
     pub(super) fn other_peaks(&self) -> Vec<Vec<f64>> {
         match &self.tables {
-            Tables::Listed(listing) => {
+            Tabulation::Listed(listing) => {
                 let peaks = peaks(&listing.log_weights, |at| listing.neighbours(at).flatten());
                 peaks.into_iter().take(MAX_PEAKS).map(|peak| listing.multiples(peak)).collect()
             }
             // The axes of a product law move apart, so the slowest start has each in its own trap.
-            Tables::Axes(axes) => {
+            Tabulation::Axes(axes) => {
                 let deepest = |(axis, &mode): (&Vec<f64>, &f64)| {
                     let beside = |at: usize| {
                         [at.wrapping_sub(1), at + 1].into_iter().filter(|&next| next < axis.len())
@@ -27,7 +27,7 @@ impl Grid {
                 let trap: Vec<_> = axes.iter().zip(&self.origin).map(deepest).collect();
                 if trap == self.origin { Vec::new() } else { vec![trap] }
             }
-            Tables::Nothing => Vec::new(),
+            Tabulation::Nothing => Vec::new(),
         }
     }
 }

@@ -131,13 +131,13 @@ pub fn empty(delta: f64) -> Error {
 }
 
 /// Every point of a grid, numbered in the order of their cells in the bounding box.
-pub struct Listing {
+pub struct GridPoints {
     ranges: Vec<[f64; 2]>,
     cells: Vec<u32>,
     pub log_weights: Vec<f64>,
 }
 
-impl Listing {
+impl GridPoints {
     /// The largest bounding box that is searched for points.
     const MAX_CELLS: usize = 1 << 26;
 

@@ -5,10 +5,10 @@ use fearless_simd::{Level, Simd};
 use crate::formula::LANES as N;
 use crate::kernel::States;
 use crate::kernel::gather::look_up;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::stepper::{Stepper, move_by_move};
-use crate::spaces::points::gauges::{Gauges, Points};
+use crate::spaces::points::observables::{Observables, Points};
 
 pub struct ProductKernel {
     /// Points on each side.
@@ -17,7 +17,7 @@ pub struct ProductKernel {
     pub lowest: Vec<f32>,
     /// For each axis, a path kernel's thresholds.
     pub thresholds: Vec<u32>,
-    pub gauges: Gauges,
+    pub observables: Observables,
 }
 
 pub struct State {
@@ -75,12 +75,12 @@ impl LaneKernel<N> for ProductKernel {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        self.gauges.observe(state.simd, &self.points(state), wanted, visit);
+        self.observables.observe(state.simd, &self.points(state), wanted, visit);
     }
 
     fn differs(&self, [first, second]: &[State; 2], lane: usize) -> bool {
@@ -92,7 +92,7 @@ impl LaneKernel<N> for ProductKernel {
     fn shader(&self) -> Option<LaneShader> {
         let mut tables = self.thresholds.clone();
         tables.extend(self.lowest.iter().map(|lowest| lowest.to_bits()));
-        let (source, observing) = self.gauges.shader(&mut tables);
+        let (source, observing) = self.observables.shader(&mut tables);
         let source = source
             .constant("SIDE", &self.side)
             .code(include_str!("../../../../shaders/points/grid/product.wgsl"));

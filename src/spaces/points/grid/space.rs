@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::Grid;
-use super::points::Listing;
+use super::points::GridPoints;
 use crate::error::Result;
 use crate::exact::{Operator, Transitions};
 use crate::model::family::{Space, Start, point_mass};
 
 pub struct GridSpace {
     pub grid: Arc<Grid>,
-    pub listing: Arc<Listing>,
+    pub listing: Arc<GridPoints>,
 }
 
 impl Space for GridSpace {

@@ -3,9 +3,9 @@
 use fearless_simd::{Level, Simd};
 
 use crate::kernel::States;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::spaces::numbered::lookups::Lookups;
 
@@ -46,7 +46,7 @@ impl LaneKernel<N> for WindowKernel {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
@@ -60,7 +60,7 @@ impl LaneKernel<N> for WindowKernel {
 
     fn shader(&self) -> Option<LaneShader> {
         let mut tables = Vec::new();
-        let source = (self.lookups.shader(Source::default(), &mut tables))
+        let source = (self.lookups.shader(ShaderText::default(), &mut tables))
             .constant("PLACES", &self.states)
             .constant("RADIUS", &self.radius)
             .constant("THRESHOLD", &self.threshold)

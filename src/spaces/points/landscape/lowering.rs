@@ -14,7 +14,7 @@ use crate::kernel::lanes::framed;
 use crate::model::family::{Range, Statistic};
 use crate::model::rule::Rule;
 use crate::spaces::numbered::weights::unwatchable;
-use crate::spaces::points::gauges::{Gauge, Gauges};
+use crate::spaces::points::observables::{Observable, Observables};
 use crate::spaces::points::walk::proposal::Proposal;
 use crate::spaces::points::walk::walls::{Ball, FAR, Walls};
 use crate::spaces::points::walk::{Density, WalkKernel};
@@ -82,15 +82,15 @@ impl Placed<'_> {
     }
 
     /// The landscape's statistics and `more`, each coordinate and their sum. `ready` may give a
-    /// gauge and its offset for a formula; otherwise it is compiled.
-    pub fn gauges(
+    /// observable and its offset for a formula; otherwise it is compiled.
+    pub fn observables(
         &self,
         start: &[u32],
         more: &[(String, Formula)],
-        ready: impl Fn(&Formula) -> Option<(Gauge, f64)>,
-    ) -> Result<(Gauges, Vec<Statistic>)> {
+        ready: impl Fn(&Formula) -> Option<(Observable, f64)>,
+    ) -> Result<(Observables, Vec<Statistic>)> {
         let (dim, Frame { origin, scale }) = (self.landscape.dim, &self.frame);
-        let (mut gauges, mut statistics) = (Gauges::new(dim), Vec::new());
+        let (mut observables, mut statistics) = (Observables::new(dim), Vec::new());
         for (name, formula, constant) in self.landscape.watched(more) {
             let is_finite = |x: &Vec<f64>| formula.eval(x).is_finite();
             // The log-density, which may be costly, is known to be finite at both.
@@ -99,18 +99,19 @@ impl Placed<'_> {
             {
                 return Err(unwatchable(name));
             }
-            let (gauge, offset) = ready(formula).unwrap_or_else(|| {
+            let (observable, offset) = ready(formula).unwrap_or_else(|| {
                 let program = Program::compile(formula, &self.frame);
                 let offset = program.offset();
-                (Gauge::Formula(program), offset)
+                (Observable::Formula(program), offset)
             });
             statistics.push(
-                Statistic::new(name, gauges.add(gauge), Range::Real).scaled(constant + offset, 1.0),
+                Statistic::new(name, observables.add(observable), Range::Real)
+                    .scaled(constant + offset, 1.0),
             );
         }
         if dim > 1 {
             statistics.push(
-                Statistic::new("sum", gauges.sum(), Range::Real)
+                Statistic::new("sum", observables.sum(), Range::Real)
                     .scaled(origin.iter().sum(), *scale),
             );
         }
@@ -121,7 +122,7 @@ impl Placed<'_> {
                 ..Statistic::new(format!("x{}", axis + 1), axis, Range::Real).scaled(origin, *scale)
             });
         }
-        Ok((gauges, statistics))
+        Ok((observables, statistics))
     }
 
     /// Whether a watched formula is the landscape's own.
@@ -129,10 +130,10 @@ impl Placed<'_> {
         std::ptr::eq(formula, &self.landscape.log_density)
     }
 
-    /// The density's own program as a gauge, and its offset, if `formula` is the log-density.
-    pub fn gauge_of(&self, density: &Density, formula: &Formula) -> Option<(Gauge, f64)> {
+    /// The density's own program as an observable, and its offset, if `formula` is the log-density.
+    pub fn observable_of(&self, density: &Density, formula: &Formula) -> Option<(Observable, f64)> {
         self.is_log_density(formula)
-            .then(|| (Gauge::Formula(density.program.clone()), density.program.offset()))
+            .then(|| (Observable::Formula(density.program.clone()), density.program.offset()))
     }
 
     pub fn walk(
@@ -141,7 +142,7 @@ impl Placed<'_> {
         walls: Walls,
         density: Density,
         rule: &Rule,
-        gauges: Gauges,
+        observables: Observables,
     ) -> Result<Arc<dyn Kernel>> {
         let metropolis = rule.is_metropolis().then_some(rule.pace() as f32);
         Ok(framed(WalkKernel {
@@ -150,7 +151,7 @@ impl Placed<'_> {
             density,
             rule: rule.program()?,
             metropolis,
-            gauges,
+            observables,
         }))
     }
 }

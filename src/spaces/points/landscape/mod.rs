@@ -259,7 +259,7 @@ fn shifted(x: &[f64], axis: usize, offset: f64) -> Vec<f64> {
 
 /// A search's random numbers, which depend on no seed.
 fn stream(index: u64) -> Stream {
-    Stream::new(random::Key { seed: 0, purpose: 0 }, index)
+    Stream::new(random::StreamKey::new(0), index)
 }
 
 fn read_data(settings: &mut Settings) -> Result<()> {

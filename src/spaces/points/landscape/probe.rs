@@ -12,7 +12,7 @@ use crate::formula::{LANES, Program, VOID};
 use crate::kernel::States;
 use crate::kernel::random::Stream;
 use crate::model::rule::Rule;
-use crate::spaces::points::gauges::Points;
+use crate::spaces::points::observables::Points;
 use crate::spaces::points::walk::Density;
 use crate::spaces::points::walk::proposal::{Kind, Proposal};
 use crate::warning::{Warning, WarningCode};

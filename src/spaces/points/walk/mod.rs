@@ -7,12 +7,12 @@ pub mod walls;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, mask32x16, u32x16};
 
-use super::gauges::{Floats, Gauges, Points, program_of_point};
+use super::observables::{Floats, Observables, Points, program_of_point};
 use crate::formula::math::{self, Reals};
 use crate::formula::{
     Formula, Frame, LANES as N, Lanes, Program, Scratch, TILE, VOID, load, store,
 };
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::Streams;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::{States, word};
@@ -27,7 +27,7 @@ pub struct WalkKernel {
     pub rule: Program,
     /// If the rule is Metropolis's, its greatest chance. The CPU then does without the program.
     pub metropolis: Option<f32>,
-    pub gauges: Gauges,
+    pub observables: Observables,
 }
 
 pub struct Density {
@@ -59,11 +59,11 @@ pub struct State {
     /// Room for a proposal, and for the next point. A grid needs neither.
     proposed: Points,
     next: Points,
-    judge: Judge,
+    acceptance: Acceptance,
 }
 
 /// What decides on proposals.
-struct Judge {
+struct Acceptance {
     /// The density program's value at the point; or 0 where `exact_level` has the formula's.
     level: Floats,
     exact_level: Vec<f64>,
@@ -90,9 +90,9 @@ impl WalkKernel {
         moved: &mut Row<u32, N>,
     ) {
         let point = state.point.axes_mut();
-        move_to_neighbour(simd, point, drawn, &self.walls.sides, &mut state.judge.open.0);
-        self.walls.close_outside_rest(point, &mut state.judge.open.0);
-        let verdicts = self.judge(simd, &mut state.judge, point, drawn, moved);
+        move_to_neighbour(simd, point, drawn, &self.walls.sides, &mut state.acceptance.open.0);
+        self.walls.close_outside_rest(point, &mut state.acceptance.open.0);
+        let verdicts = self.accept(simd, &mut state.acceptance, point, drawn, moved);
         for lane in lanes_of(verdicts.map(|accepted| !accepted)) {
             point[drawn.axis[lane] as usize][lane] -= drawn.length.0[lane];
         }
@@ -107,7 +107,8 @@ impl WalkKernel {
         moved: &mut Row<u32, N>,
     ) {
         self.propose(state, drawn);
-        let verdicts = self.judge(simd, &mut state.judge, state.proposed.axes(), drawn, moved);
+        let verdicts =
+            self.accept(simd, &mut state.acceptance, state.proposed.axes(), drawn, moved);
         for (tile, verdict) in verdicts.into_iter().enumerate() {
             let accepted = mask32x16::from_bitmask(simd, verdict.into());
             let both = state.point.axes().iter().zip(state.proposed.axes());
@@ -125,7 +126,7 @@ impl WalkKernel {
 
     #[inline(always)]
     fn propose(&self, state: &mut State, drawn: &Move) {
-        let open = &mut state.judge.open.0;
+        let open = &mut state.acceptance.open.0;
         open.fill(1.0);
         let (point, step, proposed) =
             (state.point.axes(), drawn.step.axes(), state.proposed.axes_mut());
@@ -148,63 +149,64 @@ impl WalkKernel {
 
     /// Decides which proposals are accepted, and takes on their levels.
     #[inline(always)]
-    fn judge<S: Simd>(
+    fn accept<S: Simd>(
         &self,
         simd: S,
-        judge: &mut Judge,
+        acceptance: &mut Acceptance,
         proposed: &[Lanes],
         drawn: &Move,
         moved: &mut Row<u32, N>,
     ) -> Verdicts {
-        self.weigh(simd.level(), judge, proposed);
+        self.weigh(simd.level(), acceptance, proposed);
         let (offset, mut verdicts) = (self.rule.offset() as f32, Verdicts::default());
         for (tile, verdict) in verdicts.iter_mut().enumerate() {
             let (level, next_level) =
-                (load(simd, &judge.level.0, tile), load(simd, &judge.next_level.0, tile));
+                (load(simd, &acceptance.level.0, tile), load(simd, &acceptance.next_level.0, tile));
             let chance = match self.metropolis {
                 Some(greatest) => math::metropolis(next_level - level) * greatest,
-                None => load(simd, &judge.chance.0, tile) + offset,
+                None => load(simd, &acceptance.chance.0, tile) + offset,
             };
             let accepted = load(simd, &drawn.uniform.0, tile)
-                .simd_le(chance * load(simd, &judge.open.0, tile))
+                .simd_le(chance * load(simd, &acceptance.open.0, tile))
                 & next_level.simd_gt(VOID);
             let counts: u32x16<S> = word::load(simd, &**moved, tile);
             word::store(counts - accepted.to_vector().cast_unsigned(), &mut **moved, tile);
-            store(accepted.select(next_level, level), &mut judge.next_level.0, tile);
+            store(accepted.select(next_level, level), &mut acceptance.next_level.0, tile);
             *verdict = accepted.to_bitmask() as u16;
         }
         if self.density.needs_f64 {
             lanes_of(verdicts)
-                .for_each(|lane| judge.exact_level[lane] = judge.next_exact_level[lane]);
+                .for_each(|lane| acceptance.exact_level[lane] = acceptance.next_exact_level[lane]);
         } else {
-            judge.level = judge.next_level;
+            acceptance.level = acceptance.next_level;
         }
         verdicts
     }
 
     /// Finds the proposals' levels and, unless the rule is Metropolis's, their chances.
     #[inline(always)]
-    fn weigh(&self, simd: Level, judge: &mut Judge, proposed: &[Lanes]) {
+    fn weigh(&self, simd: Level, acceptance: &mut Acceptance, proposed: &[Lanes]) {
         if self.density.needs_f64 {
-            judge.next_exact_level = self.density.exact_lanes(proposed);
-            let rise = |lane: usize| judge.next_exact_level[lane] - judge.exact_level[lane];
-            judge.next_level.0 = std::array::from_fn(|lane| (rise(lane) as f32).max(VOID));
+            acceptance.next_exact_level = self.density.exact_lanes(proposed);
+            let rise =
+                |lane: usize| acceptance.next_exact_level[lane] - acceptance.exact_level[lane];
+            acceptance.next_level.0 = std::array::from_fn(|lane| (rise(lane) as f32).max(VOID));
         } else {
             self.density.program.run(
                 simd,
                 proposed,
-                &mut judge.density_scratch,
-                &mut judge.next_level.0,
+                &mut acceptance.density_scratch,
+                &mut acceptance.next_level.0,
             );
         }
         if self.metropolis.is_none() {
-            let mut rise = judge.next_level;
-            (0..N).for_each(|lane| rise.0[lane] -= judge.level.0[lane]);
+            let mut rise = acceptance.next_level;
+            (0..N).for_each(|lane| rise.0[lane] -= acceptance.level.0[lane]);
             self.rule.run(
                 simd,
                 std::slice::from_ref(&rise.0),
-                &mut judge.rule_scratch,
-                &mut judge.chance.0,
+                &mut acceptance.rule_scratch,
+                &mut acceptance.chance.0,
             );
         }
     }
@@ -241,7 +243,7 @@ impl LaneKernel<N> for WalkKernel {
 
     fn load(&self, simd: Level, states: States) -> State {
         let point = Points::load(self.words(), states);
-        let mut judge = Judge {
+        let mut acceptance = Acceptance {
             level: Floats::ZERO,
             exact_level: Vec::new(),
             open: Floats::ZERO,
@@ -252,18 +254,18 @@ impl LaneKernel<N> for WalkKernel {
             rule_scratch: self.rule.scratch(),
         };
         if self.density.needs_f64 {
-            judge.exact_level = self.density.exact_lanes(point.axes());
+            acceptance.exact_level = self.density.exact_lanes(point.axes());
         } else {
             self.density.program.run(
                 simd,
                 point.axes(),
-                &mut judge.density_scratch,
-                &mut judge.level.0,
+                &mut acceptance.density_scratch,
+                &mut acceptance.level.0,
             );
         }
         let room =
             Points::zeros(if self.proposal.kind == Kind::Neighbour { 0 } else { self.words() });
-        State { simd, point, proposed: room.clone(), next: room, judge }
+        State { simd, point, proposed: room.clone(), next: room, acceptance }
     }
 
     fn store(&self, state: &State, lane: usize, words: &mut [u32]) {
@@ -271,12 +273,12 @@ impl LaneKernel<N> for WalkKernel {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
     fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        self.gauges.observe(state.simd, &state.point, wanted, visit);
+        self.observables.observe(state.simd, &state.point, wanted, visit);
     }
 
     fn differs(&self, [first, second]: &[State; 2], lane: usize) -> bool {
@@ -292,7 +294,7 @@ impl LaneKernel<N> for WalkKernel {
             return None;
         }
         let mut tables = Vec::new();
-        let (source, observing) = self.gauges.shader(&mut tables);
+        let (source, observing) = self.observables.shader(&mut tables);
         let source = self.walls.shader(source, self.words(), &mut tables);
         let source = (self.proposal.shader(source, &mut tables))
             .code(&program_of_point(&self.density.program, "log_density", &mut tables))

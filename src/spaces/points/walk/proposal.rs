@@ -8,9 +8,9 @@ use crate::formula::math::{self, Reals, all};
 use crate::formula::{LANES as N, Lanes, TILE, load, store};
 use crate::kernel::lanes::Row;
 use crate::kernel::random::{Choices, Streams, Tile, fractions, scale_lanes};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::word;
-use crate::spaces::points::gauges::{Floats, Points};
+use crate::spaces::points::observables::{Floats, Points};
 
 /// The shader loops over the rows of a larger shape. Written out, its code would grow as dim².
 const MOST_UNROLLED_ROWS: usize = 16;
@@ -217,7 +217,7 @@ impl Proposal {
         40 + for_each_axis * self.dim + self.shape.len()
     }
 
-    pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let is = |kind| self.kind == kind;
         let rows = self.shape.len() / self.dim;
         let source = if rows <= MOST_UNROLLED_ROWS {

@@ -1,8 +1,8 @@
 //! A convex body in a kernel's `f32` coordinates.
 
 use crate::formula::{LANES as N, Lanes};
-use crate::kernel::source::Source;
-use crate::spaces::points::gauges::Floats;
+use crate::kernel::source::ShaderText;
+use crate::spaces::points::observables::Floats;
 
 /// Stands for a side that is not there.
 pub const FAR: f32 = 1e30;
@@ -91,7 +91,7 @@ impl Walls {
             + 2 * self.facets.len()
     }
 
-    pub fn shader(&self, source: Source, dim: usize, tables: &mut Vec<u32>) -> Source {
+    pub fn shader(&self, source: ShaderText, dim: usize, tables: &mut Vec<u32>) -> ShaderText {
         let side = |end: usize| self.sides.iter().map(|side| side[end]).collect::<Vec<_>>();
         let centre = self.ball.as_ref().map_or(&[][..], |ball| &ball.centre);
         let source = source

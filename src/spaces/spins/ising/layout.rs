@@ -4,7 +4,8 @@ use super::check_size;
 use super::system::System;
 use crate::error::{Error, Result};
 use crate::io::{self, Array, Cell, Graph, GraphFormat, Picture};
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::purpose::Purpose;
+use crate::kernel::random::{Stream, StreamKey};
 use crate::spaces::spins::lattice::{Boundary, Lattice};
 use crate::spec::Value;
 use crate::spec::settings::{Settings, whole};
@@ -13,9 +14,6 @@ const MAX_SITES: i64 = 1 << 24;
 /// The limits on anything but a plain box.
 const MAX_NETWORK_SITES: u32 = 1 << 21;
 const MAX_NETWORK_BONDS: usize = 1 << 23;
-
-/// The purpose of the couplings' streams. No run's own purposes have the top bit.
-pub const DISORDER: u32 = 1 << 31;
 
 const BOUNDARIES: [(&str, Boundary); 4] = [
     ("periodic", Boundary::Periodic),
@@ -35,7 +33,7 @@ const COUPLINGS: [(&str, Option<Disorder>); 3] = [
     ("gaussian", Some(Stream::normal)),
 ];
 
-pub struct Layout {
+pub struct SiteLayout {
     /// Of a state as users see it, the last side first.
     pub shape: Vec<usize>,
     form: Form,
@@ -56,7 +54,7 @@ enum Form {
     Graph(Graph),
 }
 
-impl Layout {
+impl SiteLayout {
     pub fn read(settings: &mut Settings) -> Result<Self> {
         let given: Vec<_> =
             ["size", "region", "graph"].into_iter().filter(|key| settings.has(key)).collect();
@@ -180,7 +178,7 @@ impl Layout {
     /// The coupling of the bond with this number.
     fn coupling(&self, bond: u64) -> f64 {
         self.disorder.map_or(1.0, |(draw, seed)| {
-            draw(&mut Stream::new(Key { seed, purpose: DISORDER }, bond))
+            draw(&mut Stream::new(StreamKey { seed, purpose: Purpose::DISORDER }, bond))
         })
     }
 

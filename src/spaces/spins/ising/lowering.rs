@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Ising;
 use super::pilot::Direction;
-use super::tables::{Tables, plus_thresholds};
+use super::tables::{Tabulator, plus_thresholds};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::model::family::{Range, Start, Statistic, asked_first};
@@ -67,7 +67,7 @@ impl Ising {
 
     /// The system as a network, and whether its thresholds never fall as a neighbour comes to favour +.
     pub(super) fn tables(&self, rule: &Rule) -> Result<(Network, bool)> {
-        Tables { system: self.system(), beta: self.beta, h: self.h, rule }.network()
+        Tabulator { system: self.system(), beta: self.beta, h: self.h, rule }.network()
     }
 
     /// A network's fastest kernel.

@@ -28,8 +28,8 @@ use crate::model::{Definition, Model};
 use crate::spec::Key;
 use crate::spec::settings::Settings;
 use crate::warning::Warning;
-use layout::Layout;
-use pilot::Learnt;
+use layout::SiteLayout;
+use pilot::PilotCache;
 use system::{Bond, System};
 use traps::Found;
 
@@ -70,10 +70,10 @@ const STATISTICS: [(&str, u32); 4] = [
 ];
 
 struct Ising {
-    layout: Layout,
+    layout: SiteLayout,
     /// Built on demand, since a large plain box never needs it.
     system: OnceLock<System>,
-    learnt: Learnt,
+    learnt: PilotCache,
     found: Found,
     beta: f64,
     h: f64,
@@ -85,7 +85,7 @@ struct Ising {
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
-    let layout = Layout::read(settings)?;
+    let layout = SiteLayout::read(settings)?;
     let order = settings.choice("scan", &SCANS)?;
     let (beta, h) = (settings.required("beta", 0.3)?, settings.settle("h", 0.0));
     check_size("beta", beta)?;
@@ -95,7 +95,7 @@ fn build(settings: &mut Settings) -> Result<Model> {
     let ising = Ising {
         layout,
         system: OnceLock::new(),
-        learnt: Learnt::default(),
+        learnt: PilotCache::default(),
         found: Found::default(),
         beta,
         h,

@@ -9,11 +9,11 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::Ising;
-use super::layout::DISORDER;
 use super::lowering::Watched;
 use crate::error::Result;
-use crate::kernel::random::Key;
-use crate::kernel::{GROUP, Pairing, Seat, States};
+use crate::kernel::purpose::Purpose;
+use crate::kernel::random::StreamKey;
+use crate::kernel::{Assignment, GROUP, Pairing, States};
 use crate::model::family::Start;
 use crate::model::rule::Rule;
 use crate::spaces::spins::readout::{NUMBERED_SITES, bit};
@@ -30,7 +30,7 @@ const PARTS: usize = 4;
 pub type Direction = Arc<[i32]>;
 
 #[derive(Default)]
-pub struct Learnt {
+pub struct PilotCache {
     annealed: OnceLock<Arc<[u32]>>,
     /// The last direction, after the state that its pilot began in.
     direction: Mutex<Option<(Arc<[u32]>, Direction)>>,
@@ -100,15 +100,15 @@ impl Ising {
         }
         let kernel = self.kernel(&Rule::HEAT_BATH, Some(Order::Sequential), &Watched::default())?;
         let run = |group: usize| {
-            let seat = Seat {
-                key: Key { seed: 0, purpose: DISORDER + 2 },
+            let assignment = Assignment {
+                key: StreamKey { seed: 0, purpose: Purpose::SPIN_PILOT },
                 first_chain: (GROUP * group) as u64,
                 size: GROUP,
                 live: 0..GROUP,
                 pairing: Pairing::Single,
             };
             let mut block =
-                kernel.clone().block(Level::new(), &seat, &[States::new(start, start.len())]);
+                kernel.clone().block(Level::new(), &assignment, &[States::new(start, start.len())]);
             let mut looks = vec![0; (PARTS - 1) * GROUP * start.len()];
             block.advance(0, part as u32);
             for (done, states) in (1..).zip(looks.chunks_mut(GROUP * start.len())) {

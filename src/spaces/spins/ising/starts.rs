@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::layout::DISORDER;
 use super::{Ising, frame_spin};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
-use crate::kernel::random::{Key, Stream};
+use crate::kernel::purpose::Purpose;
+use crate::kernel::random::{Stream, StreamKey};
 use crate::model::family::Start;
 use crate::spaces::spins::readout::bit;
 use crate::spec::Value;
@@ -72,7 +72,7 @@ impl Ising {
 
     /// One random state for all chains. Unlike `random`, it breaks the symmetry of flipping all spins.
     fn scrambled(&self, index: u64) -> Start {
-        let mut stream = Stream::new(Key { seed: 0, purpose: DISORDER + 1 }, index);
+        let mut stream = Stream::new(StreamKey { seed: 0, purpose: Purpose::SPIN_STARTS }, index);
         let state: Vec<_> =
             self.state_where(|_| true).iter().map(|all| stream.word() & all).collect();
         Start::at(format!("scrambled {index}"), state)

@@ -27,7 +27,7 @@ pub fn plus_thresholds(rule: &Rule, rise: f64) -> [u32; 2] {
     [threshold(rule.chance(rise)), CERTAIN - threshold(rule.chance(-rise))]
 }
 
-pub struct Tables<'a> {
+pub struct Tabulator<'a> {
     pub system: &'a System,
     pub beta: f64,
     pub h: f64,
@@ -70,7 +70,7 @@ fn key_count(digits: &[Digit]) -> usize {
     digits.iter().map(|digit| digit.values as usize).product()
 }
 
-impl Tables<'_> {
+impl Tabulator<'_> {
     /// The network, and whether its thresholds never fall as a neighbour comes to favour +.
     pub fn network(&self) -> Result<(Network, bool)> {
         let (mut network, rises) = self.listed().map_or_else(|| self.interpolated(), Ok)?;

@@ -9,7 +9,7 @@ use super::{Ising, frame_spin};
 use crate::backend::Sandwich;
 use crate::error::Result;
 use crate::kernel::{Kernel, Pairing};
-use crate::model::family::{Cap, Lowered, Sampler, Start, Theory};
+use crate::model::family::{KnownSet, Lowered, Sampler, Start, Theory};
 use crate::model::rule::Rule;
 use crate::spaces::spins::lattice::Lattice;
 use crate::spaces::spins::network::totals::PROJECTION_SIDE;
@@ -64,7 +64,9 @@ impl Ising {
                 Pairing::Tailored
             }],
             sandwich: own.map(|kernel| self.sandwich(kernel)),
-            caps: halves.map(|(reading, cell)| Cap { reading, cell, mass: 0.5 }).collect(),
+            known_sets: halves
+                .map(|(reading, cell)| KnownSet { reading, cell, mass: 0.5 })
+                .collect(),
             floor: (!confinements.is_empty()).then(|| floor(confinements)),
             obstacle,
             hidden_steps: self.hidden_sweeps(),

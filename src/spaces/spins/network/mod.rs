@@ -12,9 +12,9 @@ use fearless_simd::{Level, i32x4, u32x4};
 
 use super::readout::bit;
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Row, Run, framed, tiles};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, framed, tiles};
 use crate::kernel::random::{Choices, Streams, Tile, scale_lanes};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, set_bits};
 use crate::kernel::{Kernel, States};
@@ -158,7 +158,7 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: Run<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         move_by_move(self, run);
     }
 
@@ -180,7 +180,7 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
             return None;
         }
         let mut tables = self.order.clone();
-        let source = Source::default()
+        let source = ShaderText::default()
             .constant("SITES", &self.sites.count)
             .constant("SWEEP", &SWEEP)
             .constant(

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use crate::kernel::gather::Indices;
 use crate::kernel::lanes::{Row, tiles};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::word::load;
 
 /// Chains that step together: the bits of a word.
@@ -139,7 +139,7 @@ impl Network {
         plus as u32
     }
 
-    pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let mut source = source
             .constant("FRACTION_BITS", &self.fraction_bits)
             .constant("LAST_KEY", &(self.last_key() as u32));

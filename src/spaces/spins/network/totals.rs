@@ -4,7 +4,7 @@
 use fearless_simd::{Level, dispatch};
 
 use super::rule::{LANES, Network, QUAD, add_where, lane_bits};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::spaces::spins::readout::{NUMBERED_SITES, Readout, Totals};
 
 /// Σ w_i x_i, for some integer weights.
@@ -83,7 +83,7 @@ impl Tallies {
         })
     }
 
-    pub fn shader(&self, source: Source, tables: &mut Vec<u32>) -> Source {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         tables.resize(tables.len().next_multiple_of(4), 0);
         let source = (self.readout.shader(source))
             .constant("BONDS", &self.readout.bonds)

@@ -11,11 +11,11 @@ use fearless_simd::{Level, dispatch, u32x8};
 
 use super::readout::{Spins, Totals};
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, Run, framed};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, framed};
 use crate::kernel::word::set_bits;
 use crate::kernel::{Kernel, Pairing, States};
 use halo::{Halo, MIRRORED, SPIN};
-use moves::{Aim, Coin, Move, N};
+use moves::{FlipRule, Move, MoveDrawer, N};
 
 pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
     match spins.lattice.dim {
@@ -28,7 +28,7 @@ pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
 struct IsingKernel<const DIM: usize> {
     spins: Spins,
     halo: Halo,
-    coin: Coin,
+    flip_rule: FlipRule,
 }
 
 struct State {
@@ -39,7 +39,7 @@ struct State {
 
 impl<const DIM: usize> IsingKernel<DIM> {
     fn new(spins: Spins) -> Self {
-        Self { halo: Halo::new(&spins), coin: Coin::new(&spins), spins }
+        Self { halo: Halo::new(&spins), flip_rule: FlipRule::new(&spins), spins }
     }
 
     fn cells<'a>(&self, state: &'a State, lane: usize) -> &'a [u8] {
@@ -140,16 +140,19 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, Run { simd, streams, copies, pairing, moves, moved }: Run<S, State, N>) {
-        let (aim, strides) = (
-            Aim::new(&self.spins.lattice, &self.halo, &self.coin),
+    fn run<S: Simd>(
+        &self,
+        MoveRun { simd, streams, copies, pairing, moves, moved }: MoveRun<S, State, N>,
+    ) {
+        let (drawer, strides) = (
+            MoveDrawer::new(&self.spins.lattice, &self.halo, &self.flip_rule),
             self.halo.strides.map(|stride| stride as usize),
         );
-        let (mut adapted, mut flips) = (aim.blank_move().places, u32x8::splat(simd, 0));
+        let (mut adapted, mut flips) = (drawer.blank_move().places, u32x8::splat(simd, 0));
         match copies {
             [State { cells, .. }] => {
                 let cells = &mut cells[..];
-                aim.each_move::<S, DIM>(
+                drawer.each_move::<S, DIM>(
                     simd,
                     streams,
                     moves,
@@ -159,7 +162,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
                     },
                 );
             }
-            [first, .., second] => aim.each_move::<S, DIM>(
+            [first, .., second] => drawer.each_move::<S, DIM>(
                 simd,
                 streams,
                 moves,
@@ -195,7 +198,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
 
     fn shader(&self) -> Option<LaneShader> {
         let (source, tables) = self.spins.shader();
-        let source = (self.coin.shader(source))
+        let source = (self.flip_rule.shader(source))
             .code(include_str!("../../../../shaders/spins/coupling.wgsl"))
             .code(include_str!("../../../../shaders/spins/random_scan/mod.wgsl"));
         Some(LaneShader { burst: 8, source, tables, derived: 3, indexed: true, passes: 2 })

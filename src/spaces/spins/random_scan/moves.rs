@@ -9,7 +9,7 @@ use super::halo::Halo;
 use crate::kernel::CERTAIN;
 use crate::kernel::gather::Indices;
 use crate::kernel::random::{Choices, Streams, Tile, scale_lanes};
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::spaces::spins::lattice::Lattice;
 use crate::spaces::spins::readout::{Spins, situation};
 
@@ -22,13 +22,13 @@ const USUAL_LEVELS: usize = 4;
 type Level = (u32, u32);
 
 /// The update rule, with a set of situations as bits counted from the top of a word.
-pub struct Coin {
+pub struct FlipRule {
     /// Where a site flips if its uniform is above every level.
     flips_above: u32,
     levels: Vec<Level>,
 }
 
-impl Coin {
+impl FlipRule {
     pub fn new(spins: &Spins) -> Self {
         let lattice = &spins.lattice;
         // Only an absent neighbour makes the sum odd.
@@ -47,7 +47,7 @@ impl Coin {
         Self { flips_above, levels: levels.into_iter().collect() }
     }
 
-    pub fn shader(&self, source: Source) -> Source {
+    pub fn shader(&self, source: ShaderText) -> ShaderText {
         let (thresholds, situations): (Vec<_>, Vec<_>) = self.levels.iter().copied().unzip();
         (source.constant("FLIPS_ABOVE", &self.flips_above))
             .count("LEVELS", self.levels.len())
@@ -64,7 +64,7 @@ pub struct Move {
 }
 
 /// What turns random words into moves, as values that can stay in registers for a run.
-pub struct Aim<'a> {
+pub struct MoveDrawer<'a> {
     sites: Choices,
     sides: [u32; 3],
     /// Of one chain, and from the first chain's first site to past the last chain's last.
@@ -74,18 +74,18 @@ pub struct Aim<'a> {
     other_levels: &'a [Level],
 }
 
-impl<'a> Aim<'a> {
+impl<'a> MoveDrawer<'a> {
     #[inline(always)]
-    pub fn new(lattice: &Lattice, halo: &Halo, coin: &'a Coin) -> Self {
+    pub fn new(lattice: &Lattice, halo: &Halo, flip_rule: &'a FlipRule) -> Self {
         Self {
             sites: Choices::new(lattice.sites()),
             sides: lattice.sides,
             cells: [halo.len() as u32, (N * halo.len()) as u32 - 2 * halo.origin()],
-            flips_above: coin.flips_above,
+            flips_above: flip_rule.flips_above,
             usual_levels: std::array::from_fn(|level| {
-                coin.levels.get(level).copied().unwrap_or_default()
+                flip_rule.levels.get(level).copied().unwrap_or_default()
             }),
-            other_levels: coin.levels.get(USUAL_LEVELS..).unwrap_or_default(),
+            other_levels: flip_rule.levels.get(USUAL_LEVELS..).unwrap_or_default(),
         }
     }
 

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 
-use super::rule::{BITS, MAX_DEGREE, Rule, Workspace};
+use super::rule::{BITS, MAX_DEGREE, SlicedRule, Workspace};
 use super::slices::{gather_bits, slice_bits};
-use super::{Schedule, Spot, SweepKernel};
+use super::{Neighbourhood, Schedule, SweepKernel};
 use crate::kernel::random::next;
 use crate::kernel::word::{Aligned, MAX_LANES, Wide, Word, set_bits};
-use crate::kernel::{Block, GROUP, Pairing, Seat, States, UNMET};
+use crate::kernel::{Assignment, Block, GROUP, Pairing, States, UNMET};
 use crate::spaces::spins::readout::bit;
 
-/// Slots whose spots are asked for at a time.
+/// Slots whose neighbourhoods are asked for at a time.
 const STRETCH: usize = 512;
 
 pub struct SweepBlock {
     kernel: Arc<SweepKernel>,
     simd: Level,
-    seat: Seat,
+    assignment: Assignment,
     /// As `[strip][part][lane]`.
     streams: Aligned,
     /// As `[copy][site][lane]`.
@@ -26,8 +26,14 @@ pub struct SweepBlock {
 }
 
 impl SweepBlock {
-    pub fn new(kernel: Arc<SweepKernel>, simd: Level, seat: &Seat, starts: &[States]) -> Self {
-        let (lanes, Schedule { sites, strips, .. }) = (seat.size / GROUP, kernel.sites.schedule());
+    pub fn new(
+        kernel: Arc<SweepKernel>,
+        simd: Level,
+        assignment: &Assignment,
+        starts: &[States],
+    ) -> Self {
+        let (lanes, Schedule { sites, strips, .. }) =
+            (assignment.size / GROUP, kernel.sites.schedule());
         let mut words = Aligned::zeros(starts.len() * sites as usize * lanes);
         for (states, words) in starts.iter().zip(words.chunks_mut(sites as usize * lanes)) {
             for lane in 0..lanes {
@@ -37,7 +43,7 @@ impl SweepBlock {
         let mut block = Self {
             kernel,
             simd,
-            seat: seat.clone(),
+            assignment: assignment.clone(),
             streams: Aligned::zeros(4 * strips * lanes),
             words,
         };
@@ -45,19 +51,23 @@ impl SweepBlock {
             (0..lanes).flat_map(|lane| (0..strips).map(move |strip| (GROUP * lane, strip)));
         block.each_stream(&mut |stream| {
             let (chain, strip) = invocations.next().unwrap_or_default();
-            *stream = seat.key.hash(0, seat.first_chain.wrapping_add(chain as u64), strip as u64);
+            *stream = assignment.key.hash(
+                0,
+                assignment.first_chain.wrapping_add(chain as u64),
+                strip as u64,
+            );
         });
         block
     }
 
     fn copy(&self, copy: usize) -> &[u32] {
-        let len = self.words.len() / self.seat.pairing.copies();
+        let len = self.words.len() / self.assignment.pairing.copies();
         &self.words[copy * len..][..len]
     }
 
     /// 1 for each chain whose copies differ.
     fn unmet(&self) -> Vec<u32> {
-        let lanes = self.seat.size / GROUP;
+        let lanes = self.assignment.size / GROUP;
         let mut apart = vec![0; lanes];
         for (ours, theirs) in self.copy(0).chunks_exact(lanes).zip(self.copy(1).chunks_exact(lanes))
         {
@@ -66,22 +76,23 @@ impl SweepBlock {
                 .zip(ours.iter().zip(theirs))
                 .for_each(|(apart, (a, b))| *apart |= a ^ b);
         }
-        (0..self.seat.size as u32).map(|chain| bit(&apart, chain)).collect()
+        (0..self.assignment.size as u32).map(|chain| bit(&apart, chain)).collect()
     }
 
     /// One sweep; returns the flips of live chains.
     #[inline(always)]
     fn sweep<W: Word, const COPIES: usize>(&mut self, zero: W, step: u64) -> u64 {
-        let (sites, seat) = (&*self.kernel.sites, &self.seat);
+        let (sites, assignment) = (&*self.kernel.sites, &self.assignment);
         let Schedule { sites: count, phases, slots, strips } = sites.schedule();
         let below = |end: usize, lane: usize| {
             ((1u64 << end.saturating_sub(GROUP * lane).min(GROUP)) - 1) as u32
         };
-        let live: [u32; MAX_LANES] =
-            std::array::from_fn(|lane| below(seat.live.end, lane) & !below(seat.live.start, lane));
-        let crosses = usize::from(seat.pairing == Pairing::Bounding);
+        let live: [u32; MAX_LANES] = std::array::from_fn(|lane| {
+            below(assignment.live.end, lane) & !below(assignment.live.start, lane)
+        });
+        let crosses = usize::from(assignment.pairing == Pairing::Bounding);
         let sweep = Sweep {
-            seat,
+            assignment,
             step,
             rules: sites.rules(),
             degree: sites.degree(),
@@ -89,15 +100,18 @@ impl SweepBlock {
             crosses,
         };
         let (words, streams) = (&mut self.words[..], &mut self.streams[..]);
-        let (mut rooms, mut spots, mut flips) = ([Workspace::new(zero); COPIES], Vec::new(), zero);
+        let (mut rooms, mut neighbourhoods, mut flips) =
+            ([Workspace::new(zero); COPIES], Vec::new(), zero);
         for phase in 0..phases {
             let (mut strip, end) = (0, (phase + 1) * slots);
             for first in (phase * slots..end).step_by(STRETCH) {
-                for spot in sites.spots(first..end.min(first + STRETCH), &mut spots) {
-                    if spot.site < count {
+                for neighbourhood in
+                    sites.neighbourhoods(first..end.min(first + STRETCH), &mut neighbourhoods)
+                {
+                    if neighbourhood.site < count {
                         let stream = &mut streams[4 * strip * W::LANES..][..4 * W::LANES];
                         flips = flips.plus(
-                            (sweep.update(zero, words, stream, spot, &mut rooms)
+                            (sweep.update(zero, words, stream, neighbourhood, &mut rooms)
                                 & zero.load(&live, 0))
                             .ones(),
                         );
@@ -110,7 +124,7 @@ impl SweepBlock {
     }
 
     fn sweep_at_any_width<const COPIES: usize>(&mut self, step: u64) -> u64 {
-        if self.seat.size == GROUP {
+        if self.assignment.size == GROUP {
             return self.sweep::<_, COPIES>(0u32, step);
         }
         dispatch!(self.simd, simd => self.sweep::<_, COPIES>(Wide::native(simd), step))
@@ -119,7 +133,7 @@ impl SweepBlock {
 
 impl Block for SweepBlock {
     fn advance(&mut self, from: u64, steps: u32) -> u64 {
-        let sweep = match self.seat.pairing {
+        let sweep = match self.assignment.pairing {
             Pairing::Single => Self::sweep_at_any_width::<1>,
             _ => Self::sweep_at_any_width::<2>,
         };
@@ -134,7 +148,7 @@ impl Block for SweepBlock {
     }
 
     fn each_stream(&mut self, visit: &mut dyn FnMut(&mut [u32; 4])) {
-        let lanes = self.seat.size / GROUP;
+        let lanes = self.assignment.size / GROUP;
         for lane in 0..lanes {
             for parts in self.streams.chunks_exact_mut(4 * lanes) {
                 let mut stream = std::array::from_fn(|part| parts[part * lanes + lane]);
@@ -149,7 +163,7 @@ impl Block for SweepBlock {
     }
 
     fn states(&self, copy: usize, states: &mut [u32]) {
-        let lanes = self.seat.size / GROUP;
+        let lanes = self.assignment.size / GROUP;
         for (lane, group) in states.chunks_exact_mut(states.len() / lanes).enumerate() {
             gather_bits(&self.copy(copy)[lane..], lanes, group);
         }
@@ -158,9 +172,9 @@ impl Block for SweepBlock {
 
 /// What the updates of one sweep share.
 struct Sweep<'a> {
-    seat: &'a Seat,
+    assignment: &'a Assignment,
     step: u64,
-    rules: &'a [Rule],
+    rules: &'a [SlicedRule],
     degree: usize,
     sites: usize,
     /// 1 if links that favour unequal spins are read from the other copy, as bounds need.
@@ -181,15 +195,15 @@ impl Sweep<'_> {
         zero: W,
         words: &mut [u32],
         stored: &mut [u32],
-        spot: &Spot,
+        neighbourhood: &Neighbourhood,
         rooms: &mut [Workspace<W>; COPIES],
     ) -> W {
-        let rule = &self.rules[spot.kind as usize];
+        let rule = &self.rules[neighbourhood.kind as usize];
         let (mut owns, mut planes) = ([zero; COPIES], [&[0; BITS + 1]; COPIES]);
         for copy in 0..COPIES {
-            let own = zero.load(words, copy * self.sites + spot.site as usize);
+            let own = zero.load(words, copy * self.sites + neighbourhood.site as usize);
             let (mut alike, favoured) = ([zero; MAX_DEGREE], [!own, own]);
-            for (index, &link) in spot.links.iter().enumerate() {
+            for (index, &link) in neighbourhood.links.iter().enumerate() {
                 if index < 4 || self.degree > 4 {
                     alike[index] = zero.load(words, self.far_end::<COPIES>(copy, link))
                         ^ favoured[link as usize & 1];
@@ -229,7 +243,7 @@ impl Sweep<'_> {
                 let lost = self.break_ties::<COPIES>(
                     words,
                     W::LANES,
-                    spot,
+                    neighbourhood,
                     copy,
                     tied[copy].occupied(),
                     &tied[copy].lanes(),
@@ -238,7 +252,7 @@ impl Sweep<'_> {
             }
         }
         for (copy, minus) in minus.into_iter().enumerate() {
-            (!minus).store(words, copy * self.sites + spot.site as usize);
+            (!minus).store(words, copy * self.sites + neighbourhood.site as usize);
         }
         owns[0] ^ !minus[0]
     }
@@ -249,7 +263,7 @@ impl Sweep<'_> {
         &self,
         words: &[u32],
         lanes: usize,
-        spot: &Spot,
+        neighbourhood: &Neighbourhood,
         copy: usize,
         occupied: u32,
         tied: &[u32; MAX_LANES],
@@ -261,12 +275,15 @@ impl Sweep<'_> {
                     ((words[self.far_end::<COPIES>(copy, link) * lanes + lane] >> bit ^ link) & 1)
                         as usize
                 };
-                let ups: usize = spot.links[..self.degree].iter().map(|&link| favours(link)).sum();
-                let threshold =
-                    self.rules[spot.kind as usize].thresholds[favours(2 * spot.site)][ups];
-                let chain = self.seat.first_chain.wrapping_add((GROUP * lane + bit) as u64);
-                let rest = self.seat.key.hash(1 + spot.site, chain, self.step)[0] >> (BITS + 1);
-                minus[lane] |= u32::from(rest >= tail(threshold, favours(2 * spot.site))) << bit;
+                let ups: usize =
+                    neighbourhood.links[..self.degree].iter().map(|&link| favours(link)).sum();
+                let threshold = self.rules[neighbourhood.kind as usize].thresholds
+                    [favours(2 * neighbourhood.site)][ups];
+                let chain = self.assignment.first_chain.wrapping_add((GROUP * lane + bit) as u64);
+                let rest = self.assignment.key.hash(1 + neighbourhood.site, chain, self.step)[0]
+                    >> (BITS + 1);
+                minus[lane] |=
+                    u32::from(rest >= tail(threshold, favours(2 * neighbourhood.site))) << bit;
             }
         }
         minus

@@ -4,22 +4,22 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
 
-use super::rule::{self, MAX_DEGREE, Rule, Thresholds};
+use super::rule::{self, MAX_DEGREE, SlicedRule, Thresholds};
 use super::totals::{DIGITS, count};
-use super::{Order, SLICE, Schedule, Sites, Spot};
-use crate::kernel::source::Source;
+use super::{Neighbourhood, Order, SLICE, Schedule, Sites};
+use crate::kernel::source::ShaderText;
 use crate::kernel::word::Wide;
 use crate::spaces::spins::readout::{Spins, situation};
 
-/// The spots of a box with no more slots than this are worked out once.
+/// The neighbourhoods of a box with no more slots than this are worked out once.
 const KEPT_SLOTS: usize = 1 << 15;
 
 pub struct BoxSites {
     spins: Spins,
     order: Order,
     /// By the number of neighbours outside the box.
-    rules: Vec<Rule>,
-    kept: Vec<Spot>,
+    rules: Vec<SlicedRule>,
+    kept: Vec<Neighbourhood>,
 }
 
 impl BoxSites {
@@ -28,14 +28,14 @@ impl BoxSites {
         let (lattice, degree) = (&sites.spins.lattice, sites.degree());
         let rule = |outside: usize| {
             let pull = outside as u32 * u32::from(lattice.outside());
-            Rule::new(degree, degree - 2 * lattice.dim + outside, |own, ups| {
+            SlicedRule::new(degree, degree - 2 * lattice.dim + outside, |own, ups| {
                 sites.spins.thresholds[situation(2 * own as u32, 2 * ups as u32 + pull)]
             })
         };
         sites.rules = (0..=2 * lattice.dim).map(rule).collect();
         let Schedule { phases, slots, .. } = sites.schedule();
         if phases * slots <= KEPT_SLOTS {
-            sites.kept = sites.spots(0..phases * slots, &mut Vec::new()).to_vec();
+            sites.kept = sites.neighbourhoods(0..phases * slots, &mut Vec::new()).to_vec();
         }
         sites
     }
@@ -47,17 +47,18 @@ impl BoxSites {
     }
 
     #[inline(always)]
-    fn spot(&self, site: u32, at: [u32; 3]) -> Spot {
+    fn neighbourhood(&self, site: u32, at: [u32; 3]) -> Neighbourhood {
         let lattice = &self.spins.lattice;
-        let mut spot = Spot { site, kind: 0, links: [2 * site; MAX_DEGREE] };
-        for (axis, links) in spot.links.as_chunks_mut::<2>().0[..lattice.dim].iter_mut().enumerate()
+        let mut neighbourhood = Neighbourhood { site, kind: 0, links: [2 * site; MAX_DEGREE] };
+        for (axis, links) in
+            neighbourhood.links.as_chunks_mut::<2>().0[..lattice.dim].iter_mut().enumerate()
         {
             for (link, other) in links.iter_mut().zip(lattice.neighbours(site, axis, at[axis])) {
-                spot.kind += u32::from(other == lattice.sites());
+                neighbourhood.kind += u32::from(other == lattice.sites());
                 *link = 2 * if other == lattice.sites() { site } else { other };
             }
         }
-        spot
+        neighbourhood
     }
 }
 
@@ -76,16 +77,20 @@ impl Sites for BoxSites {
         2 * self.spins.lattice.dim.max(2)
     }
 
-    fn rules(&self) -> &[Rule] {
+    fn rules(&self) -> &[SlicedRule] {
         &self.rules
     }
 
-    fn spots<'a>(&'a self, slots: Range<usize>, room: &'a mut Vec<Spot>) -> &'a [Spot] {
+    fn neighbourhoods<'a>(
+        &'a self,
+        slots: Range<usize>,
+        room: &'a mut Vec<Neighbourhood>,
+    ) -> &'a [Neighbourhood] {
         if !self.kept.is_empty() {
             return &self.kept[slots];
         }
         let ([width, height, depth], row_slots) = (self.spins.lattice.sides, self.row_slots());
-        let empty = Spot { site: self.spins.lattice.sites(), ..Spot::default() };
+        let empty = Neighbourhood { site: self.spins.lattice.sites(), ..Neighbourhood::default() };
         let (first, end) = (slots.start as u32, slots.end as u32);
         room.clear();
         for row in first / row_slots..end.div_ceil(row_slots) {
@@ -97,7 +102,11 @@ impl Sites for BoxSites {
                     Order::Checkerboard => 2 * slot + (y + z + colour) % 2,
                     Order::Sequential => slot + width * colour,
                 };
-                if x < width { self.spot((z * height + y) * width + x, [x, y, z]) } else { empty }
+                if x < width {
+                    self.neighbourhood((z * height + y) * width + x, [x, y, z])
+                } else {
+                    empty
+                }
             }));
         }
         room
@@ -112,7 +121,7 @@ impl Sites for BoxSites {
         Box::new(move |reading| totals.iter().map(|totals| readout.read(totals, reading)).collect())
     }
 
-    fn shader(&self) -> (Source, Vec<u32>, usize) {
+    fn shader(&self) -> (ShaderText, Vec<u32>, usize) {
         let ((source, mut tables), lattice) = (self.spins.shader(), &self.spins.lattice);
         let kinds: [Thresholds; 2] = [0, 1].map(|odd| {
             [0, 2].map(|own| {

@@ -16,11 +16,11 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::word::{Wide, Word};
-use crate::kernel::{Block, GROUP, Kernel, Limits, Pairing, Seat, Shader, Shape, States};
+use crate::kernel::{Assignment, Block, GROUP, Kernel, Limits, Pairing, Shader, Shape, States};
 use block::SweepBlock;
-use rule::{MAX_DEGREE, Rule};
+use rule::{MAX_DEGREE, SlicedRule};
 use slices::{gather_bits, slice_bits};
 
 /// The most invocations in a workgroup that every adapter allows.
@@ -39,10 +39,10 @@ pub enum Order {
 
 /// A site as its update sees it.
 #[derive(Clone, Copy, Default)]
-pub struct Spot {
+pub struct Neighbourhood {
     /// In an empty slot, the number of sites.
     pub site: u32,
-    /// Which [`Rule`] it follows.
+    /// Which [`SlicedRule`] it follows.
     pub kind: u32,
     /// Twice the far end, plus 1 if its − spin favours +. Spare links lead back to the site.
     pub links: [u32; MAX_DEGREE],
@@ -77,15 +77,19 @@ impl Schedule {
 /// What is swept.
 pub trait Sites: Send + Sync {
     fn schedule(&self) -> Schedule;
-    /// The links of each spot, 4 or 6.
+    /// The links of each neighbourhood, 4 or 6.
     fn degree(&self) -> usize;
-    fn rules(&self) -> &[Rule];
-    /// The spots in some slots, which are counted through all the phases.
-    fn spots<'a>(&'a self, slots: Range<usize>, room: &'a mut Vec<Spot>) -> &'a [Spot];
+    fn rules(&self) -> &[SlicedRule];
+    /// The neighbourhoods in some slots, which are counted through all the phases.
+    fn neighbourhoods<'a>(
+        &'a self,
+        slots: Range<usize>,
+        room: &'a mut Vec<Neighbourhood>,
+    ) -> &'a [Neighbourhood];
     /// What gives any reading of each chain, from spins laid out as `[site][lane]`.
     fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_>;
     /// The part of the WGSL that `shaders/spins/sweep/mod.wgsl` lists, the tables, and the observers of a group.
-    fn shader(&self) -> (Source, Vec<u32>, usize);
+    fn shader(&self) -> (ShaderText, Vec<u32>, usize);
 }
 
 pub struct SweepKernel {
@@ -125,8 +129,13 @@ impl Kernel for SweepKernel {
         GROUP * Self::block_words(simd, chains)
     }
 
-    fn block(self: Arc<Self>, simd: Level, seat: &Seat, starts: &[States]) -> Box<dyn Block> {
-        Box::new(SweepBlock::new(self, simd, seat, starts))
+    fn block(
+        self: Arc<Self>,
+        simd: Level,
+        assignment: &Assignment,
+        starts: &[States],
+    ) -> Box<dyn Block> {
+        Box::new(SweepBlock::new(self, simd, assignment, starts))
     }
 
     fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader> {

@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use fearless_simd::Level;
 
-use super::rule::{self, MAX_DEGREE, Rule};
-use super::{SLICE, Schedule, Sites, Spot};
+use super::rule::{self, MAX_DEGREE, SlicedRule};
+use super::{Neighbourhood, SLICE, Schedule, Sites};
 use crate::kernel::GROUP;
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::spaces::spins::network::rule::Network;
 use crate::spaces::spins::network::totals::Tallies;
 
@@ -18,8 +18,8 @@ pub struct NetworkSites {
     tallies: Tallies,
     schedule: Schedule,
     degree: usize,
-    rules: Vec<Rule>,
-    spots: Vec<Spot>,
+    rules: Vec<SlicedRule>,
+    neighbourhoods: Vec<Neighbourhood>,
 }
 
 /// The most links at a site, where a stride of k counts as k links.
@@ -55,8 +55,10 @@ impl NetworkSites {
             Some(count) => Schedule::checkerboard(sites, count.max(order.len() - count)),
             None => Schedule::sequential(sites),
         };
-        let mut spots =
-            vec![Spot { site: sites, ..Spot::default() }; schedule.phases * schedule.slots];
+        let mut neighbourhoods = vec![
+            Neighbourhood { site: sites, ..Neighbourhood::default() };
+            schedule.phases * schedule.slots
+        ];
         let (mut kinds, mut rules) = (HashMap::new(), Vec::new());
         for (turn, &site) in order.iter().enumerate() {
             let (mut links, mut used) = ([2 * site; MAX_DEGREE], 0);
@@ -69,15 +71,15 @@ impl NetworkSites {
             }
             let kind = *kinds.entry((least_key, used)).or_insert_with(|| {
                 let plus = |own, ups| network.thresholds[2 * (least_key as usize + ups) + own];
-                rules.push(Rule::new(degree, degree - used, plus));
+                rules.push(SlicedRule::new(degree, degree - used, plus));
                 rules.len() as u32 - 1
             });
             let skipped = first_colour
                 .filter(|&count| turn >= count)
                 .map_or(0, |count| schedule.slots - count);
-            spots[turn + skipped] = Spot { site, kind, links };
+            neighbourhoods[turn + skipped] = Neighbourhood { site, kind, links };
         }
-        Self { network, tallies, schedule, degree, rules, spots }
+        Self { network, tallies, schedule, degree, rules, neighbourhoods }
     }
 }
 
@@ -90,12 +92,16 @@ impl Sites for NetworkSites {
         self.degree
     }
 
-    fn rules(&self) -> &[Rule] {
+    fn rules(&self) -> &[SlicedRule] {
         &self.rules
     }
 
-    fn spots<'a>(&'a self, slots: Range<usize>, _: &'a mut Vec<Spot>) -> &'a [Spot] {
-        &self.spots[slots]
+    fn neighbourhoods<'a>(
+        &'a self,
+        slots: Range<usize>,
+        _: &'a mut Vec<Neighbourhood>,
+    ) -> &'a [Neighbourhood] {
+        &self.neighbourhoods[slots]
     }
 
     fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_> {
@@ -107,17 +113,18 @@ impl Sites for NetworkSites {
         })
     }
 
-    fn shader(&self) -> (Source, Vec<u32>, usize) {
-        let word = |spot: &Spot, index: usize| match index {
-            0 => spot.site,
-            1 => spot.kind,
-            _ => spot.links[index - 2],
+    fn shader(&self) -> (ShaderText, Vec<u32>, usize) {
+        let word = |neighbourhood: &Neighbourhood, index: usize| match index {
+            0 => neighbourhood.site,
+            1 => neighbourhood.kind,
+            _ => neighbourhood.links[index - 2],
         };
-        let columns = (0..2 + self.degree)
-            .flat_map(|index| self.spots.iter().map(move |spot| word(spot, index)));
+        let columns = (0..2 + self.degree).flat_map(|index| {
+            self.neighbourhoods.iter().map(move |neighbourhood| word(neighbourhood, index))
+        });
         let mut tables: Vec<_> = columns.collect();
         let kinds: Vec<_> = self.rules.iter().map(|rule| rule.thresholds).collect();
-        let source = Source::default().constant("SITES", &self.schedule.sites);
+        let source = ShaderText::default().constant("SITES", &self.schedule.sites);
         let source = rule::shader(&kinds, self.degree, source, &mut tables);
         let source = self.network.shader(source, &mut tables);
         let source = (self.tallies.shader(source, &mut tables))

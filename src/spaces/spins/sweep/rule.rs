@@ -5,7 +5,7 @@
 //! threshold's. Without a field that halves their number.
 
 use crate::kernel::CERTAIN;
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 use crate::kernel::word::Word;
 
 /// The leading bits of a uniform that are drawn for every update.
@@ -27,17 +27,17 @@ type Terms<W> = [W; 16];
 
 /// Each plane is a sum of [`Terms`] modulo 2. Three terms have few enough sums to make them all.
 #[derive(Clone, Copy, Default)]
-struct Trio {
+struct Triple {
     terms: [u8; 3],
     /// Which of them each plane has, as bits.
     sums: [u8; PLANES],
 }
 
 /// How one kind of site decides.
-pub struct Rule {
+pub struct SlicedRule {
     pub thresholds: Thresholds,
-    first: Trio,
-    others: Vec<Trio>,
+    first: Triple,
+    others: Vec<Triple>,
 }
 
 /// Room for one update's sums and planes.
@@ -69,15 +69,15 @@ impl<W: Word> Workspace<W> {
         self.terms[1..=MAX_DEGREE].copy_from_slice(&at_least[1..]);
     }
 
-    /// The sum at `index`, as [`Rule::planes`] gave it.
+    /// The sum at `index`, as [`SlicedRule::planes`] gave it.
     #[inline(always)]
     pub fn plane(&self, index: u8) -> W {
         self.sums[usize::from(index) % 32]
     }
 
     #[inline(always)]
-    fn add_up(&mut self, trio: &Trio, origin: W) {
-        let term = |index: usize| usize::from(trio.terms[index]) % 16;
+    fn add_up(&mut self, triple: &Triple, origin: W) {
+        let term = |index: usize| usize::from(triple.terms[index]) % 16;
         let (a, b, c) = (self.terms[term(0)], self.terms[term(1)], self.terms[term(2)]);
         let low = [origin, origin ^ a, origin ^ b, origin ^ a ^ b];
         for (index, sum) in low.into_iter().enumerate() {
@@ -86,7 +86,7 @@ impl<W: Word> Workspace<W> {
     }
 }
 
-impl Rule {
+impl SlicedRule {
     /// The rule for sites of `degree` links, of which `idle` lead back to the site and count for
     /// nothing. `plus` gives the threshold from the own bit and how many of the others favour +.
     pub fn new(degree: usize, idle: usize, plus: impl Fn(usize, usize) -> u32) -> Self {
@@ -104,17 +104,17 @@ impl Rule {
             [(alike, change(0, alike)), (8 + alike, change(0, alike) ^ change(1, alike))]
         });
         let terms: Vec<_> = terms.filter(|term| term.1 != 0).collect();
-        let mut trios = terms.chunks(3).map(|terms| {
-            let mut trio = Trio::default();
+        let mut triples = terms.chunks(3).map(|terms| {
+            let mut triple = Triple::default();
             for (index, &(term, planes)) in terms.iter().enumerate() {
-                trio.terms[index] = term as u8;
-                for (plane, sum) in trio.sums.iter_mut().enumerate() {
+                triple.terms[index] = term as u8;
+                for (plane, sum) in triple.sums.iter_mut().enumerate() {
                     *sum |= ((planes >> (BITS - plane) & 1) as u8) << index;
                 }
             }
-            trio
+            triple
         });
-        Self { thresholds, first: trios.next().unwrap_or_default(), others: trios.collect() }
+        Self { thresholds, first: triples.next().unwrap_or_default(), others: triples.collect() }
     }
 
     /// Finds each plane plus the own spins, and says where in the workspace they are. A uniform's
@@ -130,9 +130,9 @@ impl Rule {
             room.terms[8 + alike] = room.terms[alike] & own;
         }
         let mut planes = [own; PLANES];
-        for trio in std::iter::once(&self.first).chain(&self.others) {
-            room.add_up(trio, own.splat(0));
-            for (plane, &sum) in planes.iter_mut().zip(&trio.sums) {
+        for triple in std::iter::once(&self.first).chain(&self.others) {
+            room.add_up(triple, own.splat(0));
+            for (plane, &sum) in planes.iter_mut().zip(&triple.sums) {
                 *plane = *plane ^ room.plane(sum);
             }
         }
@@ -146,9 +146,9 @@ impl Rule {
 pub fn shader(
     kinds: &[Thresholds],
     degree: usize,
-    source: Source,
+    source: ShaderText,
     tables: &mut Vec<u32>,
-) -> Source {
+) -> ShaderText {
     let is_tabled = kinds.len() > CONSTANT_KINDS;
     let mut classes = Vec::new();
     for (kind, thresholds) in (0..).zip(&kinds[..if is_tabled { 1 } else { kinds.len() }]) {

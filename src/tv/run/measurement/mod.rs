@@ -5,13 +5,15 @@ use rayon::prelude::*;
 use super::caveats;
 use super::exact_column::ExactColumn;
 use super::histogram::Recorder;
-use super::simulation::Source;
+use super::simulation::CountSource;
 use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::estimate::{self, Point, Verdict};
 use crate::kernel::tally::Tally;
 use crate::memory;
-use crate::tv::evidence::{Claim, Estimators, Groups, Need, Observed, Target, Upper, When, unmet};
+use crate::tv::evidence::{
+    Claim, Estimators, Groups, Need, Observed, ReferenceLaw, Upper, When, unmet,
+};
 use crate::tv::plan::roles::{Role, STRETCH};
 use crate::tv::plan::setup::Setup;
 use crate::tv::plan::{LATE, Plan, Reference, StartChoice};
@@ -21,7 +23,7 @@ use crate::tv::store::restore::misfit;
 pub struct Measurement<'a> {
     setup: &'a Setup,
     plan: &'a Plan,
-    source: &'a mut dyn Source,
+    source: &'a mut dyn CountSource,
     engine: &'a Engine,
     estimators: Estimators<'a>,
     groups: Groups<'a>,
@@ -44,7 +46,7 @@ impl<'a> Measurement<'a> {
     pub fn run(
         setup: &'a Setup,
         plan: &'a Plan,
-        source: &'a mut dyn Source,
+        source: &'a mut dyn CountSource,
         engine: &'a Engine,
     ) -> Result<Self> {
         let mut measurement = Self {
@@ -105,10 +107,10 @@ impl<'a> Measurement<'a> {
         let draws = plan.reference_step().and_then(|step| self.observed.get(Role::Reference, step));
         if let Some(draws) = draws.cloned() {
             let error = self.estimators.finding(Claim::ReferenceError, 0, &self.observed);
-            self.observed.target = Some(Target::Drawn { draws, error: error.unwrap_or(0.0) });
+            self.observed.target = Some(ReferenceLaw::Drawn { draws, error: error.unwrap_or(0.0) });
         } else if plan.reference == Reference::Exact {
             let law = setup.exact_law(&plan.watch(setup), self.engine);
-            self.observed.target = Some(Target::Exact(law.ok_or(Error::Interrupted)?));
+            self.observed.target = Some(ReferenceLaw::Exact(law.ok_or(Error::Interrupted)?));
         } else {
             // All the counts are kept, to be compared with each late run.
             let counters = plan.checkpoints.len() * 2 * plan.watch(setup).bins();
@@ -185,7 +187,7 @@ impl<'a> Measurement<'a> {
     }
 
     /// Makes all the points again, against a late run.
-    fn compare_anew(&mut self, late_run: Option<Target>) {
+    fn compare_anew(&mut self, late_run: Option<ReferenceLaw>) {
         self.observed.target = late_run;
         let points = self.points_at(&self.plan.checkpoints[..self.points.len()]);
         self.points = points.into_iter().map(|(point, _)| point).collect();
@@ -234,13 +236,13 @@ impl<'a> Measurement<'a> {
         self.interrupted = true;
         let step = self.reached();
         match (&self.observed.target, self.observed.get(Role::Chains, step)) {
-            (Some(Target::Late { step: late, .. }), _) => {
+            (Some(ReferenceLaw::Late { step: late, .. }), _) => {
                 self.points.retain(|point| point.step <= *late);
             }
             // No late run was finished, so the last counts stand in for one. They are not independent
             // of the earlier ones, but each half is of the other half, which is all that the bound needs.
             (None, Some(last)) => {
-                let stand_in = Target::Late { step, own: last.clone(), pooled: last.clone() };
+                let stand_in = ReferenceLaw::Late { step, own: last.clone(), pooled: last.clone() };
                 self.compare_anew(Some(stand_in));
             }
             _ => {}

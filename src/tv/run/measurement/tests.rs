@@ -20,7 +20,7 @@ struct Scripted<'a> {
     asked: Vec<(Role, u64)>,
 }
 
-impl Source for Scripted<'_> {
+impl CountSource for Scripted<'_> {
     fn tally(&mut self, role: Role, checkpoints: &[u64]) -> Result<Tally> {
         if checkpoints.last() > Some(&self.end) {
             return Err(Error::Interrupted);

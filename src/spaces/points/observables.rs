@@ -1,20 +1,20 @@
 //! Points as the grid and ball kernels hold them, and their readings.
 //!
 //! A state is a point's `f32` coordinates in a [`Frame`](crate::formula::Frame). On a grid they are
-//! whole numbers. Reading i is coordinate i, then come their sum and each [`Gauge`].
+//! whole numbers. Reading i is coordinate i, then come their sum and each [`Observable`].
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::Level;
 
 use crate::formula::{self, LANES, Lanes, Program};
 use crate::kernel::States;
-use crate::kernel::source::Source;
+use crate::kernel::source::ShaderText;
 
-/// A reading of a point: a float, but for [`Gauge::At`].
-pub enum Gauge {
+/// A reading of a point: a float, but for [`Observable::At`].
+pub enum Observable {
     Formula(Program),
     /// The sum of one table entry for each axis, which has the same bits on every device.
-    Tables {
+    Separable {
         lowest: Vec<f32>,
         tables: Vec<Vec<f32>>,
     },
@@ -22,9 +22,9 @@ pub enum Gauge {
     At(Vec<f32>),
 }
 
-pub struct Gauges {
+pub struct Observables {
     pub dim: usize,
-    gauges: Vec<Gauge>,
+    observables: Vec<Observable>,
 }
 
 /// A value for each lane, aligned for the widest vectors.
@@ -70,9 +70,9 @@ impl Points {
     }
 }
 
-impl Gauges {
+impl Observables {
     pub fn new(dim: usize) -> Self {
-        Self { dim, gauges: Vec::new() }
+        Self { dim, observables: Vec::new() }
     }
 
     /// The reading that is the sum of the coordinates.
@@ -80,10 +80,10 @@ impl Gauges {
         self.dim as u32
     }
 
-    /// Adds a gauge, and returns its reading.
-    pub fn add(&mut self, gauge: Gauge) -> u32 {
-        self.gauges.push(gauge);
-        (self.dim + self.gauges.len()) as u32
+    /// Adds an observable, and returns its reading.
+    pub fn add(&mut self, observable: Observable) -> u32 {
+        self.observables.push(observable);
+        (self.dim + self.observables.len()) as u32
     }
 
     pub fn observe(
@@ -96,15 +96,18 @@ impl Gauges {
         let axes = points.axes();
         for &reading in wanted {
             let mut values = [0.0; LANES];
-            match (reading as usize).checked_sub(self.dim + 1).map(|gauge| &self.gauges[gauge]) {
+            match (reading as usize)
+                .checked_sub(self.dim + 1)
+                .map(|observable| &self.observables[observable])
+            {
                 None if reading < self.sum() => values = axes[reading as usize],
                 None => axes
                     .iter()
                     .for_each(|axis| values.iter_mut().zip(axis).for_each(|(sum, u)| *sum += u)),
-                Some(Gauge::Formula(program)) => {
+                Some(Observable::Formula(program)) => {
                     program.run(simd, axes, &mut program.scratch(), &mut values)
                 }
-                Some(Gauge::Tables { lowest, tables }) => {
+                Some(Observable::Separable { lowest, tables }) => {
                     for ((axis, lowest), table) in axes.iter().zip(lowest).zip(tables) {
                         values
                             .iter_mut()
@@ -112,7 +115,7 @@ impl Gauges {
                             .for_each(|(sum, u)| *sum += table[(u - lowest) as usize]);
                     }
                 }
-                Some(Gauge::At(point)) => {
+                Some(Observable::At(point)) => {
                     let is_there =
                         |lane: usize| axes.iter().zip(point).all(|(axis, &u)| axis[lane] == u);
                     values = std::array::from_fn(|lane| f32::from_bits(is_there(lane).into()));
@@ -122,21 +125,21 @@ impl Gauges {
         }
     }
 
-    /// The WGSL, and the loop iterations of the slowest gauge.
-    pub fn shader(&self, tables: &mut Vec<u32>) -> (Source, u32) {
-        let mut source = Source::default().count("DIM", self.dim).code(formula::WGSL);
+    /// The WGSL, and the loop iterations of the slowest observable.
+    pub fn shader(&self, tables: &mut Vec<u32>) -> (ShaderText, u32) {
+        let mut source = ShaderText::default().count("DIM", self.dim).code(formula::WGSL);
         let (mut cases, mut passes) = (String::new(), 0);
-        for (index, gauge) in self.gauges.iter().enumerate() {
-            let value = match gauge {
-                Gauge::Formula(program) => {
-                    let name = format!("gauge_{index}");
+        for (index, observable) in self.observables.iter().enumerate() {
+            let value = match observable {
+                Observable::Formula(program) => {
+                    let name = format!("observable_{index}");
                     source = source
                         .code(&program_of_point(program, &name, tables))
                         .operations(program.cost());
                     passes = passes.max(program.loop_passes());
                     format!("bitcast<u32>({name}())")
                 }
-                Gauge::Tables { lowest, tables: terms } => {
+                Observable::Separable { lowest, tables: terms } => {
                     let mut sum = String::from("var sum = 0.0;");
                     for (axis, (lowest, table)) in lowest.iter().zip(terms).enumerate() {
                         let entry = format!(
@@ -146,21 +149,24 @@ impl Gauges {
                         sum += &format!(" sum += bitcast<f32>({entry});");
                         tables.extend(table.iter().map(|value| value.to_bits()));
                     }
-                    source =
-                        source.code(&format!("fn gauge_{index}() -> f32 {{ {sum} return sum; }}"));
-                    format!("bitcast<u32>(gauge_{index}())")
+                    source = source
+                        .code(&format!("fn observable_{index}() -> f32 {{ {sum} return sum; }}"));
+                    format!("bitcast<u32>(observable_{index}())")
                 }
-                Gauge::At(point) => {
+                Observable::At(point) => {
                     source = source.constant(&format!("GAUGE_{index}"), &point[..]);
                     format!("is_at(GAUGE_{index})")
                 }
             };
             cases += &format!("case {index}u: {{ return {value}; }} ");
         }
-        let gauge = format!(
-            "fn gauge(index: u32) -> u32 {{ switch index {{ {cases}default: {{ return 0u; }} }} }}"
+        let observable = format!(
+            "fn observable(index: u32) -> u32 {{ switch index {{ {cases}default: {{ return 0u; }} }} }}"
         );
-        (source.code(&gauge).code(include_str!("../../../shaders/points/gauges.wgsl")), passes)
+        (
+            source.code(&observable).code(include_str!("../../../shaders/points/observables.wgsl")),
+            passes,
+        )
     }
 }
 

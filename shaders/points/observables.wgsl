@@ -1,4 +1,4 @@
-// The readings of a point: its coordinates, their sum, and then each generated `gauge`.
+// The readings of a point: its coordinates, their sum, and then each generated `observable`.
 
 alias Point = array<f32, DIM>;
 
@@ -25,5 +25,5 @@ fn observe(which: u32) -> u32 {
     if which == DIM {
         return bitcast<u32>(sum);
     }
-    return gauge(which - DIM - 1u);
+    return observable(which - DIM - 1u);
 }
