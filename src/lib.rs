@@ -46,6 +46,7 @@ mod formula;
 mod geometry;
 mod io;
 
+pub mod defaults;
 mod error;
 mod memory;
 mod warning;

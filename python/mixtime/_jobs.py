@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InputError
+from ._native import CONFIDENCE, EFFORT, EIGENVALUES, EPSILON, SAMPLE_CHAINS, SEED
 from ._progress import Watcher
 from ._running import SHARED_OPTIONS, gather, given, report, run
 from ._values import Path, Recorded, draws_array, plain
@@ -36,10 +37,10 @@ def tv(
     chains: Count | None = None,
     steps: Count | None = None,
     at: Counts | None = None,
-    epsilon: float = 0.25,
-    confidence: float = 0.95,
-    seed: int = 0,
-    effort: float = 1,
+    epsilon: float = EPSILON,
+    confidence: float = CONFIDENCE,
+    seed: int = SEED,
+    effort: float = EFFORT,
     state: Path | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
@@ -86,10 +87,10 @@ def tv_shard(
     chains: Count | None = None,
     steps: Count | None = None,
     at: Counts | None = None,
-    epsilon: float = 0.25,
-    confidence: float = 0.95,
-    seed: int = 0,
-    effort: float = 1,
+    epsilon: float = EPSILON,
+    confidence: float = CONFIDENCE,
+    seed: int = SEED,
+    effort: float = EFFORT,
     state: Path | None = None,
     **keys: Any,
 ) -> Part:
@@ -118,8 +119,8 @@ def tv_from_draws(
     draws: ArrayLike | Path,
     *,
     reference: ArrayLike | Path | None = None,
-    epsilon: float = 0.25,
-    confidence: float = 0.95,
+    epsilon: float = EPSILON,
+    confidence: float = CONFIDENCE,
     **shared: Unpack[Shared],
 ) -> Tv:
     """Lower bounds on the distance, from another sampler's chains × steps × statistics.
@@ -140,9 +141,9 @@ def sample(
     *,
     steps: Count | None = None,
     at: Counts | None = None,
-    chains: Count = 1000,
+    chains: Count = SAMPLE_CHAINS,
     first_chain: int = 0,
-    seed: int = 0,
+    seed: int = SEED,
     statistic: str | Sequence[str] | None = None,
     **keys: Any,
 ) -> NDArray[Any]:
@@ -168,15 +169,16 @@ def exact(
     *,
     steps: Count | None = None,
     at: Counts | None = None,
-    epsilon: float = 0.25,
-    distance: Distance = "tv",
+    epsilon: float = EPSILON,
+    distance: Distance | None = None,
     all_starts: bool = False,
     variance: bool = False,
     **keys: Any,
 ) -> Exact:
     """The true curve and mixing time, where the states can be listed or lumped.
 
-    `all_starts` tries every state for the worst start, and `variance` adds the `precision`.
+    The distance is total variation unless another is named. `all_starts` tries every state for the
+    worst start, and `variance` adds the `precision`.
     """
     options = dict(
         steps=steps,
@@ -189,13 +191,15 @@ def exact(
     return report(Exact, lambda call: call.exact(given(model, keys), options), keys)
 
 
-def spectrum(model: Path, *, count: int = 10, vectors: Counts = (), **keys: Any) -> Spectrum:
+def spectrum(
+    model: Path, *, count: int = EIGENVALUES, vectors: Counts = (), **keys: Any
+) -> Spectrum:
     """The `count` largest eigenvalues, the gap, and the eigenvectors whose indices are listed."""
     options = dict(count=count, vectors=vectors)
     return report(Spectrum, lambda call: call.spectrum(given(model, keys), options), keys)
 
 
-def bounds(model: Path, *, epsilon: float = 0.25, **keys: Any) -> Bounds:
+def bounds(model: Path, *, epsilon: float = EPSILON, **keys: Any) -> Bounds:
     """What the spectral and geometric inequalities give, beside the truth."""
     return report(Bounds, lambda call: call.bounds(given(model, keys), {"epsilon": epsilon}), keys)
 
@@ -208,7 +212,7 @@ def scan(
     time_unit: str | None = None,
     steps: Count | None = None,
     at: Counts | None = None,
-    epsilon: float = 0.25,
+    epsilon: float = EPSILON,
     distance: Distance | None = None,
     chains: Count | None = None,
     confidence: float | None = None,
@@ -241,8 +245,8 @@ def volume(
     model: Path,
     *,
     chains: Count | None = None,
-    confidence: float = 0.95,
-    seed: int = 0,
+    confidence: float = CONFIDENCE,
+    seed: int = SEED,
     **keys: Any,
 ) -> Volume:
     """The volume of a `ball` model's body."""

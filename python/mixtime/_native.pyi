@@ -11,6 +11,12 @@ _Options: TypeAlias = Mapping[str, object]
 _Draws: TypeAlias = NDArray[float64] | _Path
 
 VERSION: str
+CONFIDENCE: float
+EFFORT: float
+EIGENVALUES: int
+EPSILON: float
+SAMPLE_CHAINS: int
+SEED: int
 
 @final
 class Answer:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use mixtime::report::idle_options;
-use mixtime::{Backend, Distance, EngineOptions, Error, Steps, TvOptions, Vary};
+use mixtime::{Backend, Distance, EngineOptions, Error, Steps, TvOptions, Vary, defaults};
 
 use super::model_args::ModelArgs;
 
@@ -45,10 +45,10 @@ pub enum Command {
         #[command(flatten)]
         steps: StepArgs,
         /// How many chains
-        #[arg(long, default_value = "1000", value_parser = count, value_name = "N")]
+        #[arg(long, default_value_t = defaults::SAMPLE_CHAINS, value_parser = count, value_name = "N")]
         chains: u64,
         /// The index of the first chain
-        #[arg(long, default_value = "0", value_parser = count, value_name = "N")]
+        #[arg(long, default_value_t, value_parser = count, value_name = "N")]
         first_chain: u64,
         #[command(flatten)]
         model: ModelArgs<true>,
@@ -58,10 +58,10 @@ pub enum Command {
         #[command(flatten)]
         steps: StepArgs,
         /// The distance that counts as mixed
-        #[arg(long, default_value = "0.25", value_parser = fraction)]
+        #[arg(long, default_value_t = defaults::EPSILON, value_parser = fraction)]
         epsilon: f64,
         /// Which distance
-        #[arg(long, default_value = "tv", ignore_case = true)]
+        #[arg(long, default_value_t, value_enum, ignore_case = true)]
         distance: Distance,
         /// Try every state to find the worst start, even where that is slow
         #[arg(long)]
@@ -75,7 +75,7 @@ pub enum Command {
     /// Eigenvalues, the gap and the relaxation time
     Spectrum {
         /// How many eigenvalues, by decreasing magnitude
-        #[arg(long, default_value = "10", value_parser = count, value_name = "N")]
+        #[arg(long, default_value_t = defaults::EIGENVALUES as u64, value_parser = count, value_name = "N")]
         count: u64,
         /// The eigenvectors to give; index 0 is that of the eigenvalue 1
         #[arg(long, value_parser = counts, value_name = "I1,I2,…")]
@@ -86,7 +86,7 @@ pub enum Command {
     /// What the spectral and geometric inequalities give, beside the truth
     Bounds {
         /// The distance that counts as mixed
-        #[arg(long, default_value = "0.25", value_parser = fraction)]
+        #[arg(long, default_value_t = defaults::EPSILON, value_parser = fraction)]
         epsilon: f64,
         #[command(flatten)]
         model: ModelArgs<true>,
@@ -100,7 +100,7 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["chains", "confidence", "effort"])]
         exact: bool,
         /// Which distance, with --exact
-        #[arg(long, default_value = "tv", ignore_case = true, requires = "exact")]
+        #[arg(long, default_value_t, value_enum, ignore_case = true, requires = "exact")]
         distance: Distance,
         /// Show and fit time in units of this many steps, such as 'n*log(n)'
         #[arg(long, value_name = "FORMULA")]
@@ -116,7 +116,7 @@ pub enum Command {
         #[arg(long, value_parser = count, value_name = "N")]
         chains: Option<u64>,
         /// The nominal chance that the interval holds the volume
-        #[arg(long, default_value = "0.95", value_parser = fraction)]
+        #[arg(long, default_value_t = defaults::CONFIDENCE, value_parser = fraction)]
         confidence: f64,
         #[command(flatten)]
         model: ModelArgs<true>,
@@ -174,7 +174,7 @@ impl Command {
 #[command(next_help_heading = "Shared options")]
 pub struct Shared {
     /// Where to run the chains
-    #[arg(long, global = true, default_value = "auto", ignore_case = true)]
+    #[arg(long, global = true, default_value_t, value_enum, ignore_case = true)]
     pub backend: Backend,
     /// The adapter to use: its index from `devices`, or part of its name
     #[arg(long, global = true, value_name = "NAME")]
@@ -185,7 +185,8 @@ pub struct Shared {
     /// The CPU's SIMD level, such as sse2 or avx2 [default: the widest]
     #[arg(long, global = true, value_name = "LEVEL")]
     pub simd: Option<String>,
-    /// The seed of every random stream [default: 0]
+    // Clap gets no default for this, since a command that has no use for a seed warns of a given one.
+    #[arg(help = format!("The seed of every random stream [default: {}]", defaults::SEED))]
     #[arg(long, global = true, value_parser = count, value_name = "N")]
     pub seed: Option<u64>,
     /// Print the result as JSON
@@ -237,13 +238,13 @@ pub struct TvArgs {
     #[command(flatten)]
     steps: StepArgs,
     /// The distance that counts as mixed
-    #[arg(long, default_value = "0.25", value_parser = fraction)]
+    #[arg(long, default_value_t = defaults::EPSILON, value_parser = fraction)]
     epsilon: f64,
     /// The least chance that all the bounds hold at once
-    #[arg(long, default_value = "0.95", value_parser = fraction)]
+    #[arg(long, default_value_t = defaults::CONFIDENCE, value_parser = fraction)]
     confidence: f64,
     /// Multiplies the default amount of work
-    #[arg(long, default_value = "1", value_parser = fraction, value_name = "FACTOR")]
+    #[arg(long, default_value_t = defaults::EFFORT, value_parser = fraction, value_name = "FACTOR")]
     effort: f64,
 }
 

@@ -50,7 +50,7 @@ pub fn tell(kind: &str, message: impl Display) {
 /// Carries out a command, and says whether any checks that it made have passed.
 fn perform(command: Command, shared: &Shared, session: &Session) -> Result<bool> {
     let engine = &session.engine;
-    let seed = shared.seed.unwrap_or_default();
+    let seed = shared.seed.unwrap_or(mixtime::defaults::SEED);
     match command {
         Command::Tv { draws: Some(draws), reference, options, model, .. } => {
             if !model.is_absent() {

@@ -4,6 +4,7 @@ use ndarray::{ArrayView2, ArrayView3, ArrayViewD, Axis, Ix3, s};
 use rayon::prelude::*;
 
 use crate::backend::{BackendInfo, BackendKind, Engine, Progress};
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::estimate::{self, Comparison, Gap, Point};
 use crate::tv::plan::groups_can_agree;
@@ -29,7 +30,7 @@ pub struct DrawsOptions {
 
 impl Default for DrawsOptions {
     fn default() -> Self {
-        Self { epsilon: 0.25, confidence: 0.95 }
+        Self { epsilon: defaults::EPSILON, confidence: defaults::CONFIDENCE }
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Liu, Precision};
 use crate::backend::Engine;
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::exact::{
     Crossing, DISTANCE_ERROR, DISTANCE_STALL, Distance, Evolution, Operator, known, slowest_among,
@@ -51,8 +52,8 @@ impl Default for ExactOptions {
     fn default() -> Self {
         Self {
             steps: Steps::Auto,
-            epsilon: 0.25,
-            distance: Distance::Tv,
+            epsilon: defaults::EPSILON,
+            distance: Distance::default(),
             all_starts: false,
             variance: false,
         }

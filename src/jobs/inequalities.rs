@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ExactOptions;
 use super::exact::{exact_from, operator_of, resolve_start, transient_warning};
 use crate::backend::Engine;
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::exact::{self, Bound, Indication, Omission, Quantity, check_room_for_spectrum, known};
 use crate::model::Model;
@@ -21,7 +22,7 @@ pub struct BoundsOptions {
 
 impl Default for BoundsOptions {
     fn default() -> Self {
-        Self { epsilon: 0.25 }
+        Self { epsilon: defaults::EPSILON }
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::readout::Readout;
 use crate::backend::{BackendInfo, Engine, Ensemble, Job};
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::kernel::GROUP;
 use crate::kernel::random::StreamKey;
@@ -37,7 +38,12 @@ pub struct SampleOptions {
 
 impl Default for SampleOptions {
     fn default() -> Self {
-        Self { chains: 1000, first_chain: 0, steps: Steps::Auto, seed: 0 }
+        Self {
+            chains: defaults::SAMPLE_CHAINS,
+            first_chain: 0,
+            steps: Steps::Auto,
+            seed: defaults::SEED,
+        }
     }
 }
 

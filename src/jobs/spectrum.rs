@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exact::{operator_of, transient_warning};
 use crate::backend::Engine;
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::exact::{self, Complex, check_room_for_spectrum, known};
 use crate::memory;
@@ -30,7 +31,7 @@ pub struct SpectrumOptions {
 
 impl Default for SpectrumOptions {
     fn default() -> Self {
-        Self { count: 10, vectors: Vec::new() }
+        Self { count: defaults::EIGENVALUES, vectors: Vec::new() }
     }
 }
 

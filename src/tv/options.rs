@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::plan::steps::Steps;
+use crate::defaults;
 use crate::error::{Error, Result};
 
 /// The options of [`tv`](crate::tv()).
@@ -32,10 +33,10 @@ impl Default for TvOptions {
         Self {
             chains: None,
             steps: Steps::Auto,
-            epsilon: 0.25,
-            confidence: 0.95,
-            seed: 0,
-            effort: 1.0,
+            epsilon: defaults::EPSILON,
+            confidence: defaults::CONFIDENCE,
+            seed: defaults::SEED,
+            effort: defaults::EFFORT,
             state: None,
         }
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::backend::{Backend, BackendInfo, Engine};
+use crate::defaults;
 use crate::error::{Error, Result};
 use crate::kernel::purpose::Branch;
 use crate::kernel::random::StreamKey;
@@ -48,7 +49,7 @@ pub struct VolumeOptions {
 
 impl Default for VolumeOptions {
     fn default() -> Self {
-        Self { chains: None, confidence: 0.95, seed: 0 }
+        Self { chains: None, confidence: defaults::CONFIDENCE, seed: defaults::SEED }
     }
 }
 
