@@ -58,7 +58,7 @@ pub use backend::{
 pub use error::{Error, Result};
 pub use estimate::{MixingTime, Point, Verdict};
 pub use exact::{Bound, Distance, Indication, Omission, Quantity, Side};
-pub use io::{Draws, read_draws, read_reference};
+pub use io::{Draws, DrawsView, read_draws, read_reference};
 pub use jobs::*;
 pub use kernel::chain::{Chain, Twin};
 pub use kernel::random::Stream;

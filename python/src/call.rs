@@ -146,7 +146,7 @@ impl Call {
                 let by_name = |path| draws.read_reference(path);
                 let reference = reference.map(|it| it.array(by_name)).transpose()?;
                 let reference = reference.as_ref().map(|it| it.view());
-                mixtime::tv_from_named_draws(&draws, reference, &options, engine)
+                mixtime::tv_from_draws_on(&draws, reference, &options, engine)
             }
         })?;
         Ok(Answer::of(result).made_from(files))

@@ -69,7 +69,7 @@ fn perform(command: Command, shared: &Shared, session: &Session) -> Result<bool>
                 let reference = reference.map(|path| draws.read_reference(path)).transpose()?;
                 let reference = reference.as_ref().map(|it| it.view());
                 let options = DrawsOptions { epsilon, confidence };
-                mixtime::tv_from_named_draws(&draws, reference, &options, engine)
+                mixtime::tv_from_draws_on(&draws, reference, &options, engine)
             })?;
         }
         Command::Tv { model, options, state, shard, .. } => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ndarray::{ArrayD, Axis};
+use ndarray::{ArrayD, ArrayViewD, Axis};
 
 use super::array;
 use super::file::{Contents, at_line, in_file, quoted};
@@ -26,6 +26,26 @@ pub struct Draws {
     pub steps: Option<Vec<u64>>,
     /// The name of each statistic, if the file states them.
     pub statistics: Option<Vec<String>>,
+}
+
+/// Borrowed [`Draws`], or a bare array of them.
+#[derive(Clone, Debug)]
+pub struct DrawsView<'a> {
+    pub(crate) values: ArrayViewD<'a, f64>,
+    pub(crate) steps: Option<&'a [u64]>,
+    pub(crate) statistics: Option<&'a [String]>,
+}
+
+impl<'a> From<ArrayViewD<'a, f64>> for DrawsView<'a> {
+    fn from(values: ArrayViewD<'a, f64>) -> Self {
+        Self { values, steps: None, statistics: None }
+    }
+}
+
+impl<'a> From<&'a Draws> for DrawsView<'a> {
+    fn from(Draws { values, steps, statistics }: &'a Draws) -> Self {
+        Self { values: values.view(), steps: steps.as_deref(), statistics: statistics.as_deref() }
+    }
 }
 
 /// The [`Draws::values`] of a file.

@@ -7,6 +7,7 @@ use crate::backend::{BackendInfo, BackendKind, Engine, Progress};
 use crate::defaults;
 use crate::error::{Error, Result};
 use crate::estimate::{self, Comparison, Gap, Point};
+use crate::io::DrawsView;
 use crate::tv::plan::groups_can_agree;
 use crate::tv::{Covers, FORMAT, ReferenceKind, StartChoice, Tv, check_probability};
 use crate::warning::{Warning, WarningCode};
@@ -44,21 +45,25 @@ pub fn tv_from_draws(
     reference: Option<ArrayViewD<f64>>,
     options: &DrawsOptions,
 ) -> Result<Tv> {
-    analyse(draws, reference, options, &Progress::default())
+    analyse(draws.into(), reference, options, &Progress::default())
 }
 
 /// [`tv_from_draws`] on an engine's threads, so that its [`Progress`] can watch and cancel the work.
-pub fn tv_from_draws_on(
-    draws: ArrayViewD<f64>,
+///
+/// It takes an array's view or a reference to [`Draws`](crate::Draws), whose step numbers and names
+/// the result then has.
+pub fn tv_from_draws_on<'a>(
+    draws: impl Into<DrawsView<'a>>,
     reference: Option<ArrayViewD<f64>>,
     options: &DrawsOptions,
     engine: &Engine,
 ) -> Result<Tv> {
+    let draws = draws.into();
     engine.install(|| analyse(draws, reference, options, engine.progress()))
 }
 
 fn analyse(
-    draws: ArrayViewD<f64>,
+    draws: DrawsView,
     reference: Option<ArrayViewD<f64>>,
     options: &DrawsOptions,
     progress: &Progress,
@@ -66,7 +71,8 @@ fn analyse(
     let DrawsOptions { epsilon, confidence } = *options;
     check_probability("epsilon", epsilon)?;
     check_probability("confidence", confidence)?;
-    let draws: ArrayView3<f64> = checked::<Ix3>("draws", draws, "chains × steps × statistics")?;
+    let DrawsView { values, steps: step_numbers, statistics: names } = draws;
+    let draws: ArrayView3<f64> = checked::<Ix3>("draws", values, "chains × steps × statistics")?;
     let (chains, steps, statistics) = draws.dim();
     let given: Option<ArrayView2<f64>> = reference
         .map(|reference| checked("reference", reference, "draws × statistics"))
@@ -78,6 +84,9 @@ fn analyse(
         ));
     }
     check_independence(draws)?;
+    if step_numbers.is_some_and(|numbers| numbers.len() < steps) {
+        return Err(Error::input("draws", "they have more steps than step numbers"));
+    }
     let last = draws.index_axis(Axis(1), steps - 1);
     let target = given.unwrap_or(last);
     let checkpoints = if steps <= ALL_STEPS {
@@ -95,7 +104,7 @@ fn analyse(
         let gaps = comparisons.each_ref().map(|it| it.count(now).gap(alpha / 2.0));
         let Gap { estimate, lower } = Gap::mean(gaps);
         Ok(Point {
-            step,
+            step: step_numbers.map_or(step, |numbers| numbers[step as usize]),
             estimate,
             lower: if given.is_some() { lower } else { lower / 2.0 },
             upper: None,
@@ -127,8 +136,10 @@ fn analyse(
         );
         warnings.push(Warning::new(WarningCode::TooFewChains, message));
     }
-    let watched: Vec<_> =
-        (1..=statistics).map(|statistic| format!("statistic {statistic}")).collect();
+    let watched = match names {
+        Some(names) if !names.is_empty() => names.to_vec(),
+        _ => (1..=statistics).map(|statistic| format!("statistic {statistic}")).collect(),
+    };
     Ok(Tv {
         format: FORMAT,
         model: [
