@@ -2,6 +2,7 @@
 
 mod args;
 mod model_args;
+mod model_help;
 mod repeats;
 mod session;
 mod signals;
@@ -23,7 +24,7 @@ pub use signals::interrupted_status;
 
 pub fn run() -> Result<ExitCode> {
     let arguments = model_args::join_switch_values(std::env::args_os());
-    let mut parser = Cli::command();
+    let mut parser = model_help::narrowed(Cli::command(), &arguments);
     let matches = parser.try_get_matches_from_mut(&arguments).unwrap_or_else(|error| error.exit());
     let Cli { command, shared } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

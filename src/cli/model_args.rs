@@ -14,7 +14,7 @@ pub struct ModelArgs<const REQUIRED: bool> {
 }
 
 /// Every key, once.
-fn keys() -> Vec<&'static Key> {
+pub fn keys() -> Vec<&'static Key> {
     let mut keys: Vec<&Key> = Vec::new();
     for key in COMMON_KEYS.iter().chain(DEFINITIONS.iter().flat_map(Definition::keys)) {
         if !keys.iter().any(|known| known.name == key.name) {
@@ -110,9 +110,10 @@ impl<const REQUIRED: bool> Args for ModelArgs<REQUIRED> {
     fn augment_args(command: Command) -> Command {
         let models: Vec<_> =
             DEFINITIONS.iter().map(|it| format!("  {:14}{}", it.name, it.about)).collect();
-        let model = Arg::new("MODEL")
-            .required(REQUIRED)
-            .help(format!("A TOML file, or one of:\n{}", models.join("\n")));
+        let model = Arg::new("MODEL").required(REQUIRED).help(format!(
+            "A TOML file, or one of these; add --help after a name for its keys alone:\n{}",
+            models.join("\n")
+        ));
         let param = Arg::new("param")
             .long("param")
             .value_name("NAME=VALUE")

@@ -195,3 +195,34 @@ fn messages_count_round_and_suggest_with_care() {
         assert!(!message.contains("did you mean"), "{message}");
     }
 }
+
+fn help(arguments: &str) -> String {
+    String::from_utf8(program(arguments).assert().success().get_output().stdout.clone()).unwrap()
+}
+
+#[test]
+fn a_model_s_help_has_its_keys_alone_and_an_example_that_runs() {
+    for model in mixtime::DEFINITIONS {
+        let text = help(&format!("tv {} --help", model.name));
+        for key in mixtime::DEFINITIONS.iter().flat_map(mixtime::Definition::keys) {
+            let flag = format!("--{}", key.name.replace('_', "-"));
+            let is_shown =
+                text.contains(&format!("{flag} <")) || text.contains(&format!("{flag}["));
+            assert_eq!(is_shown, model.keys().any(|own| own.name == key.name), "{flag} in {text}");
+        }
+        let example = text.split_once("Example: mixtime tv").unwrap().1.replace('\'', "");
+        json(&mut program(&format!("sample {example} --steps 1 --chains 1 --backend cpu")));
+    }
+}
+
+#[test]
+fn help_is_narrowed_by_the_model_and_by_no_other_word() {
+    for arguments in ["scan Ising -h", "exact --help ising", "--quiet sample --start ball ising -h"]
+    {
+        let text = help(arguments);
+        assert!(text.contains("--beta") && text.contains("--lazy"), "{text}");
+        assert!(!text.contains("--radius"), "{text}");
+    }
+    let text = help("tv --proposal ball --help");
+    assert!(text.contains("--beta") && text.contains("--radius"), "{text}");
+}
