@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use mixtime::{Result, Spec, Value};
-use numpy::ndarray::ArrayViewD;
 use numpy::{PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyList, PyString};
@@ -66,19 +65,11 @@ fn at_depth(key: &str, object: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
         let entries = table.iter().map(|(name, item)| Ok((name.to_string(), inner(item)?)));
         entries.collect::<PyResult<_>>().map(Value::Table)
     } else if let Ok(array) = object.cast::<PyArrayDyn<f64>>() {
-        Ok(nested(array.try_readonly()?.as_array()))
+        Ok(array.try_readonly()?.as_array().into())
     } else {
         object.extract().map(Value::Number).map_err(|_| {
             let kinds = "a number, text, a path, a list, an array, a sparse matrix or a table";
             refusal(key, format!("{} is not {kinds}", object.get_type()))
         })
-    }
-}
-
-fn nested(array: ArrayViewD<f64>) -> Value {
-    if array.ndim() <= 1 {
-        array.iter().copied().collect()
-    } else {
-        array.outer_iter().map(nested).collect()
     }
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ndarray::{ArrayBase, Data, Dimension};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, Result};
@@ -127,7 +129,7 @@ macro_rules! from_numbers {
     )*};
 }
 
-from_numbers!(f64 i32 i64 u32 u64 usize);
+from_numbers!(f64 i8 i32 i64 u32 u64 usize);
 
 impl From<bool> for Value {
     fn from(value: bool) -> Self {
@@ -162,5 +164,42 @@ impl<T: Into<Value>> From<Vec<T>> for Value {
 impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
     fn from(items: [T; N]) -> Self {
         items.into_iter().collect()
+    }
+}
+
+impl<T: Clone + Into<Value>> From<&[T]> for Value {
+    fn from(items: &[T]) -> Self {
+        items.iter().cloned().collect()
+    }
+}
+
+/// As nested lists, with the first axis outermost.
+impl<S: Data<Elem: Clone + Into<Value>>, D: Dimension> From<ArrayBase<S, D>> for Value {
+    fn from(array: ArrayBase<S, D>) -> Self {
+        if array.ndim() <= 1 {
+            array.iter().cloned().collect()
+        } else {
+            array.view().into_dyn().outer_iter().collect()
+        }
+    }
+}
+
+/// A file's name. Keys are text, so a name that is not Unicode will not be found.
+impl From<&Path> for Value {
+    fn from(path: &Path) -> Self {
+        Self::Text(path.to_string_lossy().into_owned())
+    }
+}
+
+impl From<PathBuf> for Value {
+    fn from(path: PathBuf) -> Self {
+        path.as_path().into()
+    }
+}
+
+/// A borrowed value stands for its copy, as with `&vec`, `&array` and `&path_buf`.
+impl<T: Clone + Into<Value>> From<&T> for Value {
+    fn from(value: &T) -> Self {
+        value.clone().into()
     }
 }
