@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A caveat, with its cause and a remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Warning {
     /// The kind of caveat.
     pub code: WarningCode,

@@ -13,7 +13,7 @@ use numpy::{IntoPyArray, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::answer::Answer;
-use crate::error::exception;
+use crate::error::{exception, refusal};
 use crate::options::Options;
 use crate::value::Given;
 
@@ -172,6 +172,7 @@ impl Call {
             States::Spins(array) => array.into_pyarray(py).into_any(),
             States::Integers(array) => array.into_pyarray(py).into_any(),
             States::Reals(array) => array.into_pyarray(py).into_any(),
+            _ => return Err(refusal("model", "its states have no form in NumPy")),
         })
     }
 

@@ -27,6 +27,7 @@ const LEAST_SHARE: f64 = 0.5;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Backend {
     /// A hardware GPU when the job repays its start-up, and the CPU otherwise or if the GPU fails.
     #[default]
@@ -54,6 +55,7 @@ pub struct EngineOptions {
 /// The kind of processor that ran the chains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum BackendKind {
     /// The CPU back end.
     Cpu,
@@ -63,6 +65,7 @@ pub enum BackendKind {
 
 /// What ran the chains.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct BackendInfo {
     /// CPU or GPU.
     pub kind: BackendKind,

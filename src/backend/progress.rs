@@ -22,6 +22,7 @@ struct Shared {
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Status {
     /// What is being done, in a word or two.
     pub stage: &'static str,

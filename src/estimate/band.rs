@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The curve at one checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Point {
     /// The number of steps made.
     pub step: u64,
@@ -25,6 +26,7 @@ pub struct Point {
 
 /// The first step at which the distance is at most ε.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct MixingTime {
     /// The distance that counts as mixed.
     pub epsilon: f64,
@@ -39,6 +41,7 @@ pub struct MixingTime {
 /// What a run shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Verdict {
     /// The upper bound is at most ε at some checkpoint.
     Mixed,

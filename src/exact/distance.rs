@@ -11,6 +11,7 @@ pub const DISTANCE_STALL: f64 = 1e-9;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Distance {
     /// Total variation: half the sum of |Pₜ − π|.
     #[default]

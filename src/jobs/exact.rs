@@ -96,6 +96,7 @@ pub struct Exact {
 
 /// The true distance at one step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ExactPoint {
     /// The number of steps made.
     pub step: u64,
@@ -105,6 +106,7 @@ pub struct ExactPoint {
 
 /// The true mixing time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ExactMixingTime {
     /// The distance that counts as mixed.
     pub epsilon: f64,

@@ -49,6 +49,7 @@ impl Default for SampleOptions {
 
 /// States, with one row for each chain.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum States {
     /// Spins, or bits.
     Spins(ArrayD<i8>),

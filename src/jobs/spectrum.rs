@@ -75,6 +75,7 @@ pub struct Spectrum {
 /// A real or complex number.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Scalar {
     /// A real number.
     Real(f64),

@@ -2,6 +2,7 @@
 
 /// A key of a model.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Key {
     /// As in a TOML file. The flag has hyphens for underscores.
     pub name: &'static str,
@@ -13,6 +14,7 @@ pub struct Key {
 
 /// How a key's value is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum KeyKind {
     /// A number, or a formula that gives one. Other formulas may use it by name.
     Number,

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 /// A key's value. Text is read as a flag would be, so `"64x64"`, `"n-1"` and a file's name all do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a number, text, true or false, a list or a table")]
+#[non_exhaustive]
 pub enum Value {
     /// `true` or `false`.
     Bool(bool),

@@ -30,6 +30,7 @@ const MAX_PARTS: u64 = 1 << 20;
 
 /// One part of a run, for [`merge`]. Its JSON is the file that `tv --shard` writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Part {
     /// The version of the JSON format.
     pub format: u32,

@@ -98,6 +98,7 @@ pub struct Disagreement {
 /// Where the statistics' law under π came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ReferenceKind {
     /// From a list of the states, or of classes of them.
     Exact,
@@ -112,6 +113,7 @@ pub enum ReferenceKind {
 /// What gave an upper bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum UpperMethod {
     /// Counting whole states, or a sufficient statistic.
     Counting,

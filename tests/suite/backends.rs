@@ -37,6 +37,7 @@ pub fn states(
         States::Spins(states) => states.mapv(f64::from),
         States::Integers(states) => states.mapv(|state| state as f64),
         States::Reals(states) => states,
+        other => panic!("{other:?}"),
     }
 }
 

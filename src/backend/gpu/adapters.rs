@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 
 /// An adapter that wgpu can drive.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Adapter {
     /// The name that `--device` matches.
     pub name: String,

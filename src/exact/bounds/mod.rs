@@ -24,6 +24,7 @@ pub const LEADING: usize = 6;
 /// What a bound is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Quantity {
     /// 1 − β₁.
     Gap,
@@ -34,6 +35,7 @@ pub enum Quantity {
 /// Which side of the truth a bound is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Side {
     /// At most the truth.
     Lower,

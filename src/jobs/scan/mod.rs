@@ -29,6 +29,7 @@ const NAMED_RUNS: usize = 4;
 
 /// How each curve of a scan is found.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum ScanMethod {
     /// By [`tv`].
     Simulated(TvOptions),
@@ -108,6 +109,7 @@ impl Series {
 /// One result of a scan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[non_exhaustive]
 pub enum Run {
     /// From [`tv`].
     Simulated(Box<Tv>),

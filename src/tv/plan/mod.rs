@@ -66,6 +66,7 @@ pub struct Plan {
 /// How the start was chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum StartChoice {
     /// The user gave it.
     Given,

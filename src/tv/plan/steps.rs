@@ -14,6 +14,7 @@ const MAX_STEP: u64 = 1 << 60;
 /// How long to run, and where to look.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Steps {
     /// Until the chain has mixed, or a default amount of work is spent.
     #[default]
