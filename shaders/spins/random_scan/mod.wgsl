@@ -3,7 +3,13 @@
 // Each copy's + spins, broken bonds and sites off the pattern.
 var<private> running: array<vec3<u32>, COPIES>;
 
+// Read from the tables once for a dispatch. An array may not be empty, so this has a spare entry.
+var<private> level_thresholds: array<u32, LEVELS + 1u>;
+
 fn begin(copy: u32) {
+    for (var level = 0u; level < LEVELS; level++) { // unrolled
+        level_thresholds[level] = tables[LEVELS_AT + level];
+    }
     let at = derived_at(copy);
     running[copy] = vec3(stored(at), stored(at + 1u), stored(at + 2u));
 }
@@ -30,7 +36,7 @@ fn draw() -> Move {
     let coin = uniform31();
     var flips_in = FLIPS_ABOVE;
     for (var level = 0u; level < LEVELS; level++) { // unrolled
-        flips_in ^= select(0u, LEVEL_SITUATIONS[level], coin < LEVEL_THRESHOLDS[level]);
+        flips_in ^= select(0u, LEVEL_SITUATIONS[level], coin < level_thresholds[level]);
     }
     return Move(site, flips_in);
 }

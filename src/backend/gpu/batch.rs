@@ -99,7 +99,7 @@ impl GpuBatch {
             .collect();
         let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
-            layout: &module.bindings,
+            layout: &module.pipelines.bindings,
             entries: &entries,
         });
 

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crate::error::{Error, Result};
 use crate::kernel::{GROUP, Kernel, Limits, Pairing};
-use module::Module;
+use module::{Module, Pipelines};
 
 pub use adapters::{Adapter, adapters};
 
@@ -46,7 +46,10 @@ pub struct Gpu {
     passes: u32,
     /// The first thing that went wrong, after which the device is not trusted again.
     fault: Arc<OnceLock<String>>,
+    /// The modules of the kernels that are still in use.
     modules: Mutex<Vec<Compiled>>,
+    /// Compiled code by its text, the most recently asked for first.
+    recent_pipelines: Mutex<Vec<Arc<Pipelines>>>,
     /// A buffer of more bytes finds no memory.
     #[cfg(test)]
     free_bytes: AtomicUsize,
@@ -93,6 +96,7 @@ impl Gpu {
             queue,
             fault,
             modules: Mutex::default(),
+            recent_pipelines: Mutex::default(),
             #[cfg(test)]
             free_bytes: usize::MAX.into(),
         })

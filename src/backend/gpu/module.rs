@@ -1,5 +1,7 @@
 //! A kernel's whole WGSL module, and its pipelines.
 
+use std::sync::{Arc, OnceLock, PoisonError};
+
 use wgpu::naga;
 
 use super::Gpu;
@@ -13,6 +15,13 @@ pub const SERVICE_WORKGROUP: usize = 256;
 pub const LEDGER_ENTRIES: usize = 1024;
 /// A bucket's count, its sum in two limbs and its squares in four.
 pub const LIMBS: usize = 7;
+/// A device keeps the compiled code of so many texts, even after their kernels are gone.
+const KEPT_TEXTS: usize = 16;
+/// The buffers that `batch.wgsl` and `tally.wgsl` bind, of which one is uniform and the rest storage.
+const BINDINGS: u32 = 9;
+const JOB_BINDING: u32 = 0;
+/// `tables`, `axes` and `table_fours`.
+const READ_ONLY_BINDINGS: [u32; 3] = [3, 6, 8];
 /// The layout that every adapter has room for.
 pub const PORTABLE: Limits =
     Limits { workgroup_bytes: 16 << 10, longest_unrolled: usize::MAX, largest_module: None };
@@ -66,27 +75,60 @@ impl Entry {
     pub const NAMES: [&str; 6] = ["seed", "spread", "advance", "clear_totals", "observe", "tally"];
 }
 
+/// A kernel on a device: its own tables, and code that it shares with all kernels of the same text.
 pub struct Module {
     pub shader: Shader,
     pub tables: wgpu::Buffer,
-    pub bindings: wgpu::BindGroupLayout,
-    compiled: wgpu::ShaderModule,
-    layout: wgpu::PipelineLayout,
-    /// Built on first use, since `sample` never tallies.
-    pipelines: [std::sync::OnceLock<wgpu::ComputePipeline>; Entry::NAMES.len()],
+    pub pipelines: Arc<Pipelines>,
 }
 
 impl Module {
     pub fn new(gpu: &Gpu, mut shader: Shader, text: &str) -> Result<Self> {
-        let device = &gpu.device;
+        let pipelines = Pipelines::cached(gpu, text);
+        // A binding may not be empty, and one of them reads four words at a time.
+        let mut words = std::mem::take(&mut shader.tables);
+        words.resize((words.len() + 1).next_multiple_of(4), 0);
+        let tables =
+            gpu.buffer(words.len(), wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST)?;
+        gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&words));
+        Ok(Self { shader, tables, pipelines })
+    }
+}
+
+/// The compiled code of one text.
+pub struct Pipelines {
+    text: String,
+    pub bindings: wgpu::BindGroupLayout,
+    compiled: wgpu::ShaderModule,
+    layout: wgpu::PipelineLayout,
+    /// Built on first use, since `sample` never tallies.
+    built: [OnceLock<wgpu::ComputePipeline>; Entry::NAMES.len()],
+}
+
+impl Pipelines {
+    /// Compiles `text`, unless it is among the last that the device was given.
+    fn cached(gpu: &Gpu, text: &str) -> Arc<Self> {
+        let mut recent = gpu.recent_pipelines.lock().unwrap_or_else(PoisonError::into_inner);
+        let pipelines = match recent.iter().position(|known| known.text == text) {
+            Some(index) => recent.remove(index),
+            None => Arc::new(Self::new(&gpu.device, text)),
+        };
+        recent.insert(0, pipelines.clone());
+        recent.truncate(KEPT_TEXTS);
+        pipelines
+    }
+
+    fn new(device: &wgpu::Device, text: &str) -> Self {
         let binding = |binding: u32| {
             let ty = match binding {
-                0 => wgpu::BufferBindingType::Uniform,
-                _ => wgpu::BufferBindingType::Storage { read_only: matches!(binding, 3 | 6 | 8) },
+                JOB_BINDING => wgpu::BufferBindingType::Uniform,
+                _ => wgpu::BufferBindingType::Storage {
+                    read_only: READ_ONLY_BINDINGS.contains(&binding),
+                },
             };
             let ty = wgpu::BindingType::Buffer {
                 ty,
-                has_dynamic_offset: binding == 0,
+                has_dynamic_offset: binding == JOB_BINDING,
                 min_binding_size: None,
             };
             wgpu::BindGroupLayoutEntry {
@@ -96,7 +138,7 @@ impl Module {
                 count: None,
             }
         };
-        let entries: Vec<_> = (0..9).map(binding).collect();
+        let entries: Vec<_> = (0..BINDINGS).map(binding).collect();
         let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
             entries: &entries,
@@ -109,17 +151,12 @@ impl Module {
         let source = wgpu::ShaderSource::Wgsl(text.into());
         let compiled =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        // A binding may not be empty, and one of them reads four words at a time.
-        let mut words = std::mem::take(&mut shader.tables);
-        words.resize((words.len() + 1).next_multiple_of(4), 0);
-        let tables =
-            gpu.buffer(words.len(), wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST)?;
-        gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&words));
-        Ok(Self { shader, tables, bindings, compiled, layout, pipelines: Default::default() })
+        Self { text: text.into(), bindings, compiled, layout, built: Default::default() }
     }
 
-    pub fn pipeline(&self, device: &wgpu::Device, entry: Entry) -> &wgpu::ComputePipeline {
-        self.pipelines[entry as usize].get_or_init(|| {
+    /// The pipeline of one entry point.
+    pub fn get(&self, device: &wgpu::Device, entry: Entry) -> &wgpu::ComputePipeline {
+        self.built[entry as usize].get_or_init(|| {
             // Only the tally reads workgroup memory that it has not written.
             let zero_initialize_workgroup_memory = matches!(entry, Entry::Tally);
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {

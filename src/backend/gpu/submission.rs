@@ -94,7 +94,7 @@ impl Submission {
         for (index, dispatch) in self.dispatches.drain(..).enumerate() {
             let fields: &[u32] = bytemuck::cast_slice(std::slice::from_ref(&dispatch.uniforms));
             words[index * STRIDE..][..fields.len()].copy_from_slice(fields);
-            pass.set_pipeline(module.pipeline(&gpu.device, dispatch.entry));
+            pass.set_pipeline(module.pipelines.get(&gpu.device, dispatch.entry));
             pass.set_bind_group(0, bindings, &[(4 * index * STRIDE) as u32]);
             pass.dispatch_workgroups(dispatch.workgroups as u32, dispatch.rows as u32, 1);
         }

@@ -176,6 +176,18 @@ fn batches_fit_the_portable_limits() {
 }
 
 #[test]
+fn kernels_that_differ_only_in_their_tables_share_one_compile() {
+    let Some(gpu) = open() else { return };
+    let pipelines = |keys: &str| {
+        let kernel = lowered(&model(&format!("model='ising'; {keys}"))).0;
+        gpu.module(&kernel, Pairing::Single).unwrap().pipelines.clone()
+    };
+    let first = pipelines("size=[8,8]; beta=0.3");
+    assert!(!Arc::ptr_eq(&first, &pipelines("size=[8,10]; beta=0.3")));
+    assert!(Arc::ptr_eq(&first, &pipelines("size=[8,8]; beta=0.4")));
+}
+
+#[test]
 fn a_lost_device_is_an_error() {
     let Some(gpu) = open() else { return };
     let mut running = batch(&gpu, path()).unwrap();

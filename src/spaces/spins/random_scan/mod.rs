@@ -197,8 +197,8 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn shader(&self) -> Option<LaneShader> {
-        let (source, tables) = self.spins.shader();
-        let source = (self.flip_rule.shader(source))
+        let (source, mut tables) = self.spins.shader();
+        let source = (self.flip_rule.shader(source, &mut tables))
             .code(include_str!("../../../../shaders/spins/coupling.wgsl"))
             .code(include_str!("../../../../shaders/spins/random_scan/mod.wgsl"));
         Some(LaneShader { burst: 8, source, tables, derived: 3, indexed: true, passes: 2 })

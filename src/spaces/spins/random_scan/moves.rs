@@ -47,11 +47,14 @@ impl FlipRule {
         Self { flips_above, levels: levels.into_iter().collect() }
     }
 
-    pub fn shader(&self, source: ShaderText) -> ShaderText {
+    /// The thresholds go in the tables, so that one compiled shader serves every temperature.
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let (thresholds, situations): (Vec<_>, Vec<_>) = self.levels.iter().copied().unzip();
+        let levels_at = tables.len();
+        tables.extend(thresholds);
         (source.constant("FLIPS_ABOVE", &self.flips_above))
             .count("LEVELS", self.levels.len())
-            .constant("LEVEL_THRESHOLDS", &thresholds[..])
+            .count("LEVELS_AT", levels_at)
             .constant("LEVEL_SITUATIONS", &situations[..])
     }
 }
