@@ -3,6 +3,7 @@
 // The seed of a stream for this step alone, so that the copies of a pair stay in step.
 alias Move = vec4<u32>;
 
+// Defined here so that a function of the twin's with one of these names is never taken for them.
 fn begin(copy: u32) {}
 
 fn end(copy: u32) {}

@@ -1,6 +1,6 @@
 // The frame for kernels that give each chain an invocation of its own. Such a kernel defines
 //   Move, draw() -> Move             the randomness of a step, whatever the state
-//   begin(copy), end(copy)           around the steps of a dispatch
+//   begin(copy), end(copy)           around the steps of a dispatch; either may be left out
 //   apply(copy, Move) -> bool        makes the move, and says whether the state changed
 //   couple(Move) -> Move             the second copy's move in a tailored pair
 //   bound(Move) -> bool              moves a bounding pair; only if shared moves would not do
@@ -10,6 +10,7 @@
 
 // Where this chain's words begin. A group is laid out as [word][chain], so that access coalesces.
 var<private> column: u32;
+// This invocation's place in its workgroup.
 var<private> local_lane: u32;
 
 fn attach(chain: u32) {

@@ -6,10 +6,6 @@ struct Move {
     coin: u32,
 }
 
-fn begin(copy: u32) {}
-
-fn end(copy: u32) {}
-
 fn draw() -> Move {
     let pick = unbiased(CHOICES);
     return Move(pick, uniform31());

@@ -99,7 +99,8 @@ impl Twin {
 pub const STATISTIC: u32 = 0;
 /// The bits in which the state differs from [`Chain::start`].
 pub const BITS_CHANGED: u32 = 1;
-/// And those after it, for the further readings of a chain with no twin.
+/// The first of the further readings, which are numbered on from here. Only the CPU can make them,
+/// so a chain that has any must have no twin.
 pub const FURTHER: u32 = 2;
 
 pub type Reading = Box<dyn Fn(&[u32]) -> u32 + Send + Sync>;

@@ -13,6 +13,16 @@ use super::{
     Assignment, Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Shader, Shape, States, UNMET,
 };
 
+/// Host memory for a chain beside its state: four words of its stream, and its count of moves.
+const LANE_BYTES: usize = 20;
+/// Invocations in a workgroup whose states are not in workgroup memory.
+const WORKGROUP: usize = 128;
+/// Invocations in one whose states are. The narrow one packs better into a multiprocessor's memory
+/// once an invocation holds more than [`LARGE_STATE`] words.
+const WIDE_WORKGROUP: usize = 64;
+const NARROW_WORKGROUP: usize = 32;
+const LARGE_STATE: usize = 24;
+
 /// A kernel that steps `N` chains side by side. The methods of a step must be `#[inline(always)]`,
 /// so that they are compiled for each SIMD level.
 pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
@@ -37,16 +47,24 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
         4 * self.words()
     }
 
+    /// Takes chains `0..N` of `states` into the kernel's own layout. It draws no random numbers.
     fn load(&self, simd: Level, states: States) -> Self::State;
+    /// Writes all the [`words`](Self::words) of one lane's state. Loading them again must give a
+    /// chain that goes on as this one would, since saved runs and changes of back end rely on that.
     fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]);
 
     /// Makes so many moves of each copy, most simply by [`move_by_move`](super::stepper::move_by_move).
     fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>);
 
-    /// Hands `visit` each of the `wanted` readings in turn.
+    /// Hands `visit` each of the `wanted` readings in turn, one value for each lane. The state is
+    /// mutable only for its scratch space. [`UNMET`] is never wanted of a pair.
     fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
+    /// Whether [`store`](Self::store) would write different states for the two copies of a lane.
+    /// The coupling bounds count these lanes, so a wrong `false` would make them unsound.
     fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
 
+    /// The twin for a GPU, if there is one. If the kernel is [`TABULATED`](Self::TABULATED), the twin
+    /// must take the same random words in the same order, and reach the same states.
     fn shader(&self) -> Option<LaneShader>;
     /// See [`Kernel::why_no_shader`].
     fn why_no_shader(&self) -> &'static str {
@@ -72,6 +90,7 @@ pub struct MoveRun<'a, S, State, const N: usize> {
 /// A lane kernel's own WGSL. `shaders/kernel/lanes.wgsl` lists the functions that it defines.
 pub struct LaneShader {
     pub source: ShaderText,
+    /// Words for the shader to read. Kernels that differ only in these share one compile.
     pub tables: Vec<u32>,
     /// The number of [`LaneKernel::derived`] words.
     pub derived: usize,
@@ -153,7 +172,7 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             words,
             proposals: self.0.proposals().into(),
             cost,
-            bytes: self.0.bytes() + 20,
+            bytes: self.0.bytes() + LANE_BYTES,
             width: N,
             invocations: GROUP,
             tabulated: K::TABULATED,
@@ -183,13 +202,12 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
         let own = self.0.shader()?;
         let words = self.0.words() + own.derived;
         let held = words * pairing.copies();
-        // Small workgroups pack best into a multiprocessor's memory when states are large.
-        let lanes = if held > 24 { 32 } else { 64 };
+        let lanes = if held > LARGE_STATE { NARROW_WORKGROUP } else { WIDE_WORKGROUP };
         let fits = 4 * self.0.words() * pairing.copies() * lanes <= limits.workgroup_bytes;
         let (memory, workgroup) = match (own.indexed, fits) {
-            (false, _) => (include_str!("../../shaders/kernel/memory_registers.wgsl"), 128),
+            (false, _) => (include_str!("../../shaders/kernel/memory_registers.wgsl"), WORKGROUP),
             (true, true) => (include_str!("../../shaders/kernel/memory_workgroup.wgsl"), lanes),
-            (true, false) => (include_str!("../../shaders/kernel/memory_storage.wgsl"), 128),
+            (true, false) => (include_str!("../../shaders/kernel/memory_storage.wgsl"), WORKGROUP),
         };
         let passes = 1 + own.source.passes + own.passes * pairing.copies() as u32;
         let source = (own.source)
@@ -201,6 +219,8 @@ impl<K: LaneKernel<N>, const N: usize> Kernel for Framed<K, N> {
             .constant("TAILORED", &(pairing == Pairing::Tailored))
             .constant("BOUNDING", &(K::BOUNDS && pairing == Pairing::Bounding))
             .code(if K::BOUNDS { "" } else { "fn bound(drawn: Move) -> bool { return false; }" })
+            .unless_defined("begin", "(copy: u32) {}")
+            .unless_defined("end", "(copy: u32) {}")
             .code(memory)
             .code(include_str!("../../shaders/kernel/lanes.wgsl"));
         Some(Shader {

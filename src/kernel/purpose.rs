@@ -122,7 +122,7 @@ impl Branch {
     }
 
     /// What to add to the seed. It is 0 unless the index has used up the digits of its kind and begun
-    /// them again, as it may for a user's own chain, which can have any number of starts.
+    /// them again, so that no number of starts can make two of them share their streams.
     pub(super) fn seed_offset(self) -> u64 {
         let (_, count, index) = self.digits();
         ((index / count) as u64).wrapping_mul(SEED_STRIDE)

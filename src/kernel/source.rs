@@ -56,6 +56,7 @@ impl<T: Literal + Default> Literal for [T] {
 }
 
 impl ShaderText {
+    /// Declares a constant. Its value is then part of the text, and another value is another compile.
     pub fn constant(mut self, name: &str, value: &(impl Literal + ?Sized)) -> Self {
         let _ = writeln!(self.text, "const {name} = {};", value.literal());
         self
@@ -67,10 +68,20 @@ impl ShaderText {
         self.constant(name, &(count as u32))
     }
 
+    /// Appends WGSL. Declarations may come in any order.
     pub fn code(mut self, code: &str) -> Self {
         self.text.push_str(code);
         self.text.push('\n');
         self
+    }
+
+    /// Adds the function `name`, with this signature and body, unless the text already has one.
+    pub fn unless_defined(self, name: &str, rest: &str) -> Self {
+        let opening = format!("fn {name}(");
+        if self.text.lines().any(|line| line.starts_with(&opening)) {
+            return self;
+        }
+        self.code(&format!("fn {name}{rest}"))
     }
 
     /// Notes that a part of the kernel adds so many loop passes to a step.

@@ -12,10 +12,14 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
     /// The randomness of one step of `N` chains.
     type Move;
 
+    /// Room for a move. Its contents do not matter.
     fn blank_move(&self) -> Self::Move;
 
+    /// Overwrites `drawn` with the next move. What it takes from a lane's stream may depend on that
+    /// stream alone, so that a chain's path does not depend on the chains beside it.
     fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Self::Move);
-    /// Makes the move, and adds 1 to `moved` where it changed the state.
+    /// Makes the move, and adds 1 to `moved` where it changed the state. It uses no other
+    /// randomness, so copies that have met stay together.
     fn apply<S: Simd>(
         &self,
         simd: S,
@@ -24,6 +28,8 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
         moved: &mut Row<u32, N>,
     );
     /// Writes the second copy's move under [`Pairing::Tailored`], and says whether there is one.
+    /// Whatever the pair's states, that move must have the law of a drawn one, and where the copies
+    /// are equal it must take both to the same state.
     #[inline(always)]
     fn couple<S: Simd>(
         &self,

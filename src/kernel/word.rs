@@ -17,13 +17,17 @@ pub trait Word:
     + Shl<u32, Output = Self>
     + Shr<u32, Output = Self>
 {
+    /// The number of 32-bit lanes.
     const LANES: usize;
+    /// `value` in every lane.
     fn splat(self, value: u32) -> Self;
     /// The vector at position `index` of a slice of vectors.
     fn load(self, words: &[u32], index: usize) -> Self;
+    /// Writes the vector where [`load`](Self::load) would read it.
     fn store(self, words: &mut [u32], index: usize);
     /// Wrapping addition.
     fn plus(self, other: Self) -> Self;
+    /// The number of ones in each lane.
     fn ones(self) -> Self;
     /// A bit for each lane that is not zero.
     fn occupied(self) -> u32;
@@ -154,6 +158,7 @@ pub fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], index: usiz
     V::from_slice(simd, &values[index * V::LEN..(index + 1) * V::LEN])
 }
 
+/// The inverse of [`load`].
 #[inline(always)]
 pub fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], index: usize) {
     vector.store_slice(&mut values[index * V::LEN..(index + 1) * V::LEN]);

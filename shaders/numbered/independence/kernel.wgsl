@@ -6,10 +6,6 @@ struct Move {
     coin: f32,
 }
 
-fn begin(copy: u32) {}
-
-fn end(copy: u32) {}
-
 fn draw() -> Move {
     let slot = 3u * scale(word(), SLOTS);
     let proposed = tables[slot + select(2u, 1u, chance(tables[slot]))];

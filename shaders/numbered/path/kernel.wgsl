@@ -4,10 +4,6 @@ alias Move = u32;
 
 const UP = 0x80000000u;
 
-fn begin(copy: u32) {}
-
-fn end(copy: u32) {}
-
 fn draw() -> Move {
     return word();
 }

@@ -1,10 +1,6 @@
 // A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 // The word after a state's coordinates is its log-density.
 
-fn begin(copy: u32) {}
-
-fn end(copy: u32) {}
-
 fn position(copy: u32) -> Point {
     var at: Point;
     for (var axis = 0u; axis < DIM; axis++) { // unrolled

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::fit::WATCHDOG;
+use super::fit::{ROW_WORKGROUPS, WATCHDOG};
 use super::module::{Entry, LEDGER_ENTRIES, LIMBS, Module, SERVICE_WORKGROUP};
 use super::submission::{Dispatch, Submission, Uniforms};
 use super::{Gpu, declined};
@@ -23,8 +23,10 @@ const ROUNDS: usize = 16;
 const READ_WORDS: usize = 1 << 22;
 /// A ledger entry is two 64-bit counts: the work finished and the moves made.
 const ENTRY_WORDS: usize = 4;
-/// The most workgroups in a row of a dispatch, on any adapter.
-const ROW_WORKGROUPS: u64 = 65_535;
+/// The most checkpoints between two read-backs, however few counters they have.
+const LONGEST_STRETCH: usize = 1024;
+/// A tally takes one more round for each so many groups, which are enough to fill a device.
+const GROUPS_FOR_A_ROUND: usize = 2048;
 
 const CUT_SHORT: &str = "the driver cut a dispatch short, so its results were thrown away; the \
                          `cpu` back end is safe from this";
@@ -65,7 +67,7 @@ fn snapshot_words(watch: &Watch) -> usize {
 
 /// Checkpoints between two read-backs.
 fn stretch_length(watch: &Watch) -> usize {
-    (COUNTERS / snapshot_words(watch).max(1)).clamp(1, 1024)
+    (COUNTERS / snapshot_words(watch).max(1)).clamp(1, LONGEST_STRETCH)
 }
 
 impl GpuBatch {
@@ -188,7 +190,7 @@ impl GpuBatch {
         while rest.workgroups > 0 {
             self.make_room(rest.entry, rest.units(), progress)?;
             let fitting = self.submission.pace.room(rest.entry) / rest.length();
-            let workgroups = rest.workgroups.min(fitting.clamp(1, ROW_WORKGROUPS) as usize);
+            let workgroups = rest.workgroups.min(fitting.clamp(1, ROW_WORKGROUPS.into()) as usize);
             self.submission.push(Dispatch { workgroups, ..rest });
             rest.workgroups -= workgroups;
             rest.uniforms.first_workgroup += workgroups as u32;
@@ -262,7 +264,8 @@ impl GpuBatch {
         let fits_whole = self.submission.pace.allowance(Entry::Tally)
             >= chains.div_ceil(SERVICE_WORKGROUP).next_multiple_of(ROUNDS) as u64;
         let reading_passes = shader.passes as usize + shader.group_words / GROUP;
-        let most_rounds = (self.gpu.passes as usize / reading_passes).min(self.groups() / 2048);
+        let most_rounds =
+            (self.gpu.passes as usize / reading_passes).min(self.groups() / GROUPS_FOR_A_ROUND);
         let rounds = if fits_whole { most_rounds.clamp(1, ROUNDS) } else { 1 };
         let counters = (slot * snapshot_words(&self.watch)) as u32;
         let uniforms = Uniforms { count: rounds as u32, counters, ..self.uniforms };

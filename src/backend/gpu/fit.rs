@@ -9,6 +9,9 @@ use crate::memory;
 const HARDWARE_BUDGET: usize = 1 << 31;
 const SOFTWARE_BUDGET: usize = 128 << 20;
 
+/// The most workgroups in a row of a dispatch, on any adapter.
+pub const ROW_WORKGROUPS: u32 = 65_535;
+
 /// AMD's number among PCI vendors.
 const AMD: u32 = 0x1002;
 /// AMD lets a workgroup take all 64 KiB of a compute unit, which would then run a single wave.
@@ -109,7 +112,7 @@ pub fn groups_in_batch(
         [4 * shader.group_words * pairing.copies(), 16 * invocations, 4 * GROUP * shader.totals];
     let by_memory = (budget / buffers.iter().sum::<usize>())
         .min(binding_bytes(device) / buffers.into_iter().fold(1, usize::max));
-    let workgroups = device.max_compute_workgroups_per_dimension.min(65_535) as usize;
+    let workgroups = device.max_compute_workgroups_per_dimension.min(ROW_WORKGROUPS) as usize;
     let by_advance = workgroups * shader.workgroup as usize / invocations;
     by_memory
         .min(by_advance)

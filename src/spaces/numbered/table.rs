@@ -2,16 +2,15 @@
 //! is a biased coin between two next states: a proposal and its refusal, or an alias table's pair.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 
 use super::lookups::Lookups;
-use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
+use super::one_word::{N, OneWordKernel};
+use crate::kernel::lanes::{LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
-use crate::kernel::{CERTAIN, States, threshold};
-
-const N: usize = 128;
+use crate::kernel::{CERTAIN, threshold};
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -44,39 +43,19 @@ pub struct Move {
     uniform: Row<u32, N>,
 }
 
-impl LaneKernel<N> for TableKernel {
-    type State = Row<u32, N>;
+impl OneWordKernel for TableKernel {
+    const COST: f64 = 2.0;
 
-    fn words(&self) -> usize {
-        1
-    }
-
-    fn cost(&self) -> f64 {
-        2.0
-    }
-
-    fn load(&self, _: Level, states: States) -> Self::State {
-        Row::gather(states, 0)
-    }
-
-    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
-        words[0] = state[lane];
+    fn lookups(&self) -> &Lookups {
+        &self.lookups
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Row<u32, N>, N>) {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        self.lookups.observe(state, wanted, visit);
-    }
-
-    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
-        first[lane] != second[lane]
-    }
-
-    fn shader(&self) -> Option<LaneShader> {
+    fn shader(&self) -> LaneShader {
         let mut tables = [&self.rows[..], bytemuck::cast_slice(&self.slots)].concat();
         let source = ShaderText::default()
             .constant("CHOICES", &self.choices.count)
@@ -85,7 +64,7 @@ impl LaneKernel<N> for TableKernel {
             .lookups
             .shader(source, &mut tables)
             .code(include_str!("../../../shaders/numbered/table.wgsl"));
-        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
+        LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 }
     }
 }
 

@@ -1,17 +1,15 @@
 //! A walk on `0..n`. One word makes a step: its top bit is the direction, the rest a uniform.
 
-use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use crate::kernel::States;
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, tiles};
+use crate::kernel::lanes::{LaneShader, MoveRun, Row, tiles};
 use crate::kernel::random::{Streams, Tile};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::spaces::numbered::lookups::Lookups;
+use crate::spaces::numbered::one_word::{N, OneWordKernel};
 
-const N: usize = 128;
 const UP: u32 = 1 << 31;
 
 pub struct PathKernel {
@@ -32,13 +30,13 @@ impl Attempt {
     fn new<S: Simd>(simd: S, thresholds: &[u32], state: &Row<u32, N>, words: &Row<u32, N>) -> Self {
         let mut attempt = Self { words: *words, edges: Indices::new(thresholds.len()) };
         for tile in tiles::<S, N>() {
-            attempt.aim::<S>(tile, state.tile(simd, tile) << 1, words.tile(simd, tile));
+            attempt.set_tile::<S>(tile, state.tile(simd, tile) << 1, words.tile(simd, tile));
         }
         attempt
     }
 
     #[inline(always)]
-    fn aim<S: Simd>(&mut self, tile: usize, twice_state: S::u32s, word: S::u32s) {
+    fn set_tile<S: Simd>(&mut self, tile: usize, twice_state: S::u32s, word: S::u32s) {
         self.edges.set::<S>(tile, twice_state | word >> 31);
         self.words.set_tile::<S>(tile, word);
     }
@@ -74,28 +72,16 @@ impl Attempt {
     }
 }
 
-impl LaneKernel<N> for PathKernel {
-    type State = Row<u32, N>;
+impl OneWordKernel for PathKernel {
+    const COST: f64 = 0.7;
 
-    fn words(&self) -> usize {
-        1
-    }
-
-    fn cost(&self) -> f64 {
-        0.7
-    }
-
-    fn load(&self, _: Level, states: States) -> Self::State {
-        Row::gather(states, 0)
-    }
-
-    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
-        words[0] = state[lane];
+    fn lookups(&self) -> &Lookups {
+        &self.lookups
     }
 
     /// One loop makes a step and draws the next, so that its loads and its arithmetic overlap.
     #[inline(always)]
-    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Row<u32, N>, N>) {
         let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
         let (simd, thresholds, mut drawn) = (run.simd, &self.thresholds[..], Row::default());
         self.draw(simd, run.streams, &mut drawn);
@@ -103,27 +89,19 @@ impl LaneKernel<N> for PathKernel {
         for _ in 1..run.moves {
             for tile in tiles::<S, N>() {
                 let word = run.streams.with_tile(simd, tile, Tile::word);
-                attempt.aim::<S>(tile, attempt.make(simd, thresholds, tile, run.moved), word);
+                attempt.set_tile::<S>(tile, attempt.make(simd, thresholds, tile, run.moved), word);
             }
         }
         attempt.finish(simd, thresholds, state, run.moved);
     }
 
-    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        self.lookups.observe(state, wanted, visit);
-    }
-
-    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
-        first[lane] != second[lane]
-    }
-
-    fn shader(&self) -> Option<LaneShader> {
+    fn shader(&self) -> LaneShader {
         let mut tables = self.thresholds.clone();
         let source = self
             .lookups
             .shader(ShaderText::default(), &mut tables)
             .code(include_str!("../../../../shaders/numbered/path/kernel.wgsl"));
-        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 })
+        LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 0 }
     }
 }
 

@@ -1,15 +1,13 @@
 //! The uniform law on `0..states`, proposing any of the places within `radius`, the present one too.
 
-use fearless_simd::{Level, Simd};
+use fearless_simd::Simd;
 
-use crate::kernel::States;
-use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
+use crate::kernel::lanes::{LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::spaces::numbered::lookups::Lookups;
-
-const N: usize = 128;
+use crate::spaces::numbered::one_word::{N, OneWordKernel};
 
 pub struct WindowKernel {
     pub states: u32,
@@ -26,46 +24,26 @@ pub struct Move {
     uniform: Row<u32, N>,
 }
 
-impl LaneKernel<N> for WindowKernel {
-    type State = Row<u32, N>;
+impl OneWordKernel for WindowKernel {
+    const COST: f64 = 0.8;
 
-    fn words(&self) -> usize {
-        1
-    }
-
-    fn cost(&self) -> f64 {
-        0.8
-    }
-
-    fn load(&self, _: Level, states: States) -> Self::State {
-        Row::gather(states, 0)
-    }
-
-    fn store(&self, state: &Self::State, lane: usize, words: &mut [u32]) {
-        words[0] = state[lane];
+    fn lookups(&self) -> &Lookups {
+        &self.lookups
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
+    fn run<S: Simd>(&self, run: MoveRun<S, Row<u32, N>, N>) {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
-        self.lookups.observe(state, wanted, visit);
-    }
-
-    fn differs(&self, [first, second]: &[Self::State; 2], lane: usize) -> bool {
-        first[lane] != second[lane]
-    }
-
-    fn shader(&self) -> Option<LaneShader> {
+    fn shader(&self) -> LaneShader {
         let mut tables = Vec::new();
         let source = (self.lookups.shader(ShaderText::default(), &mut tables))
             .constant("PLACES", &self.states)
             .constant("RADIUS", &self.radius)
             .constant("THRESHOLD", &self.threshold)
             .code(include_str!("../../../../shaders/points/interval/window.wgsl"));
-        Some(LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 })
+        LaneShader { burst: 4, source, tables, derived: 0, indexed: false, passes: 1 }
     }
 }
 

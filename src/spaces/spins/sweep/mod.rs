@@ -29,6 +29,17 @@ const WORKGROUP: usize = 256;
 pub const SLICE: usize = 64;
 /// Four totals, and whether the copies differ.
 const COUNTERS: usize = 5;
+/// Small lattices share a workgroup of this many invocations, to fill a warp or two.
+const LEAST_WORKGROUP: usize = 64;
+/// A phase of up to this many slots is swept by one workgroup, and a larger one by several.
+const ONE_WORKGROUP_SLOTS: usize = 0x4000;
+/// The slots that a strip is meant to have in a phase, in each of those two cases.
+const SHORT_STRIP: usize = 8;
+const LONG_STRIP: usize = 64;
+/// The [`Shape::cost`] of updating one site of one chain.
+const SITE_COST: f64 = 0.16;
+/// The chains in a vector of eight words, which is the [`Shape::width`].
+const WIDTH: usize = 8 * GROUP;
 
 /// The order in which a sweep visits the sites.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,8 +78,10 @@ impl Schedule {
     /// Changing this changes which stream serves a site, and so every sampled state.
     pub fn checkerboard(sites: u32, slots: usize) -> Self {
         let strips = match slots {
-            ..=0x4000 => slots.div_ceil(8).next_power_of_two().min(WORKGROUP),
-            _ => (slots / 64).next_multiple_of(WORKGROUP),
+            ..=ONE_WORKGROUP_SLOTS => {
+                slots.div_ceil(SHORT_STRIP).next_power_of_two().min(WORKGROUP)
+            }
+            _ => (slots / LONG_STRIP).next_multiple_of(WORKGROUP),
         };
         Self { sites, phases: 2, slots, strips }
     }
@@ -76,9 +89,11 @@ impl Schedule {
 
 /// What is swept.
 pub trait Sites: Send + Sync {
+    /// The phases and their slots. Sites that different strips update in one phase share no bond.
     fn schedule(&self) -> Schedule;
     /// The links of each neighbourhood, 4 or 6.
     fn degree(&self) -> usize;
+    /// The rule for each [`Neighbourhood::kind`].
     fn rules(&self) -> &[SlicedRule];
     /// The neighbourhoods in some slots, which are counted through all the phases.
     fn neighbourhoods<'a>(
@@ -117,9 +132,9 @@ impl Kernel for SweepKernel {
         Shape {
             words,
             proposals: sites.into(),
-            cost: 0.16 * f64::from(sites),
+            cost: SITE_COST * f64::from(sites),
             bytes: 4 * words + strips / 2 + 1,
-            width: 256,
+            width: WIDTH,
             invocations: strips,
             tabulated: true,
         }
@@ -140,9 +155,8 @@ impl Kernel for SweepKernel {
 
     fn shader(&self, pairing: Pairing, limits: Limits) -> Option<Shader> {
         let Schedule { sites, phases, slots, strips } = self.sites.schedule();
-        // Small lattices share a workgroup, to fill a warp or two.
         let group_bytes = 4 * sites as usize * pairing.copies();
-        let workgroup = strips.clamp(64, WORKGROUP);
+        let workgroup = strips.clamp(LEAST_WORKGROUP, WORKGROUP);
         let sharing = workgroup.div_ceil(strips);
         let dispatch_per_phase = strips > WORKGROUP;
         let held = !dispatch_per_phase && sharing * group_bytes <= limits.workgroup_bytes;

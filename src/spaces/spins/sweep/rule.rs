@@ -3,6 +3,29 @@
 //! The shader asks whether each uniform is below the threshold for +. The CPU pays for each distinct
 //! threshold, so it asks the same of flips: a + spin flips if the uniform's complement is below the
 //! threshold's. Without a field that halves their number.
+//!
+//! # An example
+//!
+//! Take Metropolis on a plane at β = 0.4, with no field. A site flips for certain unless 3 or 4 of
+//! its neighbours are like it, and then with chance e^(−4β) or e^(−8β). Write the 12 leading bits of
+//! each chance and then a 1 for "may not flip", or all zeros for a certain flip:
+//!
+//! ```text
+//! alike   bits                 change from the row above
+//! 0..2    0000 0000 0000 0
+//! 3       0011 0011 1010 1     0011 0011 1010 1
+//! 4       0000 1010 0110 1     0011 1001 1100 0
+//! ```
+//!
+//! The 32 chains of a word are in different rows, and the comparison needs their bits column by
+//! column. A *plane* is the word that holds one column's bit for each chain. Let A₃ and A₄, the
+//! *terms*, be the words of the chains with at least 3 and at least 4 neighbours alike. A row is the
+//! XOR of the changes down to it, so a plane is the XOR of the terms whose change has a 1 in its
+//! column. From the left the planes are 0, 0, A₃ ⊕ A₄, A₃ ⊕ A₄, A₄, 0, A₃, and so on.
+//!
+//! Which terms a plane has does not depend on the spins, so [`SlicedRule::new`] finds that once. An
+//! update makes all 8 sums of three terms, and each plane is then a look-up. A field gives + spins
+//! rows of their own, and so more terms, which are taken three at a time.
 
 use crate::kernel::CERTAIN;
 use crate::kernel::source::ShaderText;
@@ -21,9 +44,16 @@ pub type Thresholds = [[u32; 8]; 2];
 
 /// A word for each leading bit of the chains' thresholds, and one of the chains that may not flip.
 const PLANES: usize = BITS + 1;
-/// Entry k is the chains with at least k links that favour their own spin, and entry 8 + k the + spins
-/// among those.
-type Terms<W> = [W; 16];
+/// Entry k is the chains with at least k links that favour their own spin, and entry
+/// [`PLUS_TERMS`] + k the + spins among those.
+type Terms<W> = [W; TERMS];
+const PLUS_TERMS: usize = 8;
+/// This and [`SUMS`] are powers of two, so that a remainder cheaply takes the place of a bounds check.
+const TERMS: usize = 2 * PLUS_TERMS;
+/// The sums of three terms, the empty one included.
+const TRIPLE_SUMS: usize = 8;
+/// Room for one triple's sums, followed by the planes of a rule that has several triples.
+const SUMS: usize = (TRIPLE_SUMS + PLANES).next_power_of_two();
 
 /// Each plane is a sum of [`Terms`] modulo 2. Three terms have few enough sums to make them all.
 #[derive(Clone, Copy, Default)]
@@ -44,13 +74,13 @@ pub struct SlicedRule {
 #[derive(Clone, Copy)]
 pub struct Workspace<W> {
     terms: Terms<W>,
-    sums: [W; 32],
+    sums: [W; SUMS],
 }
 
 impl<W: Word> Workspace<W> {
     #[inline(always)]
     pub fn new(zero: W) -> Self {
-        Self { terms: [!zero; 16], sums: [zero; 32] }
+        Self { terms: [!zero; TERMS], sums: [zero; SUMS] }
     }
 
     /// Counts the links that favour a site's own spin, given for each the chains where it does.
@@ -72,12 +102,13 @@ impl<W: Word> Workspace<W> {
     /// The sum at `index`, as [`SlicedRule::planes`] gave it.
     #[inline(always)]
     pub fn plane(&self, index: u8) -> W {
-        self.sums[usize::from(index) % 32]
+        self.sums[usize::from(index) % SUMS]
     }
 
+    /// Makes every sum of a triple's terms, each added to `origin`.
     #[inline(always)]
     fn add_up(&mut self, triple: &Triple, origin: W) {
-        let term = |index: usize| usize::from(triple.terms[index]) % 16;
+        let term = |index: usize| usize::from(triple.terms[index]) % TERMS;
         let (a, b, c) = (self.terms[term(0)], self.terms[term(1)], self.terms[term(2)]);
         let low = [origin, origin ^ a, origin ^ b, origin ^ a ^ b];
         for (index, sum) in low.into_iter().enumerate() {
@@ -93,6 +124,7 @@ impl SlicedRule {
         let thresholds: Thresholds = [0, 1].map(|own| {
             std::array::from_fn(|ups| plus(own, ups.saturating_sub(own * idle).min(degree - idle)))
         });
+        // A row of the example's table, and then its change from the row above.
         let planes = |own: usize, alike: usize| {
             let flip = [thresholds[0][degree - alike], CERTAIN - thresholds[1][alike]][own];
             if flip == CERTAIN { 0 } else { flip >> (30 - BITS) | 1 }
@@ -101,7 +133,7 @@ impl SlicedRule {
             planes(own, alike) ^ alike.checked_sub(1).map_or(0, |fewer| planes(own, fewer))
         };
         let terms = (0..=degree).flat_map(|alike| {
-            [(alike, change(0, alike)), (8 + alike, change(0, alike) ^ change(1, alike))]
+            [(alike, change(0, alike)), (PLUS_TERMS + alike, change(0, alike) ^ change(1, alike))]
         });
         let terms: Vec<_> = terms.filter(|term| term.1 != 0).collect();
         let mut triples = terms.chunks(3).map(|terms| {
@@ -121,13 +153,14 @@ impl SlicedRule {
     /// first bit that differs from these decides the spin.
     #[inline(always)]
     pub fn planes<W: Word>(&self, own: W, room: &mut Workspace<W>) -> &[u8; PLANES] {
+        /// The places after a triple's sums.
         const GATHERED: [u8; PLANES] = [8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
-        if self.others.is_empty() && self.first.terms.iter().all(|&term| term < 8) {
+        if self.others.is_empty() && self.first.terms.iter().all(|&term| term < PLUS_TERMS as u8) {
             room.add_up(&self.first, own);
             return &self.first.sums;
         }
         for alike in 0..=MAX_DEGREE {
-            room.terms[8 + alike] = room.terms[alike] & own;
+            room.terms[PLUS_TERMS + alike] = room.terms[alike] & own;
         }
         let mut planes = [own; PLANES];
         for triple in std::iter::once(&self.first).chain(&self.others) {
@@ -136,7 +169,7 @@ impl SlicedRule {
                 *plane = *plane ^ room.plane(sum);
             }
         }
-        room.sums[8..8 + PLANES].copy_from_slice(&planes);
+        room.sums[TRIPLE_SUMS..TRIPLE_SUMS + PLANES].copy_from_slice(&planes);
         &GATHERED
     }
 }
