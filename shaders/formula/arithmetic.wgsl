@@ -1,5 +1,10 @@
 // Arithmetic for generated formulas. A GPU may give any value for NaN or infinity, so these finite numbers
 // stand for them, and no function here computes a real one.
+//
+// Twin of src/formula/math.rs.
+// Takes nothing.
+// Defines: the names that begin with formula_ or FORMULA_.
+
 const FORMULA_INF = 1e38f;
 const FORMULA_NAN = 2e38f;
 const FORMULA_LOG_INF = 87.498f;

@@ -1,5 +1,12 @@
 // What every module has: the buffers of a batch of chains, their seeding, and the ledger in which
 // each invocation reports the work that it really finished.
+//
+// Run by src/backend/gpu/batch.rs.
+// Takes from the frame, kernel/lanes.wgsl or spins/sweep/mod.wgsl: seed_stream.
+// Takes from Rust: COPIES, GROUP_TOTALS, GROUP_WORDS, INVOCATIONS, LEDGER_ENTRIES,
+//     SERVICE_WORKGROUP.
+// Defines: job, states, streams, tables, table_fours, totals, PAIRED, add_wide, invocation_number,
+//     is_live, finish, seed, spread, clear_totals.
 
 struct Job {
     seed: vec2<u32>,

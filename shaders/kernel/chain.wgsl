@@ -1,4 +1,12 @@
 // The adapter for a chain's twin, which defines `step(copy) -> bool` and `statistic() -> f32`.
+//
+// Twin of src/kernel/chain.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: stream, word.
+// Takes from kernel/lanes.wgsl: stored.
+// Takes from the user's twin: step, statistic.
+// Takes from Rust: START_AT, STATE_WORDS, STATISTIC.
+// Defines: Move, begin, end, draw, apply, couple, observe.
 
 // The seed of a stream for this step alone, so that the copies of a pair stay in step.
 alias Move = vec4<u32>;

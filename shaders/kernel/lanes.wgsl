@@ -7,6 +7,15 @@
 //   observe(reading) -> u32          a reading of the first copy
 // It reaches the state through `load` and `store` while stepping, and `stored` while observing.
 // Its derived words, if any, follow the state in storage and are reached by `derived_at`.
+//
+// Twin of src/kernel/lanes.rs.
+// Takes from kernel/batch.wgsl: job, states, streams, PAIRED, add_wide, invocation_number, is_live,
+//     finish.
+// Takes from kernel/random.wgsl: stream, hash.
+// Takes from kernel/memory_*.wgsl: fetch, flush.
+// Takes from the kernel: the functions above.
+// Takes from Rust: BOUNDING, BURST, COPIES, HELD, STATE_WORDS, TAILORED, UNMET, WORDS, WORKGROUP.
+// Defines: local_lane, stored, put, derived_at, seed_stream, advance, reading.
 
 // Where this chain's words begin. A group is laid out as [word][chain], so that access coalesces.
 var<private> column: u32;

@@ -1,4 +1,9 @@
 // A state that is only ever indexed by constants lives in registers during a dispatch.
+//
+// It has no twin; src/kernel/lanes.rs chooses one of the three memory_*.wgsl.
+// Takes from kernel/lanes.wgsl: stored, put.
+// Takes from Rust: HELD, WORDS.
+// Defines: load, store, fetch, flush.
 
 var<private> held: array<u32, HELD>;
 

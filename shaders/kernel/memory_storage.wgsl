@@ -1,4 +1,9 @@
 // A state too big for workgroup memory stays where it is stored.
+//
+// It has no twin; src/kernel/lanes.rs chooses one of the three memory_*.wgsl.
+// Takes from kernel/lanes.wgsl: stored, put.
+// Takes from Rust: WORDS.
+// Defines: IN_STORAGE, load, store, fetch, flush.
 
 // A store here costs more than the branch that avoids it.
 const IN_STORAGE = true;

@@ -1,5 +1,10 @@
 // A state lives in workgroup memory during a dispatch, as [word][lane], free of bank conflicts.
 // Derived words stay in storage, so that 32 pairs of 64×64 lattices fit the 32 KiB of Metal and DX12.
+//
+// It has no twin; src/kernel/lanes.rs chooses one of the three memory_*.wgsl.
+// Takes from kernel/lanes.wgsl: local_lane, stored, put.
+// Takes from Rust: COPIES, STATE_WORDS, WORDS, WORKGROUP.
+// Defines: IN_STORAGE, load, store, fetch, flush.
 
 var<workgroup> held: array<u32, COPIES * STATE_WORDS * WORKGROUP>;
 

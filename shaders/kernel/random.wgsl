@@ -1,4 +1,8 @@
 // The generator: xoshiro128++ streams, seeded by Threefry4x32-20.
+//
+// Twin of src/kernel/random.rs.
+// Takes from kernel/batch.wgsl: job.
+// Defines: stream, hash, word, scale, unbiased, below, uniform31, chance, fraction.
 
 var<private> stream: vec4<u32>;
 

@@ -1,6 +1,13 @@
 // Turns readings into histograms and exact sums. A workgroup counts one axis of some chains in
 // workgroup memory, since at step 0 every chain hits the same bin, and then adds that to `counts`.
 // A checkpoint's counters are the two halves' bins, then each bucket's limbs as 64-bit sums.
+//
+// Twin of src/kernel/tally.rs.
+// Takes from kernel/batch.wgsl: job, is_live, finish.
+// Takes from kernel/random.wgsl: scale.
+// Takes from the frame, kernel/lanes.wgsl or spins/sweep/mod.wgsl: reading.
+// Takes from Rust: BUCKETS, LIMBS, SERVICE_WORKGROUP.
+// Defines: tally.
 
 struct Axis {
     reading: u32,

@@ -1,5 +1,12 @@
 // Any chain whose moves can be listed. Each state has a row of equally likely slots, and a slot
 // is a threshold and two next states.
+//
+// Twin of src/spaces/numbered/table.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: scale, unbiased, uniform31.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from Rust: CHOICES, SLOTS_AT.
+// Defines: Move, draw, apply, couple.
 
 struct Move {
     pick: u32,

@@ -1,4 +1,9 @@
 // The readings of a point: its coordinates, their sum, and then each generated `observable`.
+//
+// Twin of src/spaces/points/observables.rs.
+// Takes from kernel/lanes.wgsl: stored.
+// Takes from Rust: DIM, observable.
+// Defines: Point, point, observe.
 
 alias Point = array<f32, DIM>;
 

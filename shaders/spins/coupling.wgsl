@@ -1,4 +1,10 @@
 // The coupling of kernels that hold a bit a spin. They define `move_at(site, coin)`.
+//
+// Twin of the couplings in src/spaces/spins/random_scan/mod.rs and network/mod.rs.
+// Takes from kernel/memory_*.wgsl: load.
+// Takes from the kernel: Move, move_at.
+// Takes from Rust: COPIES, STATE_WORDS.
+// Defines: couple.
 
 fn disagreements(index: u32) -> u32 {
     return load(0u, index) ^ load(COPIES - 1u, index);

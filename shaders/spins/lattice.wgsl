@@ -1,5 +1,9 @@
 // A box of sites, numbered along x first. SITES also stands for any place outside the box, whose
 // spin plus one is OUTSIDE.
+//
+// Twin of src/spaces/spins/lattice.rs.
+// Takes from Rust: SIDES.
+// Defines: SITES, STRIDES, coordinates, neighbours.
 
 const SITES = SIDES[0] * SIDES[1] * SIDES[2];
 const STRIDES = array(1u, SIDES[0], SIDES[0] * SIDES[1]);

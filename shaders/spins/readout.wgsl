@@ -1,4 +1,10 @@
 // The readings of a state of spins, from its totals.
+//
+// Twin of src/spaces/spins/readout.rs.
+// Takes from spins/lattice.wgsl, or for a network from Rust: SITES.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from Rust: BONDS, FIELD_AT, FIELD_QUANTUM, HAS_FIELD, and the numbers of the readings.
+// Defines: Totals, read_totals.
 
 struct Totals {
     ups: u32,

@@ -1,5 +1,13 @@
 // The independence sampler on too many states to tabulate every pair. The tables hold the
 // proposal's alias slots, and then each state's log(π/p) as the sum of two floats.
+//
+// Twin of src/spaces/numbered/independence/kernel.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: word, scale, chance, fraction.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from kernel/acceptance.wgsl: accepts.
+// Takes from Rust: SLOTS, VOID.
+// Defines: Move, draw, apply, couple.
 
 struct Move {
     proposed: u32,

@@ -1,4 +1,11 @@
 // A walk on 0..n. One word makes a step: its top bit is the direction, the rest a uniform.
+//
+// Twin of src/spaces/numbered/path/kernel.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: word.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from Rust: COPIES.
+// Defines: Move, draw, apply, couple.
 
 alias Move = u32;
 

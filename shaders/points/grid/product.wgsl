@@ -1,5 +1,12 @@
 // A grid on a box whose target is a product law, so that each axis has a table of thresholds.
 // During a dispatch a coordinate is held as its place in the tables.
+//
+// Twin of src/spaces/points/grid/product.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: below, uniform31.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from Rust: COPIES, DIM, SIDE.
+// Defines: Move, begin, end, draw, apply, couple.
 
 struct Move {
     // Twice the axis, plus 1 for up.

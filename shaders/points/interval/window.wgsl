@@ -1,4 +1,10 @@
 // The uniform law on 0..PLACES, proposing any of the places within RADIUS, the present one too.
+//
+// Twin of src/spaces/points/interval/window.rs.
+// Takes from kernel/random.wgsl: below, uniform31.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from Rust: COPIES, PLACES, RADIUS, THRESHOLD.
+// Defines: Move, draw, apply, couple.
 
 struct Move {
     // In two's complement.

@@ -1,5 +1,14 @@
 // A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 // The word after a state's coordinates is its log-density.
+//
+// Twin of src/spaces/points/walk/mod.rs.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from points/observables.wgsl: Point, point.
+// Takes from points/walk/proposal.wgsl: Move.
+// Takes from points/walk/walls.wgsl: is_inside, chord.
+// Takes from kernel/acceptance.wgsl: accepts.
+// Takes from Rust: DIM, HIT_AND_RUN, VOID, log_density.
+// Defines: position, apply.
 
 fn position(copy: u32) -> Point {
     var at: Point;

@@ -1,4 +1,13 @@
 // The symmetric proposals of a walk through space, in units of the step length.
+//
+// Twin of src/spaces/points/walk/proposal.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: word, below, fraction.
+// Takes from points/observables.wgsl: Point.
+// Takes from points/walk/mod.wgsl: position.
+// Takes from Rust: COPIES, DIM, HIT_AND_RUN, IN_BALL, NEIGHBOUR, NORMAL_AXES, SHAPED_AXES,
+//     SHAPED_ROWS, SHAPE_AT.
+// Defines: Move, draw, couple.
 
 // The proposed point is `keep` times the present one, plus `step`.
 struct Move {

@@ -1,4 +1,11 @@
 // A convex body: a box, a ball and facets, any of which may be absent.
+//
+// Twin of src/spaces/points/walk/walls.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from points/observables.wgsl: Point.
+// Takes from Rust: BALL_AXES, BALL_CENTRE, BALL_REACH, BALL_SQUARED_RADIUS, BOX_AXES, BOX_HIGH,
+//     BOX_LOW, DIM, FACETS, FACETS_AT, FAR.
+// Defines: is_inside, chord.
 
 // A facet's normal times a vector.
 fn along_normal(facet: u32, vector: Point) -> f32 {

@@ -1,5 +1,15 @@
 // Spins joined by any bonds, a bit a spin. A sweep has a phase for each site, and its order comes
 // first in the tables.
+//
+// Twin of src/spaces/spins/network/mod.rs.
+// Takes from kernel/batch.wgsl: job, tables.
+// Takes from kernel/random.wgsl: below, uniform31.
+// Takes from kernel/lanes.wgsl: stored, put, derived_at.
+// Takes from kernel/memory_*.wgsl: load, store.
+// Takes from spins/network/rule.wgsl: Site, Quad, site_at, quad_at, decide.
+// Takes from spins/network/totals.wgsl: pair_gains, gains, read_network.
+// Takes from Rust: BOUNDING, COPIES, ONE_QUAD, SITES, STATE_WORDS, SWEEP.
+// Defines: begin, end, Move, move_at, draw, apply, bound, observe.
 
 // Where in the order a sweep's next move is.
 var<private> turn: u32;

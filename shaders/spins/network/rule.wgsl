@@ -1,4 +1,9 @@
 // How a site of a network decides. Its + neighbours add up to a key, which leads to a threshold.
+//
+// Twin of src/spaces/spins/network/rule.rs.
+// Takes from kernel/batch.wgsl: tables, table_fours.
+// Takes from Rust: FRACTION_BITS, LAST_KEY, LINKS_AT, SITES_AT, THRESHOLDS_AT.
+// Defines: Site, Quad, site_at, quad_at, decide.
 
 struct Site {
     first: u32,

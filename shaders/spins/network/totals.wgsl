@@ -1,4 +1,10 @@
 // The readings of a network's state, from four integer totals.
+//
+// Twin of src/spaces/spins/network/totals.rs.
+// Takes from kernel/batch.wgsl: table_fours.
+// Takes from spins/readout.wgsl: Totals, read_totals.
+// Takes from Rust: GAINS_AT, PAIR_GAINS_AT, PROJECTION, PROJECTION_SIDE.
+// Defines: pair_gains, gains, read_network.
 
 // The pair gains of those of a quad's neighbours for which `plus` is 1.
 fn pair_gains(quad: u32, plus: vec4<u32>) -> u32 {

@@ -1,4 +1,16 @@
 // Random-scan updates of a lattice, a bit a spin. Three running totals follow the spins.
+//
+// Twin of src/spaces/spins/random_scan/mod.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from kernel/random.wgsl: below, uniform31.
+// Takes from kernel/lanes.wgsl: stored, put, derived_at.
+// Takes from kernel/memory_*.wgsl: IN_STORAGE, load, store.
+// Takes from spins/lattice.wgsl: SITES, STRIDES, coordinates, neighbours.
+// Takes from spins/pattern.wgsl: pattern_bit.
+// Takes from spins/readout.wgsl: Totals, read_totals.
+// Takes from Rust: COPIES, DIM, FLIPS_ABOVE, HAS_PATTERN, LEVELS, LEVELS_AT, LEVEL_SITUATIONS,
+//     OUTSIDE, SIDES, STATE_WORDS, WRAPS.
+// Defines: begin, end, Move, move_at, draw, apply, observe.
 
 // Each copy's + spins, broken bonds and sites off the pattern.
 var<private> running: array<vec3<u32>, COPIES>;

@@ -1,4 +1,10 @@
 // The sites of a plain box, for sweeps. Their neighbours are worked out, and not looked up.
+//
+// Twin of src/spaces/spins/sweep/box_sites.rs.
+// Takes from spins/sweep/mod.wgsl: Around, add_links, load.
+// Takes from spins/lattice.wgsl: SITES, STRIDES, coordinates, neighbours.
+// Takes from Rust: DIM, OUTSIDE, SEQUENTIAL, SIDES, SLOTS, WRAPS.
+// Defines: HAS_EMPTY_SLOTS, Neighbourhood, neighbourhood_at, surround.
 
 const HAS_EMPTY_SLOTS = SEQUENTIAL || SIDES[0] % 2u == 1u;
 

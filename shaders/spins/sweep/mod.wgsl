@@ -3,6 +3,18 @@
 //   Neighbourhood { site, .. }, neighbourhood_at(phase, slot) -> Neighbourhood   whose site is SITES in an empty slot
 //   surround(copy, Neighbourhood) -> Around
 //   observe, read_chain(chain, number, reading)        which fill `totals`, and read them
+//
+// Twin of src/spaces/spins/sweep/block.rs, and assembled by mod.rs beside it.
+// Takes from kernel/batch.wgsl: job, states, streams, totals, PAIRED, add_wide, invocation_number,
+//     finish.
+// Takes from kernel/random.wgsl: stream, hash, word.
+// Takes from spins/sweep/rule.wgsl: spin_threshold, compare.
+// Takes from the sites: HAS_EMPTY_SLOTS, and the functions above.
+// Takes from spins/lattice.wgsl, or for a network from Rust: SITES.
+// Takes from Rust: BITS, COPIES, COUNTERS, HELD, INVOCATIONS, IN_WORKGROUP, NUMBERED_SITES, PHASES,
+//     SLOTS, UNMET, WORKGROUP.
+// Defines: Around, add_links, GROUP_SIZE, load, store, seed_stream, advance, APART, add_total,
+//     total, reading.
 
 // The binary digits of the number of links that favour +, and the kind of site.
 struct Around {

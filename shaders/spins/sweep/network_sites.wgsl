@@ -1,5 +1,14 @@
 // The sites of a network whose bonds are alike in size, for sweeps. The tables begin with a column for
 // each word of a neighbourhood, so that neighbouring strips read neighbouring words.
+//
+// Twin of src/spaces/spins/sweep/network_sites.rs.
+// Takes from kernel/batch.wgsl: job, states, tables, invocation_number, finish.
+// Takes from spins/sweep/mod.wgsl: Around, add_links, GROUP_SIZE, load, APART, add_total, total.
+// Takes from spins/network/rule.wgsl: site_at, quad_at.
+// Takes from spins/network/totals.wgsl: pair_gains, gains, read_network.
+// Takes from Rust: BOUNDING, COPIES, DEGREE, KINDS, LINK_PAIRS, OBSERVERS, ORIGIN, PHASES,
+//     SERVICE_WORKGROUP, SITES, SLICE, SLOTS.
+// Defines: HAS_EMPTY_SLOTS, Neighbourhood, neighbourhood_at, surround, observe, read_chain.
 
 const HAS_EMPTY_SLOTS = true;
 

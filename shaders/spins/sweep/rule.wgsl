@@ -1,6 +1,12 @@
 // Compares 32 uniforms with 32 thresholds at once, one bit of each at a time. A class is the
 // chains that share a threshold. Unless they are TABLED the thresholds are constants, and most of
 // this folds away.
+//
+// Twin of src/spaces/spins/sweep/rule.rs.
+// Takes from kernel/batch.wgsl: tables.
+// Takes from Rust: BITS, CLASSES, CLASS_KIND, CLASS_OWN, CLASS_THRESHOLD, CLASS_UPS, KINDS_AT,
+//     TABLED.
+// Defines: spin_threshold, compare.
 
 fn digit_is(digit: u32, wanted: u32) -> u32 {
     return select(~digit, digit, (wanted & 1u) == 1u);

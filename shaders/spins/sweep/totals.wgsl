@@ -1,5 +1,14 @@
 // Counts each chain's spins and broken bonds in a bit-sliced lattice, with bit-sliced counters.
 // An invocation counts one slice of one group's sites, and adds that to `totals`.
+//
+// Twin of src/spaces/spins/sweep/totals.rs.
+// Takes from kernel/batch.wgsl: job, states, PAIRED, invocation_number, finish.
+// Takes from spins/sweep/mod.wgsl: GROUP_SIZE, APART, add_total, total.
+// Takes from spins/lattice.wgsl: SITES, STRIDES, coordinates, neighbours.
+// Takes from spins/pattern.wgsl: pattern_bit.
+// Takes from spins/readout.wgsl: Totals, read_totals.
+// Takes from Rust: DIGITS, DIM, HAS_PATTERN, OBSERVERS, OUTSIDE, SERVICE_WORKGROUP, SIDES, WRAPS.
+// Defines: observe, read_chain.
 
 // A count for each bit of a word, held as one word for each binary digit.
 alias Counter = array<u32, DIGITS>;
