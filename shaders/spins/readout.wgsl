@@ -25,10 +25,10 @@ fn read_totals(counted: Totals, which: u32) -> u32 {
         }
         case ENERGY: {
             let bonds = 2 * i32(counted.broken) - i32(BONDS);
-            if FIELD_QUANTA == 0.0 {
+            if !HAS_FIELD {
                 return bitcast<u32>(bonds);
             }
-            let quanta = round(FIELD_QUANTA * f32(magnetization));
+            let quanta = round(bitcast<f32>(tables[FIELD_AT]) * f32(magnetization));
             return bitcast<u32>(f32(bonds) - quanta * FIELD_QUANTUM);
         }
         case OFF_PATTERN: {

@@ -83,10 +83,14 @@ impl Readout {
         }
     }
 
-    /// The WGSL, which needs the constants `SITES` and `BONDS`.
-    pub fn shader(&self, source: ShaderText) -> ShaderText {
+    /// The WGSL, which needs the constants `SITES` and `BONDS`. The field, in quanta, goes in the
+    /// tables, so that one compiled shader serves every field.
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
+        let field_at = tables.len();
+        tables.push((self.field / FIELD_QUANTUM).to_bits());
         source
-            .constant("FIELD_QUANTA", &(self.field / FIELD_QUANTUM))
+            .constant("HAS_FIELD", &(self.field != 0.0))
+            .count("FIELD_AT", field_at)
             .constant("FIELD_QUANTUM", &FIELD_QUANTUM)
             .constant("UPS", &UPS)
             .constant("ABS_MAGNETIZATION", &ABS_MAGNETIZATION)
@@ -105,13 +109,16 @@ impl Spins {
         Readout { sites: self.lattice.sites(), bonds: self.lattice.bonds(), field: self.field }
     }
 
-    /// The WGSL and the tables: the thresholds, then the pattern.
+    /// The WGSL and the tables: the thresholds, the pattern and the field.
     pub fn shader(&self) -> (ShaderText, Vec<u32>) {
-        let source = (self.readout().shader(self.lattice.shader(ShaderText::default())))
+        let mut tables = self.thresholds.to_vec();
+        tables.extend(self.pattern.iter().flatten());
+        let source = self.lattice.shader(ShaderText::default());
+        let source = (self.readout().shader(source, &mut tables))
             .constant("HAS_PATTERN", &self.pattern.is_some())
             .count("PATTERN_AT", self.thresholds.len())
             .code(include_str!("../../../shaders/spins/pattern.wgsl"));
-        (source, self.thresholds.iter().chain(self.pattern.iter().flatten()).copied().collect())
+        (source, tables)
     }
 }
 

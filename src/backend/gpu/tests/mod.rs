@@ -182,9 +182,9 @@ fn kernels_that_differ_only_in_their_tables_share_one_compile() {
         let kernel = lowered(&model(&format!("model='ising'; {keys}"))).0;
         gpu.module(&kernel, Pairing::Single).unwrap().pipelines.clone()
     };
-    let first = pipelines("size=[8,8]; beta=0.3");
-    assert!(!Arc::ptr_eq(&first, &pipelines("size=[8,10]; beta=0.3")));
-    assert!(Arc::ptr_eq(&first, &pipelines("size=[8,8]; beta=0.4")));
+    let first = pipelines("size=[8,8]; beta=0.3; h=0.1");
+    assert!(!Arc::ptr_eq(&first, &pipelines("size=[8,10]; beta=0.3; h=0.1")));
+    assert!(Arc::ptr_eq(&first, &pipelines("size=[8,8]; beta=0.31; h=0.11")));
 }
 
 #[test]

@@ -84,8 +84,9 @@ impl Tallies {
     }
 
     pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
+        let source = self.readout.shader(source, tables);
         tables.resize(tables.len().next_multiple_of(4), 0);
-        let source = (self.readout.shader(source))
+        let source = source
             .constant("BONDS", &self.readout.bonds)
             .constant("PROJECTION", &PROJECTION)
             .constant("PROJECTION_SIDE", &PROJECTION_SIDE)

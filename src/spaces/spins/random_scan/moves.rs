@@ -47,9 +47,12 @@ impl FlipRule {
         Self { flips_above, levels: levels.into_iter().collect() }
     }
 
-    /// The thresholds go in the tables, so that one compiled shader serves every temperature.
+    /// The thresholds go in the tables, so that one compiled shader serves a whole scan.
     pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
-        let (thresholds, situations): (Vec<_>, Vec<_>) = self.levels.iter().copied().unzip();
+        // The shader may take the levels in any order, and this one does not depend on their heights.
+        let mut levels = self.levels.clone();
+        levels.sort_by_key(|&(_, situations)| situations);
+        let (thresholds, situations): (Vec<_>, Vec<_>) = levels.into_iter().unzip();
         let levels_at = tables.len();
         tables.extend(thresholds);
         (source.constant("FLIPS_ABOVE", &self.flips_above))
