@@ -80,7 +80,7 @@ impl Call {
     }
 
     fn status(&self) -> (&'static str, u64, u64) {
-        let Status { stage, done, expected } = self.engine.progress().status();
+        let Status { stage, done, expected, .. } = self.engine.progress().status();
         (stage, done, expected)
     }
 
