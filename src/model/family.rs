@@ -13,7 +13,9 @@ use crate::kernel::{Kernel, Pairing};
 use crate::spec::Value;
 use crate::warning::Warning;
 
-/// A model with its keys checked: a chain, from whichever start.
+/// A model with its keys checked: a chain, from whichever start. This is all that jobs see of it.
+///
+/// Only a model with a single move implements it by hand, and `Sampled` does so for the others.
 pub trait Family: Send + Sync + 'static {
     /// The starts that may be the slowest, the likeliest first. Never empty.
     fn extremes(&self) -> Vec<Start>;
@@ -36,18 +38,18 @@ pub trait Family: Send + Sync + 'static {
         false
     }
 
-    /// [`Family::lower`] with more statistics to watch, which are formulas in the coordinates.
-    fn lower_watching(&self, start: &Start, _more: &[(String, Formula)]) -> Result<Lowered> {
-        self.lower(start)
-    }
-
     /// What users should know of the chain from this start, whichever job runs it.
     fn caveats(&self, _start: &Start) -> Vec<Warning> {
         Vec::new()
     }
 
-    /// What can be proved about the chain.
-    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory>;
+    /// The kernel of [`Family::lower`], with all that is known of it and of π. It also reads `more`,
+    /// which are formulas in the coordinates, and there are none unless [`Family::has_coordinates`].
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        more: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)>;
 
     /// The states, or classes of them that lose nothing from this start. Too many is an input error,
     /// and so is a list that would take more than about `work` nanoseconds to make.
@@ -174,6 +176,7 @@ pub fn asked_first(asked: &[u32], own: &[u32]) -> Vec<u32> {
         .collect()
 }
 
+/// The facts about π and the proofs about one kernel, as jobs use them. The default claims nothing.
 #[derive(Default)]
 pub struct Theory {
     /// A way to draw from π. Where the states can be listed, none is needed.

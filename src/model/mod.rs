@@ -1,7 +1,13 @@
 //! What a model is to the rest of the library. The models themselves are in `spaces`.
+//!
+//! Jobs see a model as a [`Family`]. Where there is a choice of chains, a model is written as a
+//! [`target::Target`] and some [`moves::Move`]s, and [`sampled::Sampled`] makes a family of any two.
 
 pub mod family;
+pub mod moves;
 pub mod rule;
+pub mod sampled;
+pub mod target;
 pub mod theorems;
 
 use std::collections::BTreeMap;

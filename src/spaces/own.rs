@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::backend::Origin;
 use crate::backend::gpu::module;
 use crate::error::{Error, Result};
+use crate::formula::Formula;
 use crate::kernel::chain::{self, Chain};
 use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::{Kernel, Pairing};
@@ -131,7 +132,12 @@ impl Family for Own {
         Ok(Lowered { kernel: self.kernel.clone(), statistics })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let advice = match (&self.exact, self.starts.len()) {
             (Some(_), _) => None,
             (None, 1) => Some(
@@ -139,7 +145,8 @@ impl Family for Own {
             ),
             (None, _) => Some("`Chain::draw` may certify"),
         };
-        Ok(Theory { advice, ..theory(self.starts.clone(), self.exact.clone()) })
+        let theory = Theory { advice, ..theory(self.starts.clone(), self.exact.clone()) };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -75,6 +75,50 @@ fn a_stationary_partner_bounds_the_distance() {
     assert_eq!(result.verdict, Verdict::Mixed);
 }
 
+/// The slowest mode is that of one card, which walks on a path (Bacher 1994).
+#[test]
+fn adjacent_swaps_have_the_gap_of_one_card() {
+    let lazy = model("model='mallows'; n=8; theta=1; move='adjacent'; lazy=true");
+    let gap = mixtime::spectrum(&lazy, &Default::default(), &cpu()).unwrap().gap;
+    let known = (1.0 - f64::cos(std::f64::consts::PI / 8.0)) / 7.0;
+    assert!((gap - known).abs() < 1e-8, "{gap} is not {known}");
+}
+
+/// Random transpositions would lump the first two by cycle types.
+#[test]
+fn adjacent_swaps_hold_their_exact_curve() {
+    let steps = [3, 20, 60, 600];
+    for (keys, verdict) in [
+        ("n=7; theta=1; lazy=true; start='identity'", None),
+        ("n=7; theta=0.6; start='identity'", None),
+        ("n=5; theta=0.7; metric='kendall'; start='reverse'", Some(Verdict::Mixed)),
+    ] {
+        let keys = format!("model='mallows'; move='adjacent'; {keys}");
+        let (curve, lumped) = exact_curve(&keys, &steps);
+        assert!(!lumped, "{keys}");
+        for engine in engines() {
+            let result = mixtime::tv(&model(&keys), &at(&steps, 4096), &engine).unwrap();
+            assert_holds(&keys, &result, &curve, &curve);
+            assert!(verdict.is_none_or(|verdict| result.verdict == verdict), "{keys}");
+        }
+    }
+}
+
+#[test]
+fn adjacent_swaps_that_are_never_refused_have_period_two() {
+    let eager = model("model='mallows'; n=12; theta=1; move='adjacent'");
+    let result = mixtime::tv(&eager, &at(&[3000], 256), &cpu()).unwrap();
+    assert!(result.warnings.iter().any(|warning| warning.code == mixtime::WarningCode::Periodic));
+    assert!(result.curve[0].lower >= 0.5);
+}
+
+/// Stored runs are matched by their keys, and the released ones have no `move`.
+#[test]
+fn the_move_is_among_the_keys_only_if_given() {
+    assert!(!model("model='mallows'; n=5; theta=1").keys().contains_key("move"));
+    assert!(model("model='mallows'; n=5; theta=1; move='adjacent'").keys().contains_key("move"));
+}
+
 #[test]
 fn the_largest_decks_are_the_same_on_each_back_end() {
     let Some(gpu) = gpu() else { return };

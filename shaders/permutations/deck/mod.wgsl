@@ -1,4 +1,5 @@
 // Random swaps in a deck, an item a word. The tables begin with a threshold for each rise in distance.
+// The shader of the proposal follows this one, and defines `draw` and `couple`.
 
 struct Move {
     first: u32,
@@ -9,11 +10,6 @@ struct Move {
 fn begin(copy: u32) {}
 
 fn end(copy: u32) {}
-
-fn draw() -> Move {
-    let bits = unbiased(ITEMS * ITEMS);
-    return Move(scale(bits, ITEMS), scale(bits * ITEMS, ITEMS), uniform31());
-}
 
 // A swap within a cycle splits it, and any other joins two. Only a coin in doubt needs to know which.
 fn cayley_rise(copy: u32, drawn: Move, item: u32) -> i32 {
@@ -60,16 +56,6 @@ fn apply(copy: u32, drawn: Move) -> bool {
         store(copy, drawn.second, select(b, a, accepted));
     }
     return accepted && a != b;
-}
-
-// The second copy proposes to move the same item to the same position.
-fn couple(drawn: Move) -> Move {
-    let item = load(0u, drawn.first);
-    var position = drawn.first;
-    while load(COPIES - 1u, position) != item {
-        position = select(position + 1u, 0u, position + 1u == ITEMS);
-    }
-    return Move(position, drawn.second, drawn.coin);
 }
 
 // An item, or if `relative` the position that it started in.

@@ -9,6 +9,7 @@ use super::permutation::{MAX_ITEMS, Partitions};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
+use crate::formula::Formula;
 use crate::kernel::chain::{self, Chain, Reading};
 use crate::kernel::random::Stream;
 use crate::kernel::threshold;
@@ -179,10 +180,16 @@ impl Family for Matchings {
         Ok(Lowered { kernel: chain::kernel(Arc::new(self.clone()), further), statistics })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let theta = self.theta;
         let exact = Origin::drawn(move |stream, partners| draw(theta, stream, partners));
-        Ok(Theory { pairings: Vec::new(), ..own::theory(Vec::new(), Some(exact)) })
+        let theory = Theory { pairings: Vec::new(), ..own::theory(Vec::new(), Some(exact)) };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

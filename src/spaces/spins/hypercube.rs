@@ -10,6 +10,7 @@ use super::readout::{self, Spins, situation};
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
+use crate::formula::Formula;
 use crate::kernel::{CERTAIN, Pairing, threshold};
 use crate::model::family::{
     COUNTED_STATES, Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
@@ -122,7 +123,12 @@ impl Family for Hypercube {
         })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, lowered: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let ([rise, fall], dispersed) =
             (self.chances().map(threshold), vec![self.corner(true), self.corner(false)]);
         let (top, bottom) = (self.pack(|_| true).into(), self.pack(|_| false).into());
@@ -134,7 +140,7 @@ impl Family for Hypercube {
                 "at theta = 1 every step flips a bit, so the chain has period 2; `lazy` cures that",
             )
         };
-        Ok(Theory {
+        let theory = Theory {
             sampler: Some(Sampler::Direct(Origin::drawn(move |stream, state| {
                 state.copy_from_slice(&self.pack(|_| stream.fraction() < one))
             }))),
@@ -149,7 +155,8 @@ impl Family for Hypercube {
             obstacle: is_periodic.then(periodic),
             dispersed,
             ..Theory::default()
-        })
+        };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, start: &Start, _: f64) -> Result<Arc<dyn Space>> {

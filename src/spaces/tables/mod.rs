@@ -8,6 +8,7 @@ use super::numbered::weights::tabulate;
 use super::own;
 use crate::error::{Error, Result};
 use crate::exact::{MAX_STATES, Operator, Transitions};
+use crate::formula::Formula;
 use crate::kernel::chain::{self, Chain, Reading};
 use crate::kernel::random::Stream;
 use crate::kernel::threshold;
@@ -249,13 +250,19 @@ impl Family for Tables {
         Ok(Lowered { kernel: chain::kernel(Arc::new(self.clone()), further), statistics })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let exact = if self.is_uniform {
             self.margins.uniform()
         } else {
             Some(self.margins.hypergeometric())
         };
-        Ok(own::theory(self.extremes(), exact))
+        let theory = own::theory(self.extremes(), exact);
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, work: f64) -> Result<Arc<dyn Space>> {

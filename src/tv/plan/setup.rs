@@ -47,8 +47,7 @@ impl Setup {
     pub fn watching(model: &Model, start: &Start, learnt: &[LearntStatistic]) -> Result<Self> {
         let dim = model.family.state_shape().iter().product();
         let more = learnt.iter().map(|it| it.parsed(dim)).collect::<Result<Vec<_>>>()?;
-        let lowered = model.family.lower_watching(start, &more)?;
-        let mut theory = model.family.clone().theory(start, &lowered)?;
+        let (lowered, mut theory) = model.family.clone().analyse(start, &more)?;
         if theory.dispersed.is_empty() {
             theory.dispersed = model.family.extremes();
         }

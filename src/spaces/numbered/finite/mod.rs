@@ -11,6 +11,7 @@ use super::weights::{self, Weights, heaviest};
 use crate::backend::Progress;
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions, watched};
+use crate::formula::Formula;
 use crate::kernel::Pairing;
 use crate::model::family::{Family, Lowered, Space, Start, Theory, Values};
 use crate::model::rule::Rule;
@@ -171,9 +172,15 @@ impl Family for Finite {
         })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let advice = Some("`exact` iterates the matrix itself");
-        Ok(Theory { pairings: vec![Pairing::Shared], advice, ..Theory::default() })
+        let theory = Theory { pairings: vec![Pairing::Shared], advice, ..Theory::default() };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -10,6 +10,7 @@ use super::weights::{self, Weights, X, heaviest};
 use crate::backend::Origin;
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
+use crate::formula::Formula;
 use crate::formula::VOID;
 use crate::kernel::Pairing;
 use crate::kernel::lanes::framed;
@@ -160,8 +161,14 @@ impl Family for Independence {
         Ok(Lowered { kernel: framed(kernel), statistics })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
-        Ok(Theory { pairings: vec![Pairing::Shared], ..Theory::default() })
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
+        let theory = Theory { pairings: vec![Pairing::Shared], ..Theory::default() };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -9,6 +9,7 @@ use super::weights::{self, Weights, tabulate};
 use crate::backend::Sandwich;
 use crate::error::Result;
 use crate::exact::{Operator, Transitions};
+use crate::formula::Formula;
 use crate::kernel::lanes::framed;
 use crate::kernel::{Pairing, threshold};
 use crate::model::family::{Family, Lowered, Space, Start, Theory, Values, normalised};
@@ -91,14 +92,20 @@ impl Family for Path {
     }
 
     /// Copies that share a direction never cross, since each moves by at most 1.
-    fn theory(self: Arc<Self>, _: &Start, lowered: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let [bottom, top] = self.target.ends().map(|index| [index as u32].into());
         let sandwich = Some(Sandwich { kernel: lowered.kernel.clone(), top, bottom });
-        Ok(Theory {
+        let theory = Theory {
             sandwich,
             pairings: vec![Pairing::Tailored, Pairing::Shared],
             ..Theory::default()
-        })
+        };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -2,6 +2,8 @@
 
 pub mod moves;
 
+use std::marker::PhantomData;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
@@ -12,7 +14,7 @@ use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, tiles};
 use crate::kernel::random::{Choices, Streams};
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, store};
-use moves::{Move, N, Swapped, cayley_rises, kendall_rises, summed_rise};
+use moves::{N, Swap, Swapped, cayley_rises, kendall_rises, summed_rise};
 
 /// The distance from the identity.
 pub const DISTANCE: u32 = 0;
@@ -26,7 +28,26 @@ pub const RELATIVE_TYPE: u32 = 4;
 /// The permutation's own number.
 pub const RANK: u32 = 5;
 
-pub struct DeckKernel {
+/// How the two positions of a swap are drawn. That must not depend on the deck, so that the proposal
+/// is symmetric.
+pub trait SwapProposal: Send + Sync + 'static {
+    /// The twin, which defines `draw() -> Move` and `couple(Move) -> Move`.
+    const WGSL: &str;
+
+    /// The number of equally likely proposals in a deck of so many items.
+    fn choices(items: u32) -> u32;
+
+    /// The positions that a word stands for, when it was drawn without bias among the choices.
+    fn positions<S: Simd>(word: S::u32s, items: u32) -> [S::u32s; 2];
+
+    /// See [`Stepper::couple`]. By default there is no tailored coupling.
+    #[inline(always)]
+    fn couple<S: Simd>(_: S, _pair: &[State; 2], _drawn: &Swap, _adapted: &mut Swap) -> bool {
+        false
+    }
+}
+
+pub struct DeckKernel<P> {
     pub metric: Metric,
     /// For each rise from −[`Metric::reach`] to +reach, or one for all.
     pub thresholds: Vec<u32>,
@@ -34,14 +55,15 @@ pub struct DeckKernel {
     pub homes: Vec<u32>,
     /// Needed for the readings of cycle types.
     pub partitions: Option<Partitions>,
-    /// The ordered pairs of positions.
+    /// As many as [`SwapProposal::choices`].
     pub pairs: Choices,
+    pub proposal: PhantomData<P>,
 }
 
 pub struct State {
     simd: Level,
     /// The items at each position.
-    rows: Vec<[u16; N]>,
+    pub rows: Vec<[u16; N]>,
 }
 
 /// What a swap writes on its way. A run keeps one, since clearing it for each would show.
@@ -51,7 +73,7 @@ struct Room {
     entries: Indices<N>,
 }
 
-impl DeckKernel {
+impl<P: SwapProposal> DeckKernel<P> {
     #[inline(always)]
     fn room(&self) -> Room {
         Room { swapped: Swapped::default(), entries: Indices::new(self.thresholds.len()) }
@@ -67,7 +89,7 @@ impl DeckKernel {
         &self,
         simd: S,
         state: &mut State,
-        drawn: &Move,
+        drawn: &Swap,
         moved: &mut Row<u32, N>,
         Room { swapped, entries }: &mut Room,
         mut meanwhile: impl FnMut(usize),
@@ -187,7 +209,7 @@ impl DeckKernel {
     }
 }
 
-impl LaneKernel<N> for DeckKernel {
+impl<P: SwapProposal> LaneKernel<N> for DeckKernel<P> {
     type State = State;
 
     fn words(&self) -> usize {
@@ -237,7 +259,7 @@ impl LaneKernel<N> for DeckKernel {
                 #[inline(always)]
                 |tile| {
                     if left > 0 {
-                        next.draw(simd, run.streams, items, pairs, tile);
+                        next.draw::<S, P>(simd, run.streams, items, pairs, tile);
                     }
                 },
             );
@@ -266,7 +288,8 @@ impl LaneKernel<N> for DeckKernel {
             .constant("CYCLE_TYPE", &CYCLE_TYPE)
             .constant("OVERLAP", &OVERLAP)
             .constant("RELATIVE_TYPE", &RELATIVE_TYPE)
-            .code(include_str!("../../../../shaders/permutations/deck/mod.wgsl"));
+            .code(include_str!("../../../../shaders/permutations/deck/mod.wgsl"))
+            .code(P::WGSL);
         // The reading of a cycle type takes the most passes.
         Some(LaneShader {
             burst: 4,
@@ -279,50 +302,34 @@ impl LaneKernel<N> for DeckKernel {
     }
 }
 
-impl Stepper<N> for DeckKernel {
-    type Move = Move;
+impl<P: SwapProposal> Stepper<N> for DeckKernel<P> {
+    type Move = Swap;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        Move::blank(self.words())
+    fn blank_move(&self) -> Swap {
+        Swap::blank(self.words())
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Swap) {
         for tile in tiles::<S, N>() {
-            drawn.draw(simd, streams, self.words() as u32, self.pairs, tile);
+            drawn.draw::<S, P>(simd, streams, self.words() as u32, self.pairs, tile);
         }
     }
 
     #[inline(always)]
-    fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
+    fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Swap, moved: &mut Row<u32, N>) {
         self.swap(simd, state, drawn, moved, &mut self.room(), |_| {});
     }
 
-    /// The second copy proposes to move the same item to the same position. That permutes the
-    /// first of the two positions, so its own choice is still uniform.
     #[inline(always)]
     fn couple<S: Simd>(
         &self,
         simd: S,
-        [ours, theirs]: &[State; 2],
-        drawn: &Move,
-        adapted: &mut Move,
+        pair: &[State; 2],
+        drawn: &Swap,
+        adapted: &mut Swap,
     ) -> bool {
-        let [mut items, mut found] = [Row::<u16, N>::default(); 2];
-        for lane in 0..N {
-            items[lane] = ours.rows[drawn.position(0, lane) as usize][lane];
-        }
-        for (position, row) in (0u16..).zip(&theirs.rows) {
-            for lane in 0..N {
-                found[lane] |= if row[lane] == items[lane] { position } else { 0 };
-            }
-        }
-        adapted.clone_from(drawn);
-        for tile in tiles::<S, N>() {
-            let positions = S::u32s::from_fn(simd, |lane| found[tile * S::u32s::LEN + lane].into());
-            adapted.aim(simd, 0, tile, positions);
-        }
-        true
+        P::couple(simd, pair, drawn, adapted)
     }
 }

@@ -2,9 +2,10 @@
 
 use fearless_simd::prelude::*;
 
+use super::SwapProposal;
 use crate::kernel::gather::Indices;
 use crate::kernel::lanes::Row;
-use crate::kernel::random::{Choices, Streams, scale_lanes};
+use crate::kernel::random::{Choices, Streams};
 use crate::spaces::permutations::permutation::Metric;
 
 pub const N: usize = 64;
@@ -19,7 +20,7 @@ const LANE_NUMBERS: Row<u32, N> = {
 };
 
 #[derive(Clone)]
-pub struct Move {
+pub struct Swap {
     /// The two cells to swap, each `N` times its position plus the lane.
     pub cells: [Indices<N>; 2],
     pub uniform: Row<u32, N>,
@@ -28,15 +29,15 @@ pub struct Move {
 /// The items in a move's two cells.
 pub type Swapped = [Row<u16, N>; 2];
 
-impl Move {
+impl Swap {
     #[inline(always)]
     pub fn blank(items: usize) -> Self {
         Self { cells: [Indices::new(N * items), Indices::new(N * items)], uniform: Row::default() }
     }
 
-    /// Draws one tile. The positions are the two leading digits of one of the `pairs`.
+    /// Draws one tile.
     #[inline(always)]
-    pub fn draw<S: Simd>(
+    pub fn draw<S: Simd, P: SwapProposal>(
         &mut self,
         simd: S,
         streams: &mut Streams<N>,
@@ -50,8 +51,9 @@ impl Move {
             #[inline(always)]
             |streams| [streams.unbiased(pairs), streams.word()],
         );
-        self.aim(simd, 0, tile, scale_lanes::<S, _, S::u64s>(pair, items));
-        self.aim(simd, 1, tile, scale_lanes::<S, _, S::u64s>(pair * items, items));
+        let [first, second] = P::positions::<S>(pair, items);
+        self.aim(simd, 0, tile, first);
+        self.aim(simd, 1, tile, second);
         self.uniform.set_tile::<S>(tile, coin >> 1);
     }
 
@@ -69,7 +71,7 @@ impl Move {
 /// A swap within a cycle splits it, and any other joins two. Only the chains whose uniform
 /// leaves that in doubt walk the cycle, a hop each in turn so that their loads overlap.
 #[inline(always)]
-pub fn cayley_rises(rows: &[[u16; N]], thresholds: &[u32], drawn: &Move, rises: &mut [i32; N]) {
+pub fn cayley_rises(rows: &[[u16; N]], thresholds: &[u32], drawn: &Swap, rises: &mut [i32; N]) {
     let [first, second] = &drawn.cells;
     let (mut walkers, mut count) = ([0; N], 0);
     for lane in 0..N {
@@ -94,7 +96,7 @@ pub fn cayley_rises(rows: &[[u16; N]], thresholds: &[u32], drawn: &Move, rises: 
 
 /// The pair itself changes order, and so does each with any item between them in place and in value.
 #[inline(always)]
-pub fn kendall_rises(rows: &[[u16; N]], drawn: &Move, [a, b]: &Swapped, rises: &mut [i32; N]) {
+pub fn kendall_rises(rows: &[[u16; N]], drawn: &Swap, [a, b]: &Swapped, rises: &mut [i32; N]) {
     // Each open interval as its least member and its length, so that one comparison tests it.
     #[inline(always)]
     fn interval(a: &[u16; N], b: &[u16; N]) -> [Row<u16, N>; 2] {

@@ -1,23 +1,27 @@
 //! `mallows`: permutations with π(σ) ∝ θ^d(σ, identity), moved by random swaps.
 
+mod adjacent;
 mod draws;
+mod transpositions;
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::cycle_types::{self, CycleTypes};
-use super::deck::{self, DeckKernel};
+use super::deck::{self, DeckKernel, SwapProposal};
 use super::permutation::{MAX_ITEMS, Metric, Partitions, inverse, rank, unrank};
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
+use crate::formula::Formula;
 use crate::kernel::lanes::framed;
 use crate::kernel::random::Choices;
-use crate::kernel::{Pairing, threshold};
+use crate::kernel::{Kernel, threshold};
 use crate::model::family::{
-    COUNTED_STATES, Family, Lowered, Range, Sampler, Space, Start, Statistic, Theory, Values,
-    asked_first, listable, point_mass,
+    COUNTED_STATES, Range, Sampler, Start, Statistic, Values, asked_first, listable, point_mass,
 };
+use crate::model::moves::Move;
 use crate::model::rule::Rule;
-use crate::model::theorems::Theorems;
+use crate::model::sampled::Sampled;
+use crate::model::target::{StateList, Target};
 use crate::model::{Definition, Model};
 use crate::spaces::numbered::weights::tabulate;
 use crate::spec::settings::{Settings, named, refuse_unknown_start, whole};
@@ -37,7 +41,14 @@ const KEYS: &[Key] = &[
     Key::number("n", "The number of items"),
     THETA,
     Key::other("metric", "cayley (default), footrule, spearman, kendall or hamming"),
+    Key::other("move", "The two positions that are swapped: random (default) or adjacent"),
 ];
+
+/// Reads a move's own keys and the start, and makes the model.
+type Assemble = fn(&mut Settings, Mallows) -> Result<Model>;
+/// The moves, of which the first is the default.
+const MOVES: [(&str, Assemble); 2] =
+    [("random", transpositions::assemble), ("adjacent", adjacent::assemble)];
 
 const METRICS: [(&str, Metric); 5] = [
     ("cayley", Metric::Cayley),
@@ -56,14 +67,10 @@ type Deal = fn(u32, u32) -> u32;
 const STARTS: [(&str, Deal); 3] =
     [("identity", |at, _| at), ("reverse", |at, n| n - 1 - at), ("cycle", |at, n| (at + 1) % n)];
 
-/// Decks this small are never lumped, so that the worst start is sought among all of them.
-const NEVER_LUMPED: usize = 6;
-
 struct Mallows {
     items: usize,
     theta: f64,
     metric: Metric,
-    rule: Rule,
     /// The readings that the user asked for.
     asked: Vec<u32>,
 }
@@ -77,8 +84,9 @@ fn build(settings: &mut Settings) -> Result<Model> {
         let problem = format!("cycle types are numbered for n up to {most}, and n is {items}");
         return Err(Error::input("statistic", problem));
     }
-    let mallows = Mallows { items, theta, metric, rule: Rule::read(settings)?, asked };
-    Model::assemble(settings, mallows, Mallows::read_start)
+    // Stored runs are matched by their keys, and those of the default move have no `move`.
+    let assemble = if settings.has("move") { settings.choice("move", &MOVES)? } else { MOVES[0].1 };
+    assemble(settings, Mallows { items, theta, metric, asked })
 }
 
 pub(super) fn read_theta(settings: &mut Settings) -> Result<f64> {
@@ -93,6 +101,12 @@ fn is_identity(deck: &[u32]) -> bool {
 }
 
 impl Mallows {
+    fn sampled_by(self, by: impl Move<Self>, settings: &mut Settings) -> Result<Model> {
+        Model::assemble(settings, Sampled::new(self, by), |chain, settings, value| {
+            chain.target.read_start(settings, value)
+        })
+    }
+
     fn named_starts(&self) -> [Start; 3] {
         let n = self.items as u32;
         STARTS.map(|(name, item)| Start::at(name, (0..n).map(|at| item(at, n)).collect::<Vec<_>>()))
@@ -139,27 +153,32 @@ impl Mallows {
         matches!(self.metric, Metric::Cayley | Metric::Hamming)
     }
 
-    /// The cycle types of start⁻¹ ∘ σ, if they lose nothing from this start and can be listed.
-    fn lumping(&self, start: &Start) -> Option<Partitions> {
-        let loses_nothing =
-            self.theta == 1.0 || (self.is_central() && is_identity(Self::deck_of(start)));
-        Partitions::new(self.items).filter(|_| loses_nothing && self.items > NEVER_LUMPED)
-    }
-
     fn decks(&self) -> f64 {
         (1..=self.items).map(|factor| factor as f64).product()
     }
 
-    fn thresholds(&self) -> Vec<u32> {
+    fn thresholds(&self, rule: &Rule) -> Vec<u32> {
         let reach = if self.theta == 1.0 { 0 } else { self.metric.reach(self.items) };
         let log_theta = libm::log(self.theta);
         tabulate(2 * reach + 1, |entry| {
-            threshold(self.rule.chance((entry as f64 - reach as f64) * log_theta))
+            threshold(rule.chance((entry as f64 - reach as f64) * log_theta))
         })
     }
 
+    /// The kernel that proposes swaps as `P` does, and accepts them by the rule.
+    fn swap_kernel<P: SwapProposal>(&self, rule: &Rule, start: &Start) -> Arc<dyn Kernel> {
+        framed(DeckKernel::<P> {
+            metric: self.metric,
+            thresholds: self.thresholds(rule),
+            homes: inverse(Self::deck_of(start)),
+            partitions: Partitions::new(self.items),
+            pairs: Choices::new(P::choices(self.items as u32)),
+            proposal: PhantomData,
+        })
+    }
+
+    /// What a deck kernel reads under any move.
     fn statistics(&self, start: &Start) -> Vec<Statistic> {
-        let (from_identity, lumping) = (is_identity(Self::deck_of(start)), self.lumping(start));
         let places = Range::Cells(self.items as u32 + 1);
         let statistic = |reading: u32| {
             let range = match reading {
@@ -167,38 +186,28 @@ impl Mallows {
                 deck::FIXED_POINTS => places,
                 _ => Range::Integer,
             };
-            let is_of_type = from_identity && (reading != deck::DISTANCE || self.is_central());
-            Statistic {
-                varies_in_class: lumping.is_some() && !is_of_type,
-                ..Statistic::new(STATISTICS[reading as usize].0, reading, range)
-            }
+            Statistic::new(STATISTICS[reading as usize].0, reading, range)
         };
         let readings = asked_first(&self.asked, &[deck::DISTANCE, deck::FIXED_POINTS]);
         let mut statistics: Vec<_> = readings.into_iter().map(statistic).collect();
-        if !from_identity {
+        if !is_identity(Self::deck_of(start)) {
             statistics.push(Statistic::new("overlap", deck::OVERLAP, places));
         }
-        match lumping.as_ref().and_then(cycle_types::counted) {
-            Some(range) if from_identity => {
-                match statistics.iter_mut().find(|it| it.reading == deck::CYCLE_TYPE) {
-                    Some(asked) => asked.range = range,
-                    None => statistics.push(Statistic::new("cycle-type", deck::CYCLE_TYPE, range)),
-                }
-            }
-            Some(range) => {
-                statistics.push(Statistic::new("relative cycle-type", deck::RELATIVE_TYPE, range));
-            }
-            None if self.decks() <= COUNTED_STATES as f64 => {
-                let range = Range::Sufficient(self.decks() as u32);
-                statistics.push(Statistic::new("state", deck::RANK, range));
-            }
-            None => {}
+        if self.decks() <= COUNTED_STATES as f64 {
+            let range = Range::Sufficient(self.decks() as u32);
+            statistics.push(Statistic::new("state", deck::RANK, range));
         }
         statistics
     }
 }
 
-impl Family for Mallows {
+impl Target for Mallows {
+    type Readout = ();
+
+    fn readout(&self, _: &Start, _: &[(String, Formula)]) -> Result<()> {
+        Ok(())
+    }
+
     fn extremes(&self) -> Vec<Start> {
         let [identity, reverse, cycle] = self.named_starts();
         match self.metric {
@@ -208,62 +217,17 @@ impl Family for Mallows {
         }
     }
 
-    fn lower(&self, start: &Start) -> Result<Lowered> {
-        let kernel = DeckKernel {
-            metric: self.metric,
-            thresholds: self.thresholds(),
-            homes: inverse(Self::deck_of(start)),
-            partitions: Partitions::new(self.items),
-            pairs: Choices::new((self.items * self.items) as u32),
-        };
-        Ok(Lowered { kernel: framed(kernel), statistics: self.statistics(start) })
+    fn dispersed(&self, _: &Start) -> Vec<Start> {
+        self.named_starts().into()
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
-        // At θ = 1 shared swaps keep two decks as far apart as they began.
-        let shared = (self.theta < 1.0).then_some(Pairing::Shared);
-        Ok(Theory {
-            sampler: draws::direct(self.metric, self.items, self.theta).map(Sampler::Direct),
-            pairings: [Pairing::Tailored].into_iter().chain(shared).collect(),
-            advice: (self.is_central() && self.items <= 52)
-                .then_some("from start = \"identity\" cycle types are counted, which certifies"),
-            dispersed: self.named_starts().into(),
-            ..Theory::default()
-        })
+    fn sampler(self: Arc<Self>, _: &(), _: &[Statistic]) -> Result<Option<Sampler>> {
+        Ok(draws::direct(self.metric, self.items, self.theta).map(Sampler::Direct))
     }
 
-    fn space(self: Arc<Self>, start: &Start, _: f64) -> Result<Arc<dyn Space>> {
-        let Some(partitions) = self.lumping(start) else {
-            return self.all_states();
-        };
-        let distance = |length: usize| match self.metric {
-            Metric::Hamming if length > 1 => length as f64,
-            _ => length as f64 - 1.0,
-        };
-        let start = Self::deck_of(start).to_vec();
-        Ok(Arc::new(CycleTypes {
-            partitions,
-            alpha: 1.0,
-            log_factors: (0..=self.items).map(|it| distance(it) * libm::log(self.theta)).collect(),
-            rule: self.rule.clone(),
-            member: Box::new(move |cycles, deck| {
-                deck.iter_mut().zip(cycles).for_each(|(item, &from)| *item = start[from as usize]);
-            }),
-        }))
-    }
-
-    fn all_states(self: Arc<Self>) -> Result<Arc<dyn Space>> {
+    fn list(self: Arc<Self>) -> Result<Arc<dyn StateList>> {
         listable(self.decks())?;
         Ok(self)
-    }
-
-    fn theorems(&self, start: &Start, _: f64) -> Theorems {
-        let applies = matches!(self.metric, Metric::Cayley) && Self::deck_of(start).is_sorted();
-        if applies {
-            Theorems::of_mallows(&self.rule, self.items, self.theta)
-        } else {
-            Theorems::default()
-        }
     }
 
     fn state_shape(&self) -> Vec<usize> {
@@ -284,15 +248,33 @@ impl Mallows {
         unrank(index as u32, deck);
         read(deck)
     }
+
+    /// The operator of the chain that proposes each of the `pairs` of positions once in `one_in` steps.
+    fn swap_operator(
+        &self,
+        rule: &Rule,
+        pairs: &[(usize, usize)],
+        one_in: f64,
+        log_weights: Vec<f64>,
+    ) -> Result<Operator> {
+        let step = Transitions::from_moves(self.len(), |from, moves| {
+            self.with_deck(from, |deck| {
+                for &(i, j) in pairs {
+                    deck.swap(i, j);
+                    let to = rank(deck);
+                    deck.swap(i, j);
+                    let chance = rule.between(log_weights[from], log_weights[to as usize]);
+                    moves.push((to, chance / one_in));
+                }
+            });
+        })?;
+        Ok(Operator::reversible(log_weights, step))
+    }
 }
 
-impl Space for Mallows {
+impl StateList for Mallows {
     fn len(&self) -> usize {
         self.decks() as usize
-    }
-
-    fn moves(&self) -> usize {
-        self.items * (self.items - 1) / 2
     }
 
     fn log_weights(&self) -> Vec<f64> {
@@ -306,27 +288,11 @@ impl Space for Mallows {
         unrank(index as u32, words);
     }
 
-    fn operator(&self) -> Result<Operator> {
-        let (log_weights, n) = (self.log_weights(), self.items);
-        let step = Transitions::from_moves(self.len(), |from, moves| {
-            self.with_deck(from, |deck| {
-                for (i, j) in (0..n).flat_map(|i| (0..i).map(move |j| (i, j))) {
-                    deck.swap(i, j);
-                    let to = rank(deck);
-                    deck.swap(i, j);
-                    let chance = self.rule.between(log_weights[from], log_weights[to as usize]);
-                    moves.push((to, 2.0 * chance / (n * n) as f64));
-                }
-            });
-        })?;
-        Ok(Operator::reversible(log_weights, step))
-    }
-
     fn initial(&self, start: &Start) -> Vec<f64> {
         point_mass(self.len(), rank(Self::deck_of(start)) as usize)
     }
 
-    fn start_at(&self, index: usize) -> Option<Start> {
-        Some(self.with_deck(index, |deck| self.start_of(deck)))
+    fn start_at(&self, index: usize) -> Start {
+        self.with_deck(index, |deck| self.start_of(deck))
     }
 }

@@ -65,6 +65,18 @@ impl SurveyedBall {
         let rate = self.ball.rule.pace() / dim as f64;
         Some(Box::new(move |steps| some_undrawn(dim, rate, steps)))
     }
+
+    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
+        let start = start.state().unwrap_or_default();
+        let placed = self.ball.placed();
+        let density = self.ball.density(&self.probes, start)?;
+        let (mut observables, mut statistics) =
+            placed.observables(start, more, |formula| placed.observable_of(&density, formula))?;
+        let unmoved = observables
+            .add(Observable::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
+        statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));
+        Ok(Lowered { kernel: self.ball.kernel_with(density, observables)?, statistics })
+    }
 }
 
 /// The chance that some of `count` things is still undrawn, if each step draws each with chance
@@ -110,25 +122,18 @@ impl Family for SurveyedBall {
         true
     }
 
-    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
-        let start = start.state().unwrap_or_default();
-        let placed = self.ball.placed();
-        let density = self.ball.density(&self.probes, start)?;
-        let (mut observables, mut statistics) =
-            placed.observables(start, more, |formula| placed.observable_of(&density, formula))?;
-        let unmoved = observables
-            .add(Observable::At(start.iter().map(|&word| f32::from_bits(word)).collect()));
-        statistics.push(Statistic::new("still at the start", unmoved, Range::Cells(2)));
-        Ok(Lowered { kernel: self.ball.kernel_with(density, observables)?, statistics })
-    }
-
     fn caveats(&self, start: &Start) -> Vec<Warning> {
         let density = self.ball.density(&self.probes, start.state().unwrap_or_default());
         let needs_f64 = density.is_ok_and(|density| density.needs_f64);
         self.survey.improper().into_iter().chain(needs_f64.then(slow_precision)).collect()
     }
 
-    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        more: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower_watching(start, more)?;
         let ball = &self.ball;
         let from = ball.placed().point(start.state().unwrap_or_default());
         let steps: Vec<_> =
@@ -154,7 +159,7 @@ impl Family for SurveyedBall {
                 "a walk can be certified where its target can be drawn from exactly: a Gaussian, a product law on a box, or a body that fills much of its bounding box",
             ),
         };
-        Ok(Theory {
+        let theory = Theory {
             sampler: self.clone().direct_draws().map(Sampler::Direct),
             pairings,
             known_sets,
@@ -164,7 +169,8 @@ impl Family for SurveyedBall {
             advice: Some(advice),
             dispersed,
             ..Theory::default()
-        })
+        };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -70,6 +70,15 @@ impl Grid {
             })
         })
     }
+
+    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
+        let start = start.state().unwrap_or_default();
+        match &self.tables {
+            Tabulation::Listed(listing) => self.table_kernel(listing, more),
+            Tabulation::Axes(axes) => self.product_kernel(axes, start, more),
+            Tabulation::Nothing => self.walk_kernel(start, more),
+        }
+    }
 }
 
 impl Family for Grid {
@@ -127,16 +136,12 @@ impl Family for Grid {
         true
     }
 
-    fn lower_watching(&self, start: &Start, more: &[(String, Formula)]) -> Result<Lowered> {
-        let start = start.state().unwrap_or_default();
-        match &self.tables {
-            Tabulation::Listed(listing) => self.table_kernel(listing, more),
-            Tabulation::Axes(axes) => self.product_kernel(axes, start, more),
-            Tabulation::Nothing => self.walk_kernel(start, more),
-        }
-    }
-
-    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        more: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower_watching(start, more)?;
         let sandwich = self.corners().map(|[top, bottom]| Sandwich {
             kernel: lowered.kernel.clone(),
             top: self.encode(&top),
@@ -151,7 +156,7 @@ impl Family for Grid {
         dispersed.extend(self.starts_near(&self.survey().dispersed(&from)));
         dispersed.extend(self.starts_near(&far_mass.starts));
         let tailored = matches!(self.tables, Tabulation::Axes(_)).then_some(Pairing::Tailored);
-        Ok(Theory {
+        let theory = Theory {
             sampler: self
                 .clone()
                 .direct_draws()
@@ -167,7 +172,8 @@ impl Family for Grid {
             obstacle: self.survey().improper(),
             hidden_steps: far_mass.hidden_steps,
             ..Theory::default()
-        })
+        };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, work: f64) -> Result<Arc<dyn Space>> {

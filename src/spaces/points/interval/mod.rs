@@ -124,9 +124,15 @@ impl Family for Meshed {
         })
     }
 
-    fn theory(self: Arc<Self>, _: &Start, _: &Lowered) -> Result<Theory> {
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
         let dispersed = [0, 2 * self.half].map(|end| Listed::start_at(&*self, end)).into();
-        Ok(Theory { pairings: vec![Pairing::Tailored], dispersed, ..Theory::default() })
+        let theory = Theory { pairings: vec![Pairing::Tailored], dispersed, ..Theory::default() };
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {

@@ -29,7 +29,7 @@ fn start(model: &Model) -> Start {
 
 fn theory(model: &Model) -> Theory {
     let start = start(model);
-    model.family.clone().theory(&start, &model.family.lower(&start).unwrap()).unwrap()
+    model.family.clone().analyse(&start, &[]).unwrap().1
 }
 
 fn point(model: &Model, state: &[u32]) -> Vec<f64> {

@@ -22,6 +22,7 @@ use super::lattice::Lattice;
 use super::readout;
 use super::sweep::Order;
 use crate::error::{Error, Result};
+use crate::formula::Formula;
 use crate::model::family::{Family, Lowered, Space, Start, Theory, Values, listable};
 use crate::model::rule::Rule;
 use crate::model::{Definition, Model};
@@ -229,8 +230,14 @@ impl Family for Ising {
         Ok(Lowered { kernel, statistics: self.statistics(&watched) })
     }
 
-    fn theory(self: Arc<Self>, start: &Start, lowered: &Lowered) -> Result<Theory> {
-        self.provable(start, lowered)
+    fn analyse(
+        self: Arc<Self>,
+        start: &Start,
+        _: &[(String, Formula)],
+    ) -> Result<(Lowered, Theory)> {
+        let lowered = self.lower(start)?;
+        let theory = self.provable(start, &lowered)?;
+        Ok((lowered, theory))
     }
 
     fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
