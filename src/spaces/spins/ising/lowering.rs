@@ -1,4 +1,5 @@
-//! The chain as a kernel, and the statistics that it reads.
+//! What states are read for, and kernels that update one site at a time. Those serve the pilots and the
+//! sampler as well as the single-site move.
 
 use std::sync::Arc;
 
@@ -151,12 +152,8 @@ impl Ising {
         Tallies { readout, origin, gains, pair_gains }
     }
 
-    /// Whether the kernel counts the bond imbalance, which sweeps of a ring may conserve.
-    pub(super) fn counts_imbalance(&self) -> bool {
-        self.order.is_some() && self.layout.plain().is_some_and(|lattice| lattice.dim == 1)
-    }
-
-    pub(super) fn statistics(&self, watched: &Watched) -> Vec<Statistic> {
+    /// What any kernel reads, with the move's own statistics in their place.
+    pub(super) fn statistics(&self, watched: &Watched, of_move: Vec<Statistic>) -> Vec<Statistic> {
         let (sites, unit) = (f64::from(self.sites()), self.energy_unit());
         let integer = |name, reading| Statistic::new(name, reading, Range::Integer);
         let energies = if (self.h / unit) as f32 == 0.0 { Range::Integer } else { Range::Real };
@@ -178,12 +175,7 @@ impl Ising {
             statistics.push(integer("projection", PROJECTION));
             statistics.push(Statistic::new("projection's sign", PROJECTION_SIDE, Range::Cells(2)));
         }
-        if self.order.is_none() {
-            statistics.push(Statistic::new("parity", readout::PARITY, Range::Cells(2)));
-        }
-        if self.counts_imbalance() {
-            statistics.push(integer("bond imbalance", readout::IMBALANCE));
-        }
+        statistics.extend(of_move);
         if self.sites() <= readout::NUMBERED_SITES {
             let states = Range::Sufficient(1 << self.sites());
             statistics.push(Statistic::new("state", readout::STATE, states));

@@ -1,18 +1,15 @@
 //! `ising`: spins ±1 with π(x) ∝ exp(β (Σ_bonds J_ij x_i x_j + Σ_i (h + h_i) x_i)), on a box, a region
 //! or a graph. A plain box has kernels of its own, and anything else is lowered to a network.
 
-mod balance;
 mod layout;
-mod lines;
 mod lowering;
 mod pilot;
+mod single_site;
 mod space;
 mod starts;
-mod sweep;
 mod system;
 mod tables;
 mod theory;
-mod traps;
 
 use std::sync::{Arc, OnceLock};
 
@@ -23,16 +20,15 @@ use super::readout;
 use super::sweep::Order;
 use crate::error::{Error, Result};
 use crate::formula::Formula;
-use crate::model::family::{Family, Lowered, Space, Start, Theory, Values, listable};
-use crate::model::rule::Rule;
+use crate::model::family::{KnownSet, Sampler, Start, Statistic, Values, listable};
+use crate::model::target::{StateList, Target};
 use crate::model::{Definition, Model};
 use crate::spec::Key;
 use crate::spec::settings::Settings;
-use crate::warning::Warning;
 use layout::SiteLayout;
+use lowering::Watched;
 use pilot::PilotCache;
 use system::{Bond, System};
-use traps::Found;
 
 pub const DEFINITION: Definition = Definition {
     name: "ising",
@@ -58,11 +54,6 @@ const KEYS: &[Key] = &[
     Key::number("disorder_seed", "The seed of a spin glass's couplings (default 0)"),
 ];
 
-const SCANS: [(&str, Option<Order>); 3] = [
-    ("random", None),
-    ("checkerboard", Some(Order::Checkerboard)),
-    ("sequential", Some(Order::Sequential)),
-];
 const STATISTICS: [(&str, u32); 4] = [
     ("magnetization", readout::UPS),
     ("abs-magnetization", readout::ABS_MAGNETIZATION),
@@ -75,47 +66,21 @@ struct Ising {
     /// Built on demand, since a large plain box never needs it.
     system: OnceLock<System>,
     learnt: PilotCache,
-    found: Found,
     beta: f64,
     h: f64,
-    /// `None` for the random scan.
-    order: Option<Order>,
-    rule: Rule,
     /// The readings that the user asked for.
     asked: Vec<u32>,
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
     let layout = SiteLayout::read(settings)?;
-    let order = settings.choice("scan", &SCANS)?;
     let (beta, h) = (settings.required("beta", 0.3)?, settings.settle("h", 0.0));
     check_size("beta", beta)?;
     check_size("h", h)?;
     let asked = settings.choices("statistic", &STATISTICS)?;
-    let rule = Rule::read(settings)?;
-    let ising = Ising {
-        layout,
-        system: OnceLock::new(),
-        learnt: PilotCache::default(),
-        found: Found::default(),
-        beta,
-        h,
-        order,
-        rule,
-        asked,
-    };
-    if order == Some(Order::Checkerboard) && !ising.is_two_colourable() {
-        let problem = match ising.layout.lattice() {
-            Some(_) => {
-                "a periodic lattice with an odd side has no checkerboard; use even sides, another boundary, or `sequential`"
-            }
-            None => {
-                "this graph has a cycle of odd length, and so no checkerboard; use `sequential`"
-            }
-        };
-        return Err(Error::input("scan", problem));
-    }
-    Model::assemble(settings, ising, Ising::read_start)
+    let ising =
+        Ising { layout, system: OnceLock::new(), learnt: PilotCache::default(), beta, h, asked };
+    single_site::assemble(settings, ising)
 }
 
 fn check_size(key: &str, value: f64) -> Result<()> {
@@ -211,7 +176,13 @@ impl Ising {
     }
 }
 
-impl Family for Ising {
+impl Target for Ising {
+    type Readout = Watched;
+
+    fn readout(&self, start: &Start, _: &[(String, Formula)]) -> Result<Watched> {
+        self.watched(start)
+    }
+
     fn extremes(&self) -> Vec<Start> {
         self.slow_starts()
     }
@@ -220,27 +191,24 @@ impl Family for Ising {
         self.slow_traps()
     }
 
-    fn caveats(&self, start: &Start) -> Vec<Warning> {
-        Vec::from_iter(self.uncovered_trap(start))
+    fn dispersed(&self, start: &Start) -> Vec<Start> {
+        self.dispersed_starts(start)
     }
 
-    fn lower(&self, start: &Start) -> Result<Lowered> {
-        let watched = self.watched(start)?;
-        let kernel = self.kernel(&self.rule, self.order, &watched)?;
-        Ok(Lowered { kernel, statistics: self.statistics(&watched) })
-    }
-
-    fn analyse(
+    fn sampler(
         self: Arc<Self>,
-        start: &Start,
-        _: &[(String, Formula)],
-    ) -> Result<(Lowered, Theory)> {
-        let lowered = self.lower(start)?;
-        let theory = self.provable(start, &lowered)?;
-        Ok((lowered, theory))
+        watched: &Watched,
+        statistics: &[Statistic],
+    ) -> Result<Option<Sampler>> {
+        let kernel = self.heat_bath(watched, statistics)?;
+        Ok(kernel.map(|kernel| Sampler::Sandwich(self.sandwich(kernel))))
     }
 
-    fn space(self: Arc<Self>, _: &Start, _: f64) -> Result<Arc<dyn Space>> {
+    fn known_sets(&self, watched: &Watched, _: &[Statistic]) -> Vec<KnownSet> {
+        self.halves(watched)
+    }
+
+    fn list(self: Arc<Self>) -> Result<Arc<dyn StateList>> {
         listable(libm::exp2(self.sites().into()))?;
         Ok(self)
     }
@@ -251,10 +219,6 @@ impl Family for Ising {
 
     fn decode(&self, states: &[u32]) -> Values {
         Values::Spins(self.layout.draw(unpack_bits(states, self.sites() as usize, [-1, 1])))
-    }
-
-    fn steps_per_sweep(&self) -> Option<u64> {
-        Some(if self.order.is_some() { 1 } else { self.sites().into() })
     }
 }
 

@@ -15,18 +15,16 @@ use crate::spec::settings::{Settings, named, refuse_unknown_start};
 /// Fixed random states among a glass's dispersed starts, besides their mirror images.
 const SCRAMBLED: u64 = 2;
 
-/// A start's name, and the start if the system has it.
-type Named = (&'static str, fn(&Ising) -> Option<Start>);
+/// A start's name, and the start.
+type Named = (&'static str, fn(&Ising) -> Start);
 
-pub const NAMES: [Named; 8] = [
-    ("plus", |ising| Some(ising.uniform(true))),
-    ("minus", |ising| Some(ising.uniform(false))),
-    ("random", |ising| Some(ising.random())),
-    ("staggered", |ising| Some(ising.staggered())),
-    ("ordered", |ising| Some(ising.ordered())),
-    ("ordered-flipped", |ising| Some(ising.ordered_flipped())),
-    ("stripes", Ising::stripes),
-    ("balanced", Ising::balanced),
+pub const NAMES: [Named; 6] = [
+    ("plus", |ising| ising.uniform(true)),
+    ("minus", |ising| ising.uniform(false)),
+    ("random", |ising| ising.random()),
+    ("staggered", |ising| ising.staggered()),
+    ("ordered", |ising| ising.ordered()),
+    ("ordered-flipped", |ising| ising.ordered_flipped()),
 ];
 
 impl Ising {
@@ -96,6 +94,26 @@ impl Ising {
         starts
     }
 
+    /// The corners and ordered states that the fields may make slower than the extremes.
+    pub(super) fn slow_traps(&self) -> Vec<Start> {
+        let mut traps = Vec::new();
+        let push = self.push();
+        if self.is_ferromagnet() {
+            traps.extend(push.is_none_or(|push| push < 0.0).then(|| self.uniform(true)));
+            traps.extend(push.is_none_or(|push| push > 0.0).then(|| self.uniform(false)));
+        } else if push != Some(0.0) {
+            // A field may favour either of the two ordered states.
+            traps.push(self.ordered_flipped());
+        }
+        self.besides_extremes(traps)
+    }
+
+    pub(super) fn besides_extremes(&self, mut traps: Vec<Start>) -> Vec<Start> {
+        let extremes = self.slow_starts();
+        traps.retain(|trap| extremes.iter().all(|extreme| extreme.state() != trap.state()));
+        traps
+    }
+
     /// The same state with every spin flipped.
     fn flipped(&self, state: &[u32]) -> Arc<[u32]> {
         self.state_where(|site| bit(state, site as u32) == 0)
@@ -105,7 +123,7 @@ impl Ising {
         Some(Start::at(format!("{}, flipped", start.value), self.flipped(start.state()?)))
     }
 
-    pub(super) fn dispersed(&self, own: &Start) -> Vec<Start> {
+    pub(super) fn dispersed_starts(&self, own: &Start) -> Vec<Start> {
         if self.is_ferromagnet() || self.layout.plain().is_some() {
             return vec![self.ordered(), self.uniform(true), self.uniform(false), self.random()];
         }
@@ -115,18 +133,18 @@ impl Ising {
         starts.flat_map(|start| [self.mirrored(&start), Some(start)]).flatten().collect()
     }
 
-    pub(super) fn read_start(&self, settings: &mut Settings, value: &Value) -> Result<Start> {
-        if let Some((name, start)) = named(value, &NAMES) {
-            let problem = match name {
-                "stripes" => "a graph has no stripes; \"balanced\" is their like",
-                _ if self.order.is_none() => {
-                    "a state is balanced for a sweep, and the scan is random"
-                }
-                _ => "no state was found in which each site's neighbours and field cancel",
-            };
-            return start(self).ok_or_else(|| Error::input("start", problem));
+    /// Reads any start but those of the move, whose names are `others`.
+    pub(super) fn read_start(
+        &self,
+        settings: &mut Settings,
+        value: &Value,
+        others: &[&'static str],
+    ) -> Result<Start> {
+        if let Some((_, start)) = named(value, &NAMES) {
+            return Ok(start(self));
         }
-        refuse_unknown_start(settings, value, &NAMES.map(|name| name.0), "an array of spins")?;
+        let names = [&NAMES.map(|name| name.0), others].concat();
+        refuse_unknown_start(settings, value, &names, "an array of spins")?;
         let array = settings
             .array_sized("start", &self.layout.array_sizes())?
             .ok_or_else(|| settings.missing("start", "\"plus\""))?;

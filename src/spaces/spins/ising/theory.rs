@@ -1,27 +1,21 @@
-//! What can be proved about the chain: sandwiches, symmetries and floors.
+//! What can be proved about π: its symmetries, and a sandwich that draws from it.
 
 use std::sync::Arc;
 
 use super::lowering::Watched;
-use super::sweep::Confinement;
-use super::traps::Hindrance;
 use super::{Ising, frame_spin};
 use crate::backend::Sandwich;
 use crate::error::Result;
-use crate::kernel::{Kernel, Pairing};
-use crate::model::family::{KnownSet, Lowered, Sampler, Start, Theory};
+use crate::kernel::Kernel;
+use crate::model::family::{KnownSet, Statistic};
 use crate::model::rule::Rule;
 use crate::spaces::spins::lattice::Lattice;
 use crate::spaces::spins::network::totals::PROJECTION_SIDE;
-use crate::spaces::spins::readout::{self, situation};
+use crate::spaces::spins::readout::{self};
 use crate::spaces::spins::sweep::Order;
 
 /// On a larger plain box, bounding chains would not meet within the work that a run allows them.
 const MAX_BOUNDED_SITES: u32 = 1 << 18;
-
-fn floor(confinements: Vec<Confinement>) -> Box<dyn Fn(u64) -> f64 + Send + Sync> {
-    Box::new(move |steps| confinements.iter().map(|it| it.floor(steps)).fold(0.0, f64::max))
-}
 
 /// The fewest and the most bonds that a site of a box has to its frame.
 fn frame_contacts(lattice: &Lattice) -> [f64; 2] {
@@ -34,10 +28,8 @@ fn frame_contacts(lattice: &Lattice) -> [f64; 2] {
 }
 
 impl Ising {
-    pub(super) fn provable(&self, start: &Start, lowered: &Lowered) -> Result<Theory> {
-        let watched = self.watched(start)?;
-        let own = self.own_bounds(lowered, &watched)?;
-        let is_monotone = own.is_some() && self.is_ferromagnet();
+    /// The sets that a symmetry shows to have at most half of π.
+    pub(super) fn halves(&self, watched: &Watched) -> Vec<KnownSet> {
         let push = self.push();
         // Flipping every spin maps the side that π disfavours into the other, with no loss of weight.
         let sides = [(0, 1.0), (2, -1.0)]
@@ -46,42 +38,15 @@ impl Ising {
             .map(|(cell, _)| (readout::SIGN, cell));
         let is_symmetric = watched.direction.is_some() && push == Some(0.0);
         let halves = sides.chain(is_symmetric.then_some((PROJECTION_SIDE, 1)));
-        let advice = if !self.is_ferromagnet() {
-            Some(
-                "where bonds favour unequal spins a certificate needs bounding chains, which meet only at high temperature, so a cold glass or antiferromagnet cannot be certified",
-            )
-        } else {
-            (!is_monotone).then_some("the same chain with `lazy` or with rule = \"barker\" is monotone, and can be certified unless it is too cold to mix")
-        };
-        let Hindrance { confinements, obstacle } = self.hindrance(start);
-        Ok(Theory {
-            sampler: self
-                .heat_bath(&watched)?
-                .map(|kernel| Sampler::Sandwich(self.sandwich(kernel))),
-            pairings: vec![if own.is_some() || self.order.is_some() {
-                Pairing::Shared
-            } else {
-                Pairing::Tailored
-            }],
-            sandwich: own.map(|kernel| self.sandwich(kernel)),
-            known_sets: halves
-                .map(|(reading, cell)| KnownSet { reading, cell, mass: 0.5 })
-                .collect(),
-            floor: (!confinements.is_empty()).then(|| floor(confinements)),
-            obstacle,
-            hidden_steps: self.hidden_sweeps(),
-            advice,
-            dispersed: self.dispersed(start),
-            ..Theory::default()
-        })
+        halves.map(|(reading, cell)| KnownSet { reading, cell, mass: 0.5 }).collect()
     }
 
-    fn sandwich(&self, kernel: Arc<dyn Kernel>) -> Sandwich {
+    pub(super) fn sandwich(&self, kernel: Arc<dyn Kernel>) -> Sandwich {
         Sandwich { kernel, top: self.state_where(|_| true), bottom: self.state_where(|_| false) }
     }
 
     /// A kernel whose bounding pairs hold, if there is one.
-    fn bounding(
+    pub(super) fn bounding(
         &self,
         rule: &Rule,
         order: Option<Order>,
@@ -100,34 +65,18 @@ impl Ising {
         })
     }
 
-    /// A kernel with the chain's own law whose pairs of extremes keep every state between them.
-    fn own_bounds(&self, lowered: &Lowered, watched: &Watched) -> Result<Option<Arc<dyn Kernel>>> {
-        let is_monotone = self.layout.plain().is_some_and(|lattice| {
-            let (thresholds, most) =
-                (self.box_thresholds(lattice, &self.rule), 4 * lattice.dim as u32);
-            let at = |own, around| thresholds[situation(own, around)];
-            (0..=most).all(|around| at(0, around) <= at(2, around))
-                && (0..most).all(|around| {
-                    [0, 2].into_iter().all(|own| at(own, around) <= at(own, around + 1))
-                })
-        });
-        if is_monotone {
-            return Ok(Some(lowered.kernel.clone()));
-        }
-        // An unknown spin that is sure to flip when that costs nothing stays unknown.
-        if self.always_flips() || (self.layout.plain().is_some() && self.is_ferromagnet()) {
-            return Ok(None);
-        }
-        self.bounding(&self.rule, self.order, watched)
-    }
-
-    /// The fastest chain with the same π whose extremes bound it. It has the chain's own readings.
-    fn heat_bath(&self, watched: &Watched) -> Result<Option<Arc<dyn Kernel>>> {
+    /// The fastest chain with the same π whose extremes bound it. It reads all the `statistics`.
+    pub(super) fn heat_bath(
+        &self,
+        watched: &Watched,
+        statistics: &[Statistic],
+    ) -> Result<Option<Arc<dyn Kernel>>> {
         let order = if self.is_two_colourable() { Order::Checkerboard } else { Order::Sequential };
         if self.layout.plain().is_some() && self.is_ferromagnet() {
             return self.kernel(&Rule::HEAT_BATH, Some(order), watched).map(Some);
         }
-        if self.counts_imbalance() {
+        // Only the kernels of a plain box read the bond imbalance.
+        if statistics.iter().any(|statistic| statistic.reading == readout::IMBALANCE) {
             return Ok(None);
         }
         self.bounding(&Rule::HEAT_BATH, Some(order), watched)
@@ -154,21 +103,5 @@ impl Ising {
             (true, true) => None,
             (up, down) => Some(f64::from(i8::from(up) - i8::from(down))),
         }
-    }
-
-    pub(super) fn always_flips(&self) -> bool {
-        self.rule.chance(0.0) == 1.0
-    }
-
-    /// For how long lines of sites remember the start, unless a statistic shows that.
-    fn hidden_sweeps(&self) -> u64 {
-        let has_no_line = self
-            .layout
-            .plain()
-            .is_some_and(|lattice| lattice.sides.iter().filter(|&&side| side > 1).count() > 1);
-        if has_no_line || self.counts_imbalance() {
-            return 0;
-        }
-        self.restless_sweep().map_or(0, |sweep| sweep.memory_of_lines())
     }
 }

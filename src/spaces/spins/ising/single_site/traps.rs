@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Ising;
 use super::sweep::{Confinement, Sweep};
+use super::{Ising, SingleSite};
 use crate::model::family::Start;
 use crate::spaces::spins::lattice::Lattice;
 use crate::spaces::spins::sweep::Order;
@@ -62,95 +62,84 @@ fn is_plus_stripe(lattice: &Lattice, order: Order, paired: Option<[usize; 2]>, p
 }
 
 impl Ising {
-    /// The chain's sweep, if it is likelier than not to make a flip that costs nothing.
-    pub(super) fn restless_sweep(&self) -> Option<Sweep<'_>> {
-        self.order.filter(|_| self.rule.chance(0.0) > 0.5).map(|order| Sweep::new(self, order))
-    }
-
     pub(super) fn has_slight_field(&self, site: u32) -> bool {
         2.0 * (self.beta * self.field(site)).abs() <= SLIGHT_RISE
     }
+}
+
+impl SingleSite {
+    /// The chain's sweep, if it is likelier than not to make a flip that costs nothing.
+    pub(super) fn restless_sweep<'a>(&'a self, ising: &'a Ising) -> Option<Sweep<'a>> {
+        self.order
+            .filter(|_| self.rule.chance(0.0) > 0.5)
+            .map(|order| Sweep::new(ising, &self.rule, order))
+    }
 
     /// Of a few kinds of stripes, that in which most sites' neighbours cancel at their turn.
-    pub(super) fn stripes(&self) -> Option<Start> {
+    pub(super) fn stripes(&self, ising: &Ising) -> Option<Start> {
         let find = || {
-            let lattice = self.layout.lattice()?;
+            let lattice = ising.layout.lattice()?;
             let order = self.order.unwrap_or(Order::Checkerboard);
-            let sweep = Sweep::new(self, order);
+            let sweep = Sweep::new(ising, &self.rule, order);
             let pairs = [[0, 1], [0, 2], [1, 2]].into_iter().filter(|pair| pair[1] < lattice.dim);
             let kinds = pairs.map(Some).chain([None]).map(|paired| {
-                let place = |site| self.layout.place(site as u32);
-                self.state_where(|site| is_plus_stripe(lattice, order, paired, place(site)))
+                let place = |site| ising.layout.place(site as u32);
+                ising.state_where(|site| is_plus_stripe(lattice, order, paired, place(site)))
             });
             kinds.min_by_key(|state| {
-                (0..self.sites()).filter(|&site| sweep.pull_at_turn(state, site) != 0.0).count()
+                (0..ising.sites()).filter(|&site| sweep.pull_at_turn(state, site) != 0.0).count()
             })
         };
         self.found.stripes.get_or_init(find).clone().map(|state| Start::at("stripes", state))
     }
 
     /// A state in which the neighbours of every site of some piece cancel at its turn, if one is found.
-    pub(super) fn balanced(&self) -> Option<Start> {
+    pub(super) fn balanced(&self, ising: &Ising) -> Option<Start> {
         let find = || {
-            if self.layout.plain().is_some() && self.sites() > MAX_SEARCHED_SITES {
+            if ising.layout.plain().is_some() && ising.sites() > MAX_SEARCHED_SITES {
                 return None;
             }
-            let is_plus = Sweep::new(self, self.order?).balance()?;
-            Some(self.state_where(|site| is_plus[site]))
+            let is_plus = Sweep::new(ising, &self.rule, self.order?).balance()?;
+            Some(ising.state_where(|site| is_plus[site]))
         };
         self.found.balanced.get_or_init(find).clone().map(|state| Start::at("balanced", state))
     }
 
     /// Starts from which sweeps do little but flip every spin. Stripes count even where an edge or a
     /// seam breaks them, since they then melt only from there.
-    fn sweep_traps(&self, sweep: &Sweep) -> Vec<Start> {
+    pub(super) fn sweep_traps(&self, ising: &Ising, sweep: &Sweep) -> Vec<Start> {
         let unsure_sites = |start: &Start| {
             let state = start.state().unwrap_or_default();
             let is_sure =
-                |site| sweep.pull_at_turn(state, site) == 0.0 && self.has_slight_field(site);
-            (0..self.sites()).filter(|&site| !is_sure(site)).count()
+                |site| sweep.pull_at_turn(state, site) == 0.0 && ising.has_slight_field(site);
+            (0..ising.sites()).filter(|&site| !is_sure(site)).count()
         };
-        let stripes = self.stripes().map(|stripes| (unsure_sites(&stripes), stripes));
+        let stripes = self.stripes(ising).map(|stripes| (unsure_sites(&stripes), stripes));
         match stripes {
             Some((0, stripes)) => vec![stripes],
-            Some((unsure, stripes)) if unsure <= self.sites() as usize / 2 => {
-                self.balanced().into_iter().chain([stripes]).collect()
+            Some((unsure, stripes)) if unsure <= ising.sites() as usize / 2 => {
+                self.balanced(ising).into_iter().chain([stripes]).collect()
             }
-            _ => Vec::from_iter(self.balanced()),
+            _ => Vec::from_iter(self.balanced(ising)),
         }
     }
 
-    pub(super) fn slow_traps(&self) -> Vec<Start> {
-        let mut traps = self.restless_sweep().map_or_else(Vec::new, |it| self.sweep_traps(&it));
-        let push = self.push();
-        if self.is_ferromagnet() {
-            traps.extend(push.is_none_or(|push| push < 0.0).then(|| self.uniform(true)));
-            traps.extend(push.is_none_or(|push| push > 0.0).then(|| self.uniform(false)));
-        } else if push != Some(0.0) {
-            // A field may favour either of the two ordered states.
-            traps.push(self.ordered_flipped());
-        }
-        let extremes = self.slow_starts();
-        traps.retain(|trap| extremes.iter().all(|extreme| extreme.state() != trap.state()));
-        traps
-    }
-
-    pub(super) fn hindrance(&self, start: &Start) -> Hindrance {
+    pub(super) fn hindrance(&self, ising: &Ising, start: &Start) -> Hindrance {
         let mut hindrance = Hindrance::default();
         let state = start.state();
         // A random start is already stationary wherever π is flat.
-        if let Some(cause) = state.and_then(|_| self.cause_of_period()) {
-            let is_reducible = self.order.is_some() && self.beta == 0.0;
+        if let Some(cause) = state.and_then(|_| self.cause_of_period(ising)) {
+            let is_reducible = self.order.is_some() && ising.beta == 0.0;
             let code = if is_reducible { WarningCode::Reducible } else { WarningCode::Periodic };
             hindrance.add(Confinement::HALF, code, cause);
         }
-        let Some(sweep) = self.restless_sweep() else { return hindrance };
+        let Some(sweep) = self.restless_sweep(ising) else { return hindrance };
         if let Some(alternation) = state.and_then(|state| sweep.alternation(state)) {
             let cause = "from this start each site's neighbours cancel when its turn comes, so every sweep flips those spins and the chain never mixes";
             hindrance.add(alternation, WarningCode::Reducible, cause);
         }
         let matters = |ring: &Confinement| {
-            self.beta != 0.0 && (state.is_none() || ring.mass < 1.0 - NEGLIGIBLE_MASS)
+            ising.beta != 0.0 && (state.is_none() || ring.mass < 1.0 - NEGLIGIBLE_MASS)
         };
         if let Some(imbalance) = sweep.imbalance(state).filter(matters) {
             let cause = "a Metropolis sweep of a ring conserves the number of broken bonds that travel one way less those that travel the other";
@@ -160,31 +149,33 @@ impl Ising {
     }
 
     /// Why the chain has period 2 from every state, if it has.
-    fn cause_of_period(&self) -> Option<&'static str> {
-        let is_loose = |site| self.bonds(site).next().is_none() && self.field(site) == 0.0;
+    fn cause_of_period(&self, ising: &Ising) -> Option<&'static str> {
+        let is_loose = |site| ising.bonds(site).next().is_none() && ising.field(site) == 0.0;
         match self.order {
             _ if !self.always_flips() => None,
-            None if self.beta == 0.0 => {
+            None if ising.beta == 0.0 => {
                 Some("at beta = 0 every step flips a spin, so the chain has period 2")
             }
-            None => (0..self.sites()).all(is_loose).then_some(
+            None => (0..ising.sites()).all(is_loose).then_some(
                 "with no bonds and no field every step flips a spin, so the chain has period 2",
             ),
-            Some(_) if self.beta == 0.0 => Some("at beta = 0 every sweep only flips all the spins"),
-            Some(_) => (0..self.sites()).any(is_loose).then_some(
+            Some(_) if ising.beta == 0.0 => {
+                Some("at beta = 0 every sweep only flips all the spins")
+            }
+            Some(_) => (0..ising.sites()).any(is_loose).then_some(
                 "a site with no bond and no field flips in every sweep, so the chain has period 2",
             ),
         }
     }
 
     /// The warning that another start holds the chain for far longer than this one.
-    pub(super) fn uncovered_trap(&self, start: &Start) -> Option<Warning> {
-        let sweep = self.restless_sweep()?;
+    pub(super) fn uncovered_trap(&self, ising: &Ising, start: &Start) -> Option<Warning> {
+        let sweep = self.restless_sweep(ising)?;
         let retention = |start: &Start| {
             start.state().and_then(|state| sweep.alternation(state)).map_or(0.0, |it| it.retention)
         };
         let least = retention(start).max(1.0 - NOTABLE_SWEEPS.recip());
-        let traps = self.sweep_traps(&sweep);
+        let traps = self.sweep_traps(ising, &sweep);
         let (trap, retention) = traps
             .iter()
             .map(|trap| (trap, retention(trap)))

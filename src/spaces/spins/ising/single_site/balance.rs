@@ -4,7 +4,7 @@
 //! so this backtracks with a limit on its work, and may miss a solution on a large graph.
 
 use super::sweep::Sweep;
-use super::system::Bond;
+use crate::spaces::spins::ising::system::Bond;
 
 /// The bonds that the search may look at: so many in any case, and so many more for each site.
 const BASE_WORK: usize = 1 << 22;

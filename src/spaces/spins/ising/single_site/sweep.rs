@@ -3,7 +3,8 @@
 //! next sweep turns it back.
 
 use super::Ising;
-use super::system::Bond;
+use crate::model::rule::Rule;
+use crate::spaces::spins::ising::system::Bond;
 use crate::spaces::spins::readout::bit;
 use crate::spaces::spins::sweep::Order;
 
@@ -44,16 +45,17 @@ pub fn spin(state: &[u32], site: u32) -> f64 {
     f64::from(2 * bit(state, site)) - 1.0
 }
 
-/// A system with the order of its updates.
+/// A system with the rule and the order of its updates.
 pub struct Sweep<'a> {
     pub ising: &'a Ising,
+    pub rule: &'a Rule,
     /// Whether each site has the first colour, unless sites go by number.
     colours: Option<Vec<bool>>,
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(ising: &'a Ising, order: Order) -> Self {
-        Self { ising, colours: (order == Order::Checkerboard).then(|| ising.colours()) }
+    pub fn new(ising: &'a Ising, rule: &'a Rule, order: Order) -> Self {
+        Self { ising, rule, colours: (order == Order::Checkerboard).then(|| ising.colours()) }
     }
 
     /// Whether a site's turn comes before its neighbour's.
@@ -84,15 +86,15 @@ impl<'a> Sweep<'a> {
 
     /// The lesser of the chances from the state and from its mirror image, unless it is negligible.
     fn chance_that_all_flip(&self, state: &[u32], piece: &[u32]) -> Option<f64> {
-        let Ising { beta, rule, .. } = self.ising;
+        let beta = self.ising.beta;
         let mut from_state = 1.0;
         let mut from_mirror = 1.0;
         for &site in piece {
             let pull = self.pull_at_turn(state, site);
             let field = self.ising.field(site);
             let rise_per_pull = -2.0 * beta * spin(state, site);
-            from_state *= rule.chance(rise_per_pull * (pull + field));
-            from_mirror *= rule.chance(rise_per_pull * (pull - field));
+            from_state *= self.rule.chance(rise_per_pull * (pull + field));
+            from_mirror *= self.rule.chance(rise_per_pull * (pull - field));
             if f64::min(from_state, from_mirror) < LEAST_RETENTION {
                 return None;
             }

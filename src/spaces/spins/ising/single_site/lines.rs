@@ -7,8 +7,8 @@
 use statrs::function::factorial::ln_binomial;
 
 use super::sweep::{Confinement, LEAST_RETENTION, Sweep, spin};
-use super::system::Bond;
 use crate::exact::log_sum;
+use crate::spaces::spins::ising::system::Bond;
 
 /// Sites in a row, each with two bonds.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Sweep<'_> {
         let [first, second] = self.two_bonds(site)?;
         let mismatch = first.weight.abs() - second.weight.abs();
         let field = ising.field(site);
-        let uphill = |pull: f64| ising.rule.chance(-2.0 * (ising.beta * pull).abs());
+        let uphill = |pull: f64| self.rule.chance(-2.0 * (ising.beta * pull).abs());
         Some(uphill(mismatch + field).min(uphill(mismatch - field)))
     }
 
