@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faer::{Mat, Side};
 
-use super::Ball;
+use super::{Ball, RandomWalk};
 use crate::backend::{Engine, Ensemble, Job, Origin};
 use crate::error::{Error, Result};
 use crate::formula::Frame;
@@ -132,12 +132,12 @@ fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64
     let mut covariance = independent(&deviations);
     let frame = Frame { origin: mode.to_vec(), scale: deviations.into_iter().fold(0.0, f64::max) };
     let kind = if landscape.is_flat() { Kind::HitAndRun } else { Kind::Gaussian };
+    let walk = RandomWalk::new(kind, Rule::METROPOLIS);
     let mut pilot = Ball {
         landscape: landscape.clone(),
-        rule: Rule::METROPOLIS,
-        kind,
         frame,
         shape: Vec::new(),
+        spans_body: kind == Kind::HitAndRun,
         is_scalar: false,
     };
 
@@ -150,7 +150,7 @@ fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64
         let factor = factor_of(&covariance)?;
         pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
         let job = Job::single(
-            &pilot.kernel(Observables::new(dim), &states[..dim])?,
+            &walk.kernel(&pilot, Observables::new(dim), &states[..dim])?,
             &Origin::Listed(states),
             StreamKey { seed, purpose: Purpose::COVARIANCE },
         );

@@ -1,28 +1,26 @@
 //! `ball`: the continuous walk on a density, with ball, Gaussian or hit-and-run proposals.
 
 mod covariance;
-mod family;
-
-use std::sync::Arc;
+mod random_walk;
+mod target;
 
 use super::landscape::{
-    self, FARTHEST, Landscape, Placed, Probes, encode, outside_body, point_value, weightless,
+    self, FARTHEST, Landscape, Placed, encode, outside_body, point_value, weightless,
     weightless_start,
 };
-use super::observables::Observables;
-use super::walk::Density;
-use super::walk::proposal::{Kind, Proposal};
+use super::walk::proposal::Kind;
 use crate::backend::Progress;
 use crate::error::{Error, Result};
-use crate::formula::{Frame, Program};
-use crate::kernel::Kernel;
+use crate::formula::Frame;
 use crate::model::family::Start;
 use crate::model::rule::Rule;
+use crate::model::sampled::Sampled;
 use crate::model::{Definition, Model};
 use crate::spec::settings::{Settings, named, refuse_unknown_start};
 use crate::spec::{Key, Value};
 
-pub use family::SurveyedBall;
+pub use random_walk::RandomWalk;
+pub use target::SurveyedBall;
 
 pub const DEFINITION: Definition = Definition {
     name: "ball",
@@ -48,15 +46,15 @@ const STARTS: [(&str, bool); 4] =
 /// Arithmetic operations to spend on looking for NaN between the centre and the far points.
 const SCAN_WORK: usize = 500_000_000;
 
-/// A walk and its coordinates.
+/// A density, and the coordinates in which kernels hold its points.
 pub struct Ball {
     landscape: Landscape,
-    rule: Rule,
-    kind: Kind,
     /// The origin is a mode or a typical point, and the unit is the longest step along an axis.
     frame: Frame,
-    /// See [`Proposal::shape`].
+    /// The covariance's factor in the frame's unit, as a kernel's `Proposal` takes it.
     shape: Vec<f32>,
+    /// Whether moves cross the whole body, so that the unit is no step and every point is within reach.
+    spans_body: bool,
     /// Whether a state is a number, and not a list of one.
     is_scalar: bool,
 }
@@ -111,21 +109,17 @@ fn build(settings: &mut Settings) -> Result<Model> {
     let unit = if settings.has("covariance") { 1.0 } else { step };
     let mode = find_mode(&landscape, given.clone(), unit, settings.engine.progress())?;
     let frame = Frame { origin: mode, scale: step };
-    let mut ball = Ball {
-        landscape,
-        rule: Rule::read(settings)?,
-        kind,
-        frame,
-        shape: Vec::new(),
-        is_scalar: false,
-    };
+    let walk = RandomWalk::new(kind, Rule::read(settings)?);
+    let spans_body = kind == Kind::HitAndRun;
+    let mut ball = Ball { landscape, frame, shape: Vec::new(), spans_body, is_scalar: false };
     covariance::read(&mut ball, settings)?;
     if let Some(x) = &given {
         ball.hold_exactly(x)?;
     }
-    let surveyed = SurveyedBall::new(ball);
-    surveyed.prepare(given.as_deref(), settings.engine.progress())?;
-    Model::assemble(settings, surveyed, |SurveyedBall { ball, .. }, _, value| {
+    let chain = Sampled::new(SurveyedBall::new(ball), walk);
+    chain.by.prepare(&chain.target.ball, given.as_deref(), settings.engine.progress())?;
+    Model::assemble(settings, chain, |chain, _, value| {
+        let ball = &chain.target.ball;
         let x = match (&given, named(value, &STARTS)) {
             (Some(x), _) => x,
             (None, Some((_, true))) => &ball.frame.origin[..],
@@ -173,14 +167,13 @@ fn find_mode(
 }
 
 impl Ball {
-    /// The walk on a line that proposes a uniform point within 1.
-    pub fn on_a_line(landscape: Landscape, rule: Rule) -> Self {
+    /// A density on a line, in its own coordinate.
+    pub fn on_a_line(landscape: Landscape) -> Self {
         Self {
             landscape,
-            rule,
-            kind: Kind::Ball,
             frame: Frame { origin: vec![0.0], scale: 1.0 },
             shape: Vec::new(),
+            spans_body: false,
             is_scalar: true,
         }
     }
@@ -195,7 +188,7 @@ impl Ball {
     }
 
     fn is_within_reach(&self, x: &[f64]) -> bool {
-        self.kind == Kind::HitAndRun
+        self.spans_body
             || self
                 .coordinates(x)
                 .enumerate()
@@ -229,44 +222,10 @@ impl Ball {
         Placed { landscape: &self.landscape, frame: self.frame.clone() }
     }
 
-    fn proposal(&self) -> Proposal {
-        Proposal::new(self.kind, self.landscape.dim, self.shape.clone())
-    }
-
-    fn density(&self, probes: &Probes, start: &[u32]) -> Result<Density> {
-        probes.density(&self.placed(), &self.proposal(), &self.rule, start)
-    }
-
-    /// The kernel for a run that only tunes another. It needs no thorough probe, and takes the formula
-    /// as written wherever that will do.
-    fn kernel(&self, observables: Observables, start: &[u32]) -> Result<Arc<dyn Kernel>> {
-        let formula = &self.landscape.log_density;
-        let mut density =
-            self.density(&Probes::brief(Program::as_written(formula, &self.frame)), start)?;
-        if density.needs_f64 {
-            density =
-                self.density(&Probes::brief(Program::compile(formula, &self.frame)), start)?;
-        }
-        self.kernel_with(density, observables)
-    }
-
-    fn kernel_with(&self, density: Density, observables: Observables) -> Result<Arc<dyn Kernel>> {
-        let placed = self.placed();
-        let body = &self.landscape.body;
-        let side = |origin: &f64| {
-            body.sides.map(|(low, high)| {
-                [low, high].map(|end| ((end - origin) / self.frame.scale) as f32)
-            })
-        };
-        let sides = self.frame.origin.iter().filter_map(side).collect();
-        let walls = placed.walls(sides, body.radius, 0.0, false);
-        placed.walk(self.proposal(), walls, density, &self.rule, observables)
-    }
-
     fn extremes(&self) -> Vec<Start> {
         let (body, mode) = (&self.landscape.body, &self.frame.origin);
         // A walk can be stuck for ever in the very tip of a polytope, so it starts some way in.
-        let inset = if body.facets.is_empty() && self.kind != Kind::HitAndRun { 0.0 } else { 0.1 };
+        let inset = if body.facets.is_empty() && !self.spans_body { 0.0 } else { 0.1 };
         let usable = |far: Vec<f64>| {
             let far: Vec<_> = far
                 .iter()

@@ -4,8 +4,9 @@ pub mod window;
 
 use std::sync::Arc;
 
-use super::ball::{Ball, SurveyedBall};
+use super::ball::{Ball, RandomWalk, SurveyedBall};
 use super::landscape::Landscape;
+use super::walk::proposal::Kind;
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
 use crate::formula::Formula;
@@ -14,6 +15,7 @@ use crate::kernel::lanes::framed;
 use crate::kernel::{Pairing, threshold};
 use crate::model::family::{Family, Lowered, Space, Start, Theory, Values};
 use crate::model::rule::Rule;
+use crate::model::sampled::Sampled;
 use crate::model::{Definition, Model};
 use crate::spaces::numbered::listed::Listed;
 use crate::spaces::numbered::weights::{MAX_STATES, X, watched_numbers};
@@ -72,9 +74,12 @@ fn build(settings: &mut Settings) -> Result<Model> {
             settings.parse("a", "0", X)?,
             statistics,
         );
-        let line = SurveyedBall::new(Ball::on_a_line(flat, rule));
+        let line = Sampled::new(
+            SurveyedBall::new(Ball::on_a_line(flat)),
+            RandomWalk::new(Kind::Ball, rule),
+        );
         return Model::assemble(settings, line, |line, settings, value| {
-            Ok(line.ball.start_at(&[read_start(settings, value)?]))
+            Ok(line.target.ball.start_at(&[read_start(settings, value)?]))
         });
     }
     let mesh = settings.integer("mesh", 1..=MAX_STATES as i64, 10)? as usize;
