@@ -32,12 +32,16 @@ impl Adjacent {
         let pairings = if is_uniform { Vec::new() } else { vec![Pairing::Shared] };
         // If every swap is made, the deck's sign is known at every step, and π gives it one half.
         let is_periodic = is_uniform && self.rule.chance(0.0) == 1.0;
+        // Only a refusal blurs the sign, and under Hamming's metric only one swap in n risks one.
+        let refusal = 1.0 - self.rule.chance(libm::log(mallows.theta));
+        let memory_of_sign = if is_periodic { 0.0 } else { mallows.items as f64 / refusal };
         let cause =
             "at theta = 1 every step swaps two items, so the chain has period 2; `lazy` cures that";
         Proofs {
             pairings,
             floor: is_periodic.then(|| Box::new(|_| 0.5) as _),
             obstacle: is_periodic.then(|| Warning::new(WarningCode::Periodic, cause)),
+            hidden_steps: memory_of_sign as u64,
             advice: Some("adjacent swaps can be certified by counting permutations, for n up to 8"),
             ..Proofs::default()
         }
