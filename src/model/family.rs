@@ -255,7 +255,11 @@ pub fn listable(states: f64) -> Result<usize> {
     if states <= MAX_STATES as f64 {
         return Ok(states as usize);
     }
-    let count = if states < 1e300 { format!("{states:.3e}") } else { "over 1e300".into() };
+    let count = match states {
+        ..1e15 => states.to_string(),
+        ..1e300 => format!("{states:.3e}"),
+        _ => "over 1e300".into(),
+    };
     Err(Error::input(
         "model",
         format!(

@@ -1,8 +1,11 @@
 //! Any number of chains, cut into batches that fit in memory.
 
+mod frozen;
 mod placement;
 mod starts;
 mod states;
+
+pub use frozen::Frozen;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,11 +15,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 
 use super::gpu::Gpu;
-use super::{BackendInfo, Batch, Engine, Job, Progress};
+use super::{BackendInfo, Batch, Engine, Job};
 use crate::error::Result;
 use crate::kernel::GROUP;
 use crate::kernel::tally::{Tally, Watch};
-use crate::memory;
 
 /// Host memory for chains that are kept between calls.
 pub const RESIDENT_BYTES: usize = 160 << 20;
@@ -26,7 +28,7 @@ const FEWER_CHAINS: &str = "use fewer chains or a smaller model";
 /// Some chains of a job, on their way through time.
 ///
 /// Chains that fit in one batch stay in memory. Others are run again from step 0 at each call, which
-/// gives the same counts. So is a batch that a GPU loses.
+/// gives the same counts. So is a batch that a GPU loses, unless it has been frozen since.
 pub struct Ensemble {
     engine: Engine,
     gpu: Option<Arc<Gpu>>,
@@ -41,6 +43,8 @@ pub struct Ensemble {
     capacity: u64,
     cursor: Cursor,
     batch: Option<Box<dyn Batch>>,
+    /// The last that the host saw of a batch on a GPU, to go on from if the device is lost.
+    backup: Option<Frozen>,
 }
 
 /// How far an ensemble has come.
@@ -56,18 +60,9 @@ pub struct Cursor {
     current: Tally,
 }
 
-/// An ensemble put away, to be taken up again on any back end.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Frozen {
-    cursor: Cursor,
-    /// The batch's streams and then each copy's states, if a batch is under way.
-    #[serde(skip)]
-    pub words: Vec<Vec<u32>>,
-}
-
 impl Ensemble {
     /// `horizon` is about how many steps will be made, for the choice of back end. Chains that outrun it
-    /// on the CPU may be begun again on a GPU.
+    /// on the CPU may move to a GPU.
     pub fn new(
         engine: &Engine,
         job: Job,
@@ -87,6 +82,7 @@ impl Ensemble {
             capacity: 0,
             cursor,
             batch: None,
+            backup: None,
         };
         ensemble.place()?;
         Ok(ensemble)
@@ -135,10 +131,14 @@ impl Ensemble {
         let Some(&last) = checkpoints.last().filter(|_| !self.chains.is_empty()) else {
             return Ok(Some(Tally::default()));
         };
+        // A run that has grown longer than was thought may now repay a GPU.
         if self.gpu.is_none() && self.cursor.current.snapshots.is_empty() {
             self.horizon = last;
             self.place()?;
-            self.batch.take_if(|_| self.gpu.is_some());
+            if self.gpu.is_some() && self.batch.is_some() {
+                let frozen = self.freeze()?;
+                self.thaw(frozen)?;
+            }
         }
         let mut batch = self.batch.take().map_or_else(|| self.next_batch(), Ok)?;
         let (cursor, progress) = (&mut self.cursor, self.engine.progress());
@@ -186,47 +186,6 @@ impl Ensemble {
         (self.cursor.chains, self.cursor.step, self.cursor.current) =
             (chains.clone(), 0, Tally::default());
         self.begin(chains)
-    }
-
-    /// Puts the ensemble away, even after the run was cancelled. A batch that the GPU has lost is
-    /// left out, and will be begun again.
-    pub fn freeze(&mut self) -> Result<Frozen> {
-        let words = self.persevere(|ensemble| {
-            let copies = ensemble.job.pairing.copies();
-            let chains = ensemble.cursor.chains.end - ensemble.cursor.chains.start;
-            let bytes = ensemble.state_bytes(chains) * copies as f64;
-            let Some(batch) = &mut ensemble.batch else { return Ok(Vec::new()) };
-            memory::check("state", bytes, FEWER_CHAINS)?;
-            let mut words = vec![batch.streams()?];
-            for copy in 0..copies {
-                words.push(ensemble.engine.install(|| batch.states(copy, &Progress::default()))?);
-            }
-            Ok(words)
-        })?;
-        Ok(Frozen { cursor: self.cursor.clone(), words })
-    }
-
-    /// Takes up where a like ensemble was frozen. A batch too big for this back end is begun again.
-    pub fn thaw(&mut self, Frozen { cursor, mut words }: Frozen) -> Result<()> {
-        self.cursor = cursor;
-        let chains = self.cursor.chains.clone();
-        let fits = match self.gpu {
-            Some(_) => self.batch_from(chains.start, self.capacity).end >= chains.end,
-            None => self.check_memory(chains.end - chains.start).is_ok(),
-        };
-        if words.is_empty() || !fits {
-            return Ok(());
-        }
-        let streams = words.remove(0);
-        let resumed = self.load(chains, words).and_then(|mut batch| {
-            batch.resume(self.cursor.step, &streams)?;
-            Ok(batch)
-        });
-        match resumed {
-            Ok(batch) => self.batch = Some(batch),
-            Err(error) => self.recover(error)?,
-        }
-        Ok(())
     }
 
     /// At most `capacity` chains from `first` on, padding included.

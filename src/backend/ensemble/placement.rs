@@ -80,7 +80,7 @@ impl Ensemble {
         }
     }
 
-    /// After an error on the GPU, arranges for the batch under way to be begun again: in smaller
+    /// After an error on the GPU, arranges for the batch under way to be run again: in smaller
     /// batches if memory ran out, and otherwise on the CPU if that is allowed. Other errors pass on.
     pub(super) fn recover(&mut self, error: Error) -> Result<()> {
         let Some(gpu) = &self.gpu else { return Err(error) };
@@ -92,6 +92,7 @@ impl Ensemble {
         self.batch = None;
         self.cursor.step = 0;
         self.cursor.current = Tally::default();
-        self.place()
+        self.place()?;
+        self.return_to_backup()
     }
 }

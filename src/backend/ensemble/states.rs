@@ -73,6 +73,7 @@ impl Ensemble {
             chains: self.chains.clone(),
             cursor: Cursor::default(),
             batch: None,
+            backup: None,
             ..*self
         }
     }

@@ -3,7 +3,6 @@
 
 use crate::backend::Origin;
 use crate::kernel::random::{Stream, StreamKey};
-use crate::model::family::Categorical;
 
 /// Uniform draws are made by rejection if a trial of so many tries has so many successes.
 const TRIES: usize = 4096;
@@ -109,21 +108,48 @@ impl Margins {
     }
 }
 
+/// Inverts the law outwards from its mode, which takes about as many terms as its standard deviation.
 fn hypergeometric(room: Room, stream: &mut Stream) -> u32 {
     if room.least() == room.most() {
         return room.least();
     }
     let [row, column, later] = [room.row, room.column, room.later].map(f64::from);
-    let mean = row * column / (column + later);
-    // By Bernstein's inequality, less than e^-50 of the law lies further from the mean.
-    let reach = 10.0 * mean.sqrt() + 35.0;
-    let least = room.least().max((mean - reach) as u32);
-    let mut log_weights = vec![0.0];
-    for cell in (least..room.most().min((mean + reach) as u32)).map(f64::from) {
-        let ratio = (column - cell) * (row - cell) / ((cell + 1.0) * (later - row + cell + 1.0));
-        log_weights.push(log_weights[log_weights.len() - 1] + libm::log(ratio));
+    let log_choose =
+        |n: f64, k: f64| libm::lgamma(n + 1.0) - libm::lgamma(k + 1.0) - libm::lgamma(n - k + 1.0);
+    let mode = ((row + 1.0) * (column + 1.0) / (column + later + 2.0)) as u32;
+    let mode = mode.clamp(room.least(), room.most());
+    let log_ways = log_choose(column, mode.into()) + log_choose(later, row - f64::from(mode));
+    let peak = libm::exp(log_ways - log_choose(column + later, row));
+    // The chance of one more than `cell`, over that of `cell`.
+    let ratio = |cell: u32| {
+        let cell = f64::from(cell);
+        (column - cell) * (row - cell) / ((cell + 1.0) * (later - row + cell + 1.0))
+    };
+    let mut left = stream.fraction() - peak;
+    let mut above = (mode, peak);
+    let mut below = (mode, peak);
+    let mut drawn = mode;
+    // Rounding can leave a little of the uniform over once the terms have died away.
+    while left > 0.0 && above.1 + below.1 > f64::EPSILON * peak {
+        let end = if above.1 >= below.1 {
+            above = if above.0 < room.most() {
+                (above.0 + 1, above.1 * ratio(above.0))
+            } else {
+                (above.0, 0.0)
+            };
+            above
+        } else {
+            below = if below.0 > room.least() {
+                (below.0 - 1, below.1 / ratio(below.0 - 1))
+            } else {
+                (below.0, 0.0)
+            };
+            below
+        };
+        drawn = end.0;
+        left -= end.1;
     }
-    least + Categorical::new(&log_weights).draw(stream) as u32
+    if left > 0.0 { mode } else { drawn }
 }
 
 /// Splits every line but the fullest uniformly, and keeps the table if what is left fits.

@@ -11,9 +11,9 @@ const LOAD: f64 = 2.0;
 const READ: f64 = 0.25;
 /// Counting one statistic of one chain.
 const COUNT: f64 = 4.0;
-/// A direct draw from π, and more for each entry. It may take many trials of rejection.
+/// A direct draw from π, and more for each word of the state. It may take many trials of rejection.
 const DRAW: f64 = 3000.0;
-const DRAW_ENTRY: f64 = 30.0;
+const DRAW_WORD: f64 = 400.0;
 /// A look that costs this much is dear enough to space the checkpoints by.
 const DEAR_LOOK: f64 = 4000.0;
 
@@ -34,7 +34,7 @@ impl Price {
     pub fn of(job: &Job, setup: &Setup) -> Self {
         let (shape, entries) = (job.kernel.shape(), setup.entries() as f64);
         // Loading and reading a point evaluate its density, as a step does.
-        let begin = |origin| origin_cost(origin, entries) + LOAD * entries + shape.cost;
+        let begin = |origin| origin_cost(origin, setup) + LOAD * entries + shape.cost;
         let counting = COUNT * setup.statistics.len() as f64;
         Self {
             begin: job.origins.iter().map(begin).sum(),
@@ -71,12 +71,13 @@ impl Price {
     }
 }
 
-fn origin_cost(origin: &Origin, entries: f64) -> f64 {
+fn origin_cost(origin: &Origin, setup: &Setup) -> f64 {
     match origin {
         Origin::State(_) | Origin::Listed(_) => 0.0,
-        Origin::Drawn(_) => DRAW + DRAW_ENTRY * entries,
+        Origin::Drawn(_) => DRAW + DRAW_WORD * setup.shape.words as f64,
         Origin::After { kernel, origin, steps } => {
-            origin_cost(origin, entries) + LOAD * entries + kernel.shape().cost * *steps as f64
+            let running = kernel.shape().cost * *steps as f64;
+            origin_cost(origin, setup) + LOAD * setup.entries() as f64 + running
         }
     }
 }

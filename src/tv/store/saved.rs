@@ -17,10 +17,11 @@ use crate::error::{Error, Result};
 use crate::io::OutputFile;
 use crate::memory;
 use crate::model::Model;
-use crate::spec::Keys;
+use crate::spec::{Keys, Value};
 use crate::tv::options::TvOptions;
 use crate::tv::plan::Plan;
 use crate::tv::plan::roles::Role;
+use crate::tv::plan::steps::Steps;
 
 const SIGNATURE: &str = "mixtime state, format ";
 
@@ -108,9 +109,16 @@ impl StateFile {
         let problem = if lengthened != *identity {
             format!("it holds another run, which differs in {}", difference(&lengthened, identity))
         } else if saved != identity && self.contents.finished_at().is_none() {
+            let steps = match &saved.options.steps {
+                Steps::Auto => "no `steps`".into(),
+                Steps::Until(last) => format!("`steps` = {last}"),
+                Steps::At(steps) => {
+                    format!("`at` = {}", Value::from_iter(steps.iter().map(|&it| it as f64)))
+                }
+            };
             format!(
-                "it holds an unfinished run that differs in {}; finish that first, and then it can be made longer",
-                difference(saved, identity)
+                "it holds an unfinished run, with {steps} and `effort` = {}; give those, and once it has finished it can be made longer",
+                saved.options.effort
             )
         } else {
             return Ok(());

@@ -230,3 +230,21 @@ fn states_beyond_memory_are_refused() {
     let error = ensemble(&cpu(), &job_of(path()), 0..1 << 50).states().unwrap_err();
     assert!(error.to_string().contains("it needs 4.2e6 GiB of memory"), "{error}");
 }
+
+#[test]
+fn chains_on_a_lost_device_go_on_from_where_they_were_last_frozen() {
+    for calls_since in [vec![], vec![60]] {
+        let Some(gpu) = open() else { return };
+        let engine = Engine::auto_with(Ok(Some(gpu.clone())));
+        let job = job_of(path());
+        let [mut ours, mut theirs] = [&engine, &cpu()].map(|it| ensemble(it, &job, CHAINS));
+        assert_eq!(ours.advance(&[50]).unwrap(), theirs.advance(&[50]).unwrap());
+        ours.freeze().unwrap();
+        assert_eq!(ours.advance(&calls_since).unwrap(), theirs.advance(&calls_since).unwrap());
+        gpu.device.destroy();
+        ours.freeze().unwrap();
+        assert_eq!(ours.backend().kind, BackendKind::Cpu);
+        assert_eq!(ours.cost_to(70), ensemble(&cpu(), &job, CHAINS).cost_to(20));
+        assert_eq!(ours.advance(&[70]).unwrap(), theirs.advance(&[70]).unwrap());
+    }
+}
