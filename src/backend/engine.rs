@@ -189,7 +189,6 @@ impl Engine {
     }
 
     /// The `wanted` readings of each of some states, as `[reading][state]`, on all the threads.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn readings(
         &self,
         kernel: &Arc<dyn Kernel>,

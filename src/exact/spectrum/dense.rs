@@ -8,6 +8,10 @@ use super::{Complex, Pairs, noise, ranking};
 use crate::error::{Error, Result};
 use crate::memory;
 
+/// An error is taken to be this many times what noise moves a value by. In a large cluster that is hardly
+/// farther than rounding already has.
+pub const CAUTION: f64 = 10.0;
+
 /// About as many sparse multiply-adds as would take the same time, or `None` past a minute or two.
 pub fn cost(matrix: &Scaled, with_vectors: bool) -> Option<u64> {
     let (most_states, passes) = if matrix.is_symmetric() { (8192, 1) } else { (4096, 8) };
@@ -53,8 +57,6 @@ pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize]) -> Result<
 pub fn errors(mut matrix: Mat<f64>, values: &[Complex], uncertainty: f64) -> Result<Vec<f64>> {
     /// Some hundred times the rounding in a solve.
     const LEAST_NOISE: f64 = 3e-14;
-    /// For a large k, noise moves the values hardly farther than rounding already has.
-    const CAUTION: f64 = 10.0;
     let size = matrix.nrows();
     let scale = uncertainty.max(LEAST_NOISE) / (size as f64).sqrt();
     matrix += Mat::from_fn(size, size, |row, column| scale * noise(row, column));

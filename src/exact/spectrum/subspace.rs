@@ -28,12 +28,28 @@ pub fn bytes(states: usize, width: usize) -> f64 {
 }
 
 /// The first `count` eigenvalues, and the eigenvectors at the indices `wanted`, within `work` multiply-adds.
-pub fn leading_pairs(
+pub fn leading_pairs(matrix: &Scaled, count: usize, wanted: &[usize], work: u64) -> Result<Pairs> {
+    let mut pairs = iterate(matrix, count, wanted, work, 0)?;
+    // The block may not hold the directions in which a matrix that is not symmetric is sensitive to
+    // rounding. Then only a second block shows how far its eigenvalues are scattered.
+    if !matrix.is_symmetric() {
+        let again = iterate(matrix, count, &[], work, matrix.states())?.values;
+        for ((error, value), other) in pairs.errors.iter_mut().zip(&pairs.values).zip(again) {
+            *error = error.max(dense::CAUTION * (value.norm() - other.norm()).abs());
+        }
+    }
+    Ok(pairs)
+}
+
+/// One iteration, from the noise that begins at column `first`.
+fn iterate(
     matrix: &Scaled,
     count: usize,
     wanted: &[usize],
     mut work: u64,
+    first: usize,
 ) -> Result<Pairs> {
+    let noise = |row, column| noise(row, first + column);
     let states = matrix.states();
     let widest = (2 * MAX_BLOCK_ENTRIES / states).min(states / 2);
     let fitted = |width: usize| width.next_multiple_of(matrix.bundle_width()).min(widest);

@@ -96,9 +96,8 @@ impl<'a> Pilot<'a> {
         let Setup { statistics, kernel, model, .. } = self.setup;
         let wanted: Vec<_> = statistics.iter().map(|statistic| statistic.reading).collect();
         let states = ensemble.states()?;
-        let readings = self.engine.cpu.readings(kernel, &states, &wanted);
+        let readings = self.engine.readings(kernel, &states, &wanted)?;
         self.spent.fetch_add((self.reading_cost() * self.chains as f64) as u64, Relaxed);
-        self.engine.progress().add(0.0)?;
         let values = |(readings, statistic): (Vec<u32>, &Statistic)| {
             readings.into_iter().map(|word| statistic.unscaled(word)).collect()
         };
