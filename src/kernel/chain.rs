@@ -173,7 +173,7 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
     }
 
     fn why_no_shader(&self) -> &'static str {
-        "this chain has no shader, since it gives no `Twin`"
+        "this model has no shader (a chain of your own needs a `Twin`)"
     }
 
     fn shader(&self) -> Option<LaneShader> {

@@ -19,8 +19,8 @@ const AMD_WORKGROUP_BYTES: usize = 32 << 10;
 
 /// DX12 compiles with FXC unless DXC is installed, and FXC's time grows faster than the code.
 const FXC_LONGEST_UNROLLED: usize = 12;
-/// FXC takes about 1.5 s for a module of this [size](size::inlined).
-const FXC_LARGEST_MODULE: f64 = 36_000.0;
+/// FXC takes up to 2 s for a module of this [size](size::inlined).
+const FXC_LARGEST_MODULE: f64 = 32_000.0;
 
 /// An invocation's nanoseconds, on a modest GPU, for an operation that waits for the one before it.
 const OPERATION_TIME: f64 = 5.0;

@@ -1,13 +1,16 @@
 //! The size of a module as a compiler meets it, with every call inlined.
 
 use wgpu::naga::valid::{FunctionInfo, ModuleInfo};
-use wgpu::naga::{Block, Expression, Function, Handle, Literal, Module, Statement};
+use wgpu::naga::{
+    AddressSpace, Block, Expression, Function, Handle, Literal, Module, Statement, TypeInner,
+};
 
 // These weights were fitted to FXC's times for the modules of `.ci/portability`.
 const BRANCH: f64 = 60.0;
 /// A longer array is indexed by plain loops, which makes each of its words dearer.
 const SHORT_ARRAY: f64 = 16.0;
 const LONG_ARRAY_WEIGHT: f64 = 6.0;
+const PRIVATE_WEIGHT: f64 = 0.5;
 
 /// About how many scalar instructions the module's entry points have. An array that is loaded,
 /// stored or passed counts for each of its words, and a branch that a constant rules out is free.
@@ -23,7 +26,17 @@ pub fn inlined(module: &Module, info: &ModuleInfo) -> f64 {
         let info = info.get_entry_point(index);
         Sizer { module, function, info, callees: &callees }.block(&function.body)
     };
-    (0..module.entry_points.len()).map(entry_size).sum()
+    let private_words: f64 = (module.global_variables.iter())
+        .filter(|(_, variable)| variable.space == AddressSpace::Private)
+        .map(|(_, variable)| words_in(&module.types[variable.ty].inner, module))
+        .sum();
+    // FXC's time for arrays that outlive a call grows as the square of their length.
+    PRIVATE_WEIGHT * private_words * private_words
+        + (0..module.entry_points.len()).map(entry_size).sum::<f64>()
+}
+
+fn words_in(kind: &TypeInner, module: &Module) -> f64 {
+    f64::from(kind.size(module.to_ctx()).div_ceil(4))
 }
 
 struct Sizer<'a> {
@@ -62,8 +75,7 @@ impl Sizer<'_> {
 
     /// The weight of a value's words. A pointer has none.
     fn words(&self, value: Handle<Expression>) -> f64 {
-        let kind = self.info[value].ty.inner_with(&self.module.types);
-        let words = f64::from(kind.size(self.module.to_ctx()).div_ceil(4));
+        let words = words_in(self.info[value].ty.inner_with(&self.module.types), self.module);
         if words > SHORT_ARRAY { LONG_ARRAY_WEIGHT * words } else { words }
     }
 
