@@ -7,7 +7,7 @@ use naga::back::{hlsl, pipeline_constants};
 use super::*;
 
 /// The largest dimension, and those near which a shader changes its form or is declined.
-const DIMS: [usize; 5] = [12, 16, 28, 64, 256];
+const DIMS: [usize; 5] = [8, 16, 20, 45, 256];
 
 /// The keys of a Gaussian walk with a full covariance.
 pub fn correlated_gaussian(dim: usize) -> String {
@@ -75,6 +75,10 @@ fn shaders() {
     }
     let deck = "model='mallows'; n=1024; theta=0.5; metric='kendall'";
     models.push(("mallows-1024".into(), model(deck)));
+    // No other model has a product that may overflow, and DXC must leave its guard whole.
+    let guarded =
+        "model='ball'; dim=2; box=[0.1,3]; step=0.1; log_density='-log(x1)*log(x2)'; start=1";
+    models.push(("guarded-product".into(), model(guarded)));
     let lattice = "model='ising'; size=[64,64]; beta=0.3";
     models.push(("ising-64x64".into(), model(lattice)));
     for (name, model) in models {
