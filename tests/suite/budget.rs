@@ -1,6 +1,6 @@
 //! What a run spends.
 
-use mixtime::{Steps, Tv, TvOptions, Verdict, WarningCode};
+use mixtime::{Chain, Model, Steps, Stream, Tv, TvOptions, Verdict, WarningCode};
 
 use crate::common::{cpu, model, program, refusal};
 
@@ -71,4 +71,35 @@ fn a_saved_run_is_never_made_shorter() {
 fn a_device_is_no_state_file() {
     let message = refusal(&mut program("tv path --min 1 --max 9 --weight x --state /dev/zero"));
     assert!(message.contains("/dev/zero"), "{message}");
+}
+
+#[test]
+fn a_model_too_dear_for_the_shortest_run_is_refused_with_the_effort_that_would_do() {
+    /// It claims to take a second for each step.
+    struct Dear;
+
+    impl Chain for Dear {
+        fn start(&self) -> Vec<u32> {
+            vec![0]
+        }
+
+        fn step(&self, state: &mut [u32], stream: &mut Stream) -> bool {
+            state[0] = stream.below(2);
+            true
+        }
+
+        fn statistic(&self, state: &[u32]) -> f32 {
+            state[0] as f32
+        }
+
+        fn cost(&self) -> f64 {
+            1e9
+        }
+    }
+
+    let model = Model::from_chain("dear", Dear).unwrap();
+    let run = |effort| mixtime::tv(&model, &TvOptions { effort, ..Default::default() }, &cpu());
+    let message = run(1.0).unwrap_err().to_string();
+    let advised = message.split("an `effort` of ").nth(1).and_then(|rest| rest.split(' ').next());
+    assert!(run(advised.expect(&message).parse().unwrap()).is_ok());
 }

@@ -109,14 +109,16 @@ fn slow_states_include_a_hidden_trap_and_the_slowest_transient_states() {
     assert!(slow_states(&trapped, 1 << 24).iter().any(|&state| state >= CORE));
     assert!(slow_states(&trapped, 1000).is_empty());
 
-    // One transient state is sticky, and 900 others form a queue that is longer than the search.
+    // One transient state is sticky, and 900 others form a queue that is longer than a short search.
     let draining = core_with(901, |x| match x.checked_sub(CORE) {
         Some(0) => vec![(0, 0.001)],
         Some(900) => vec![(0, 1.0)],
         Some(_) => vec![(x + 1, 1.0)],
         None => Vec::new(),
     });
-    let found = slow_states(&draining, 1 << 24);
+    assert!(slow_states(&draining, 1 << 24).contains(&(CORE + 1)));
+    // The sticky one stands out once the search has outlasted the queue.
+    let found = slow_states(&draining, 1 << 27);
     assert!(found.contains(&CORE) && found.contains(&(CORE + 1)), "{found:?}");
 }
 

@@ -5,6 +5,7 @@
 
 use super::setup::Setup;
 use crate::backend::{Job, Origin, RESIDENT_BYTES};
+use crate::kernel::GROUP;
 
 /// For each entry of a state: loading it into a kernel's layout, and passing over it for a reading.
 const LOAD: f64 = 2.0;
@@ -48,6 +49,24 @@ impl Price {
     /// Whether so many chains stay in memory from one checkpoint to the next.
     pub fn is_resident(&self, chains: u64) -> bool {
         chains.saturating_mul(self.bytes as u64) <= RESIDENT_BYTES as u64
+    }
+
+    /// Beginning a chain, making one step and counting it.
+    pub fn least(&self) -> f64 {
+        self.begin + self.step + self.look
+    }
+
+    /// The most chains, halving from `most`, that stay in memory and cost no more than `work` for their
+    /// [least](Self::least); but never fewer than a group.
+    pub fn lean(&self, most: u64, work: f64) -> u64 {
+        let mut chains = most;
+        while chains > GROUP as u64
+            && (!self.is_resident(chains)
+                || self.padded(chains) * self.least() > work && chains > self.width as u64)
+        {
+            chains /= 2;
+        }
+        chains
     }
 
     /// The chains that so many cost as much as.

@@ -27,6 +27,7 @@ pub fn learn(
     options: &TvOptions,
     engine: &Engine,
 ) -> Result<(Vec<LearntStatistic>, f64)> {
+    budget::check_least_run(setup, options)?;
     let planner = Planner::new(setup, options, engine)?;
     let learnt = learning::learn(&planner.pilot, planner.work / 16.0, planner.late_step())?;
     Ok((learnt, planner.pilot.spent()))

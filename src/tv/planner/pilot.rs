@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use crate::backend::{Engine, Ensemble, Job, Origin};
 use crate::error::Result;
-use crate::kernel::GROUP;
 use crate::kernel::purpose::Branch;
 use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Axis, Edges, Watch};
@@ -16,8 +15,10 @@ use crate::tv::plan::price::Price;
 use crate::tv::plan::setup::Setup;
 use crate::tv::plan::steps::ladder;
 
-/// Chains from each start of a race, and draws in a sample of π, unless states are very large.
+/// Chains from each start of a race, and draws in a sample of π, unless states are very large or steps very dear.
 const CHAINS: u64 = 256;
+/// They are fewer if one step and one look at them would cost more than this.
+const LEAST_WORK: f64 = 5e8;
 
 pub struct Pilot<'a> {
     pub setup: &'a Setup,

@@ -2,7 +2,6 @@
 
 use crate::error::Result;
 use crate::estimate::upper_bound;
-use crate::kernel::GROUP;
 use crate::kernel::tally::Axis;
 use crate::tv::options::TvOptions;
 use crate::tv::plan::setup::Setup;
@@ -129,7 +128,7 @@ impl<'a> Sizer<'a> {
                 self.until(plan.clone(), forecast, end).cost(self.setup) <= budget
             })
         };
-        let drafts = halvings.clone().take_while(|&chains| chains >= fewest);
+        let drafts = halvings.take_while(|&chains| chains >= fewest);
         if let Some(plan) = drafts.map(|chains| draft(forecast, chains)).find(reaches_end) {
             return self.extended(plan, forecast, budget, end.unwrap_or(1));
         }
@@ -142,11 +141,7 @@ impl<'a> Sizer<'a> {
         }
 
         // The end is out of reach, so all the work goes to the lower bound.
-        let is_lean = |&chains: &u64| {
-            let is_resident = self.setup.price().is_resident(chains);
-            chains <= GROUP as u64 || (chains <= FEW_CHAINS && is_resident)
-        };
-        let chains = halvings.clone().find(is_lean).unwrap_or(wanted);
+        let chains = self.setup.price().lean(wanted.min(FEW_CHAINS), budget / 64.0);
         let unending = Forecast::default();
         self.extended(draft(&unending, chains), &unending, budget, 1)
     }

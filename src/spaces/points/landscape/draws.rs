@@ -3,7 +3,7 @@
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Mat, Side};
 
-use super::{Landscape, stream};
+use super::{Landscape, along, stream};
 use crate::formula::Formula;
 use crate::kernel::random::Stream;
 use crate::model::family::Categorical;
@@ -17,6 +17,8 @@ const MAX_TRIAL_COST: usize = 250_000;
 const MAX_EXPANSION: usize = 100_000_000;
 /// A pivot under this share of its diagonal entry is what rounding leaves of 0.
 const SINGULAR: f64 = 1e-13;
+/// So many widths out, the rounding of a direction is still a small part of a width.
+const FAR_WIDTHS: f64 = 1e14;
 /// Pieces in the envelope of each axis of a product law.
 const PIECES: usize = 512;
 
@@ -104,8 +106,18 @@ impl Landscape {
 
     /// Whether the log-density is a quadratic that fails to fall off in some direction.
     pub(super) fn is_degenerate_gaussian(&self, near: &[f64]) -> bool {
-        let quadratic = self.quadratic(near, MAX_EXPANSION / 10);
-        quadratic.is_some_and(|(precision, _)| definite(&precision).is_none())
+        let Some((precision, _)) = self.quadratic(near, MAX_EXPANSION / 10) else { return false };
+        if definite(&precision).is_some() {
+            return false;
+        }
+        // A very vague prior is lost in the rounding of the matrix, but shows far out in the density.
+        let Ok(eigen) = precision.self_adjoint_eigen(Side::Lower) else { return false };
+        let flattest: Vec<_> = eigen.U().col(0).iter().copied().collect();
+        let narrowest = eigen.S()[self.dim - 1].max(f64::MIN_POSITIVE).sqrt().recip().min(1.0);
+        let is_level = |widths: f64| {
+            self.height(&along(near, &flattest, widths * narrowest)) > self.height(near) - 1.0
+        };
+        is_level(FAR_WIDTHS) || is_level(-FAR_WIDTHS)
     }
 
     fn gaussian(&self, near: &[f64]) -> Option<Envelope> {
