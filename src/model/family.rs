@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::theorems::Theorems;
 use crate::backend::{Origin, Sandwich};
 use crate::error::{Error, Result};
+pub use crate::exact::point_mass;
 use crate::exact::{MAX_STATES, Operator};
 use crate::formula::Formula;
 use crate::geometry::Body;
@@ -243,11 +244,6 @@ pub trait Space: Send + Sync {
 
     /// A state as a start, or `None` if these are classes.
     fn start_at(&self, index: usize) -> Option<Start>;
-}
-
-/// All the mass at one of `len` states.
-pub fn point_mass(len: usize, index: usize) -> Vec<f64> {
-    (0..len).map(|state| f64::from(u8::from(state == index))).collect()
 }
 
 /// Refuses a space too large to list.

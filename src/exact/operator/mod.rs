@@ -249,7 +249,7 @@ fn trimmed(values: &[f64], range: Range<usize>) -> Range<usize> {
 }
 
 /// The law that is certain of `state`.
-pub(crate) fn point_mass(states: usize, state: usize) -> Vec<f64> {
+pub fn point_mass(states: usize, state: usize) -> Vec<f64> {
     let mut law = vec![0.0; states];
     law[state] = 1.0;
     law

@@ -88,7 +88,8 @@ fn shortfalls(result: &Tv, setup: &Setup, plan: &Plan) -> Vec<Warning> {
         warnings.push(no_certificate(result, setup));
     }
     let reached = result.curve.last().map(|point| &point.step);
-    if plan.extends && reached == plan.checkpoints.last() && (plan.chose_chains || !too_few) {
+    let is_at_limit = plan.extends && reached == plan.checkpoints.last();
+    if is_at_limit && !is_decided && (plan.chose_chains || !too_few) {
         let message = "the run reached its default limit; raise `effort`, or give `steps`";
         warnings.push(Warning::new(WarningCode::WorkLimit, message));
     }
