@@ -70,10 +70,7 @@ pub struct Meeting {
 
 impl<'a> Pilot<'a> {
     pub fn new(setup: &'a Setup, engine: &'a Engine, seed: u64) -> Self {
-        let mut chains = CHAINS;
-        while chains > GROUP as u64 && !setup.price().is_resident(chains) {
-            chains /= 2;
-        }
+        let chains = setup.price().lean(CHAINS, LEAST_WORK);
         let key = StreamKey::new(seed).child(Branch::Pilot);
         Self { setup, engine, key, chains, spent: AtomicU64::new(0) }
     }
