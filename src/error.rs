@@ -18,6 +18,9 @@ pub enum Error {
         /// What was found, and what would do.
         problem: String,
     },
+    /// The GPU was asked for and is sound, but cannot run these chains. The CPU can.
+    #[error("backend: {0}; use `cpu` or `auto`")]
+    Unsupported(String),
     /// No adapter was found, or the device failed or left work unfinished.
     #[error("GPU: {0}")]
     Device(String),

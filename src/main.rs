@@ -20,7 +20,7 @@ fn main() -> ExitCode {
         Err(error) => {
             cli::tell("error", &error);
             ExitCode::from(match error {
-                Error::Input { .. } => 2,
+                Error::Input { .. } | Error::Unsupported(_) => 2,
                 Error::Interrupted => cli::interrupted_status(),
                 _ => 1,
             })

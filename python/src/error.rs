@@ -12,7 +12,7 @@ import_exception!(mixtime._errors, NumericalError);
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Input { .. } => InputError::new_err(message),
+        Error::Input { .. } | Error::Unsupported(_) => InputError::new_err(message),
         Error::Device(_) => DeviceError::new_err(message),
         Error::Output { .. } => OutputError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(message),

@@ -13,7 +13,7 @@ use super::{Batch, Order, Progress, detached};
 use crate::error::{Error, Result};
 use crate::kernel::random::StreamKey;
 use crate::kernel::tally::{Snapshot, Tally, Watch};
-use crate::kernel::{Assignment, Block, GROUP, Kernel, Pairing, States};
+use crate::kernel::{Assignment, Block, GROUP, Kernel, Pairing, Reading, States};
 
 /// A thread reports its progress after about this much work: some milliseconds.
 const SLICE_COST: f64 = 4e6;
@@ -142,7 +142,7 @@ impl Cpu {
         &self,
         kernel: &Arc<dyn Kernel>,
         states: &[u32],
-        wanted: &[u32],
+        wanted: &[Reading],
     ) -> Vec<Vec<u32>> {
         let words = kernel.shape().words;
         let size = kernel.block_size(self.simd, states.len() / words);

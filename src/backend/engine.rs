@@ -10,7 +10,7 @@ use super::cpu::Cpu;
 use super::gpu::{Adapter, Gpu, adapters};
 use super::{Progress, detached};
 use crate::error::{Error, Result};
-use crate::kernel::{GROUP, Kernel, Pairing};
+use crate::kernel::{GROUP, Kernel, Pairing, Reading};
 use crate::warning::{Warning, WarningCode};
 
 /// Opening a GPU and compiling for it take about this long, in the units of a kernel's cost.
@@ -168,7 +168,7 @@ impl Engine {
 
     /// Whether the chosen back end can run this kernel at all.
     pub(crate) fn can_run(&self, kernel: &Arc<dyn Kernel>) -> bool {
-        !matches!(self.place(kernel, Pairing::Single, 1, 0), Err(Error::Input { .. }))
+        !matches!(self.place(kernel, Pairing::Single, 1, 0), Err(Error::Unsupported(_)))
     }
 
     fn chosen_gpu(&self) -> Option<&Gpu> {
@@ -193,7 +193,7 @@ impl Engine {
         &self,
         kernel: &Arc<dyn Kernel>,
         states: &[u32],
-        wanted: &[u32],
+        wanted: &[Reading],
     ) -> Result<Vec<Vec<u32>>> {
         let shape = kernel.shape();
         let size = kernel.block_size(self.cpu.simd, states.len() / shape.words);
@@ -251,7 +251,7 @@ impl Engine {
     /// one that declined the chains costs nothing.
     pub(super) fn fall_back(&self, error: Error) -> Result<()> {
         match (self.backend, error) {
-            (Backend::Auto, Error::Input { .. }) => Ok(()),
+            (Backend::Auto, Error::Unsupported(_)) => Ok(()),
             (Backend::Auto, Error::Device(cause)) => {
                 let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
                 let message = format!("the GPU failed, so the CPU took over its work: {cause}");

@@ -8,7 +8,7 @@ use super::lanes::{LaneKernel, LaneShader, MoveRun, Row, framed};
 use super::random::{Stream, Streams};
 use super::source::ShaderText;
 use super::stepper::{Stepper, move_by_move};
-use super::{Kernel, States};
+use super::{Kernel, Reading, States};
 
 const N: usize = 16;
 
@@ -96,16 +96,17 @@ impl Twin {
 }
 
 /// The chain's own statistic, as an `f32`.
-pub const STATISTIC: u32 = 0;
+pub const STATISTIC: Reading = Reading(0);
 /// The bits in which the state differs from [`Chain::start`].
-pub const BITS_CHANGED: u32 = 1;
+pub const BITS_CHANGED: Reading = Reading(1);
 /// The first of the further readings, which are numbered on from here. Only the CPU can make them,
 /// so a chain that has any must have no twin.
-pub const FURTHER: u32 = 2;
+pub const FURTHER: usize = 2;
 
-pub type Reading = Box<dyn Fn(&[u32]) -> u32 + Send + Sync>;
+/// Takes one of the further readings from a state.
+pub type Reader = Box<dyn Fn(&[u32]) -> u32 + Send + Sync>;
 
-pub fn kernel<C: Chain>(chain: Arc<C>, further: Vec<Reading>) -> Arc<dyn Kernel> {
+pub fn kernel<C: Chain>(chain: Arc<C>, further: Vec<Reader>) -> Arc<dyn Kernel> {
     let (start, twin) = (chain.start(), chain.twin());
     if twin.as_ref().is_none_or(|twin| twin.exact) {
         framed(ChainKernel::<C, true> { chain, start, twin, further })
@@ -118,7 +119,7 @@ struct ChainKernel<C, const EXACT: bool> {
     chain: Arc<C>,
     start: Vec<u32>,
     twin: Option<Twin>,
-    further: Vec<Reading>,
+    further: Vec<Reader>,
 }
 
 impl<C: Chain, const EXACT: bool> ChainKernel<C, EXACT> {
@@ -126,11 +127,11 @@ impl<C: Chain, const EXACT: bool> ChainKernel<C, EXACT> {
         &states[lane * self.start.len()..][..self.start.len()]
     }
 
-    fn read(&self, state: &[u32], reading: u32) -> u32 {
+    fn read(&self, state: &[u32], reading: Reading) -> u32 {
         match reading {
             STATISTIC => self.chain.statistic(state).to_bits(),
             BITS_CHANGED => state.iter().zip(&self.start).map(|(a, b)| (a ^ b).count_ones()).sum(),
-            _ => self.further[(reading - FURTHER) as usize](state),
+            _ => self.further[reading.index() - FURTHER](state),
         }
     }
 }
@@ -161,7 +162,7 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
         move_by_move(self, run);
     }
 
-    fn observe(&self, states: &mut Vec<u32>, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, states: &mut Vec<u32>, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         for &reading in wanted {
             let read = |lane| self.read(self.state_of(states, lane), reading);
             visit(&std::array::from_fn::<_, N, _>(read));

@@ -10,7 +10,8 @@ use super::random::Streams;
 use super::source::ShaderText;
 use super::word::{load, store};
 use super::{
-    Assignment, Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Shader, Shape, States, UNMET,
+    Assignment, Block, GROUP, Kernel, Limits, NO_SHADER, Pairing, Reading, Shader, Shape, States,
+    UNMET,
 };
 
 /// Host memory for a chain beside its state: four words of its stream, and its count of moves.
@@ -58,7 +59,7 @@ pub trait LaneKernel<const N: usize>: Send + Sync + 'static {
 
     /// Hands `visit` each of the `wanted` readings in turn, one value for each lane. The state is
     /// mutable only for its scratch space. [`UNMET`] is never wanted of a pair.
-    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
+    fn observe(&self, state: &mut Self::State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32]));
     /// Whether [`store`](Self::store) would write different states for the two copies of a lane.
     /// The coupling bounds count these lanes, so a wrong `false` would make them unsound.
     fn differs(&self, pair: &[Self::State; 2], lane: usize) -> bool;
@@ -279,7 +280,7 @@ impl<K: LaneKernel<N>, const N: usize> Block for LaneBlock<K, N> {
         moved[self.assignment.live.clone()].iter().map(|&count| u64::from(count)).sum()
     }
 
-    fn observe(&mut self, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&mut self, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         let kernel = &self.kernel.0;
         for run in wanted.chunk_by(|&a, &b| a != UNMET && b != UNMET) {
             match self.copies.first_chunk() {

@@ -25,8 +25,25 @@ use random::StreamKey;
 /// Chains are laid out in groups of this many, the bits of a word, starting at a multiple of it.
 pub const GROUP: usize = 32;
 
+/// Names one of the 32-bit numbers that a kernel can read from a state. Each kernel numbers its own.
+/// Stored runs hold these numbers, so they must never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Reading(pub u32);
+
+impl Reading {
+    /// The reading at this place in a kernel's list.
+    pub const fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 /// The reading that is 1 while the two copies of a pair differ, and 0 once they have met.
-pub const UNMET: u32 = u32::MAX;
+pub const UNMET: Reading = Reading(u32::MAX);
 
 const NO_SHADER: &str = "this model has no shader";
 
@@ -67,7 +84,7 @@ pub trait Block: Send {
     fn advance(&mut self, from: u64, steps: u32) -> u64;
 
     /// Hands `visit` each of the `wanted` readings in turn, one value for each chain of the block.
-    fn observe(&mut self, wanted: &[u32], visit: &mut dyn FnMut(&[u32]));
+    fn observe(&mut self, wanted: &[Reading], visit: &mut dyn FnMut(&[u32]));
 
     /// Writes one copy's state of every chain of the block.
     fn states(&self, copy: usize, states: &mut [u32]);

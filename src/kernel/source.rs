@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::Reading;
 use crate::formula::{Program, VOID};
 
 /// A loop `for (var i = 0u; i < COUNT; i++) {` with this comment is written out pass by pass. Its
@@ -29,6 +30,12 @@ pub trait Literal {
 impl Literal for u32 {
     fn literal(&self) -> String {
         format!("{self}u")
+    }
+}
+
+impl Literal for Reading {
+    fn literal(&self) -> String {
+        self.0.literal()
     }
 }
 

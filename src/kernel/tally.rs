@@ -5,14 +5,14 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::{Block, UNMET};
+use super::{Block, Reading, UNMET};
 
 pub const WGSL: &str = include_str!("../../shaders/kernel/tally.wgsl");
 
 /// How one reading is binned. Values beyond the bins count in the outer ones.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Axis {
-    pub reading: u32,
+    pub reading: Reading,
     pub bins: u32,
     pub edges: Edges,
 }
@@ -42,17 +42,17 @@ impl Axis {
     pub const UNMET: Self = Self::cells(UNMET, 2);
 
     /// A bin for each of the values `0..cells`.
-    pub const fn cells(reading: u32, cells: u32) -> Self {
+    pub const fn cells(reading: Reading, cells: u32) -> Self {
         Self { reading, bins: cells, edges: Edges::Integer { low: 0, shift: 0 } }
     }
 
     #[inline(always)]
-    pub fn bin(&self, reading: u32) -> usize {
+    pub fn bin(&self, value: u32) -> usize {
         let bin = match self.edges {
             Edges::Integer { low, shift } => {
-                ((reading as i32).max(low).wrapping_sub(low) as u32) >> shift
+                ((value as i32).max(low).wrapping_sub(low) as u32) >> shift
             }
-            Edges::Real { low, per_unit } => ((f32::from_bits(reading) - low) * per_unit) as u32,
+            Edges::Real { low, per_unit } => ((f32::from_bits(value) - low) * per_unit) as u32,
         };
         bin.min(self.bins - 1) as usize
     }
@@ -96,7 +96,7 @@ impl Watch {
                 Edges::Real { low, per_unit } => (low.to_bits(), per_unit.to_bits()),
             };
             let (offset, real) = (self.span(index).start as u32, axis.is_real().into());
-            DeviceAxis { reading: axis.reading, bins: axis.bins, offset, real, low, width }
+            DeviceAxis { reading: axis.reading.0, bins: axis.bins, offset, real, low, width }
         };
         self.axes.iter().enumerate().map(describe).collect()
     }
@@ -104,7 +104,7 @@ impl Watch {
     /// Adds the `live` chains of a block, whose first chain has an even index.
     pub fn count(
         &self,
-        readings: &[u32],
+        readings: &[Reading],
         block: &mut dyn Block,
         live: Range<usize>,
         snapshot: &mut Snapshot,
@@ -199,26 +199,23 @@ pub struct Moments(Vec<Bucket>);
 impl Moments {
     pub const BUCKETS: usize = 64;
 
-    /// A reading's bucket, and its size in that bucket's units.
+    /// A value's bucket, and its size in that bucket's units.
     #[inline(always)]
-    fn split(reading: u32, real: bool) -> (u32, u32) {
+    fn split(value: u32, real: bool) -> (u32, u32) {
         if !real {
-            return (reading >> 26 & 32, (reading as i32).unsigned_abs());
+            return (value >> 26 & 32, (value as i32).unsigned_abs());
         }
-        let exponent = reading >> 23 & 255;
-        let mantissa = if exponent == 0 { 0 } else { reading & 0x7f_ffff | 0x80_0000 };
-        (if exponent == 0 { 0 } else { reading >> 26 }, mantissa << (exponent & 7))
+        let exponent = value >> 23 & 255;
+        let mantissa = if exponent == 0 { 0 } else { value & 0x7f_ffff | 0x80_0000 };
+        (if exponent == 0 { 0 } else { value >> 26 }, mantissa << (exponent & 7))
     }
 
-    fn add(&mut self, readings: &[u32], real: bool) {
-        let present =
-            readings.iter().fold(0u64, |set, &reading| set | 1 << Self::split(reading, real).0);
+    fn add(&mut self, values: &[u32], real: bool) {
+        let present = values.iter().fold(0u64, |set, &value| set | 1 << Self::split(value, real).0);
         for index in (0..Self::BUCKETS as u32).filter(|index| present >> index & 1 == 1) {
             let mut bucket = Bucket { index, ..Bucket::default() };
-            for (_, size) in readings
-                .iter()
-                .map(|&reading| Self::split(reading, real))
-                .filter(|it| it.0 == index)
+            for (_, size) in
+                values.iter().map(|&value| Self::split(value, real)).filter(|it| it.0 == index)
             {
                 bucket.count += 1;
                 bucket.sum += u128::from(size);

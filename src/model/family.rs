@@ -10,7 +10,7 @@ use crate::exact::{MAX_STATES, Operator};
 use crate::formula::Formula;
 use crate::geometry::Body;
 use crate::kernel::random::Stream;
-use crate::kernel::{Kernel, Pairing};
+use crate::kernel::{Kernel, Pairing, Reading};
 use crate::spec::Value;
 use crate::warning::Warning;
 
@@ -122,7 +122,7 @@ pub struct Lowered {
 #[derive(Clone, Debug)]
 pub struct Statistic {
     pub name: String,
-    pub reading: u32,
+    pub reading: Reading,
     pub range: Range,
     pub offset: f64,
     pub unit: f64,
@@ -146,7 +146,7 @@ pub enum Range {
 pub const COUNTED_STATES: usize = 1 << 16;
 
 impl Statistic {
-    pub fn new(name: impl Into<String>, reading: u32, range: Range) -> Self {
+    pub fn new(name: impl Into<String>, reading: Reading, range: Range) -> Self {
         Self {
             name: name.into(),
             reading,
@@ -169,7 +169,7 @@ impl Statistic {
 }
 
 /// The readings that the user asked for and then the model's own, each once.
-pub fn asked_first(asked: &[u32], own: &[u32]) -> Vec<u32> {
+pub fn asked_first(asked: &[Reading], own: &[Reading]) -> Vec<Reading> {
     let all = [asked, own].concat();
     (0..all.len())
         .filter(|&index| !all[..index].contains(&all[index]))
@@ -211,7 +211,7 @@ pub enum Sampler {
 
 /// π gives at most `mass` to the states with this value of a reading that has cells.
 pub struct KnownSet {
-    pub reading: u32,
+    pub reading: Reading,
     pub cell: usize,
     pub mass: f64,
 }

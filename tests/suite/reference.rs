@@ -66,7 +66,7 @@ fn tv_holds_every_reference_curve_on_each_back_end() {
     for case in cases() {
         let model = case.model();
         let run = |engine| match mixtime::tv(&model, &at(&case.steps, 8192), &engine) {
-            Err(mixtime::Error::Input { subject, .. }) if subject == "backend" => None,
+            Err(mixtime::Error::Unsupported(_)) => None,
             result => Some(result.unwrap()),
         };
         let results: Vec<_> = engines().into_iter().filter_map(run).collect();

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::Gpu;
 use super::fit::{ROW_WORKGROUPS, WATCHDOG};
 use super::module::{Entry, LEDGER_ENTRIES, LIMBS, Module, SERVICE_WORKGROUP};
 use super::submission::{Dispatch, Submission, Uniforms};
-use super::{Gpu, declined};
 use crate::backend::{Batch, Order, Progress};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::tally::{Bucket, Moments, Snapshot, Tally, Watch};
 use crate::kernel::{GROUP, Kernel, Shape};
 
@@ -207,7 +207,7 @@ impl GpuBatch {
         self.submit()?;
         progress.check()?;
         match self.submission.pace.overlong_unit() {
-            Some(seconds) if self.gpu.adapter.hardware => Err(declined(format!(
+            Some(seconds) if self.gpu.adapter.hardware => Err(Error::Unsupported(format!(
                 "one step or reading of one chain took the GPU {seconds:.1} s, and {WATCHDOG}"
             ))),
             _ => Ok(()),
@@ -232,7 +232,9 @@ impl GpuBatch {
             let pace = &self.submission.pace;
             let speed = |units_a_second| 1e-9 * units_a_second * phase_cost / workgroups as f64;
             if pace.stepping_rate().is_some_and(|rate| speed(rate) < self.least_speed) {
-                return Err(declined("the GPU runs these chains more slowly than the CPU"));
+                return Err(Error::Unsupported(
+                    "the GPU runs these chains more slowly than the CPU".into(),
+                ));
             }
             let left =
                 (step - self.uniforms.step).saturating_mul(phases) - u64::from(self.uniforms.phase);

@@ -131,7 +131,7 @@ impl Gpu {
         if let Some(known) =
             modules.iter().find(|it| it.kernel.ptr_eq(&weak) && it.pairing == pairing)
         {
-            return known.module.clone().map_err(declined);
+            return known.module.clone().map_err(Error::Unsupported);
         }
         let module = match fit::shader(kernel.as_ref(), pairing, self.limits, &self.device.limits())
         {
@@ -143,7 +143,7 @@ impl Gpu {
             Err(reason) => Err(reason),
         };
         modules.push(Compiled { kernel: weak, pairing, module: module.clone() });
-        module.map_err(declined)
+        module.map_err(Error::Unsupported)
     }
 
     /// Runs device calls, and turns a reported fault, or wgpu's panic on a lost device, into an error.
@@ -209,11 +209,6 @@ impl Gpu {
             Err(_) => self.fail("it ran out of memory, even for small batches"),
         }
     }
-}
-
-/// The error of a sound device that is no place for some chains.
-fn declined(reason: impl Display) -> Error {
-    Error::input("backend", format!("{reason}; use `cpu` or `auto`"))
 }
 
 #[cfg(test)]

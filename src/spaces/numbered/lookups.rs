@@ -1,10 +1,11 @@
 //! Readings of a state that is one number: the number itself, or an entry in a table of states.
 
+use crate::kernel::Reading;
 use crate::kernel::gather::look_up;
 use crate::kernel::source::ShaderText;
 
 /// The reading that is the state's own number. Reading k > 0 comes from the kth table.
-pub const STATE: u32 = 0;
+pub const STATE: Reading = Reading(0);
 
 #[derive(Clone, Default)]
 pub struct Lookups {
@@ -13,21 +14,21 @@ pub struct Lookups {
 
 impl Lookups {
     /// Adds a table with an entry for each state, and returns its reading.
-    pub fn add(&mut self, table: Vec<u32>) -> u32 {
+    pub fn add(&mut self, table: Vec<u32>) -> Reading {
         self.tables.push(table);
-        self.tables.len() as u32
+        Reading::at(self.tables.len())
     }
 
     pub fn observe<const N: usize>(
         &self,
         states: &[u32; N],
-        wanted: &[u32],
+        wanted: &[Reading],
         visit: &mut dyn FnMut(&[u32]),
     ) {
         for &reading in wanted {
             let mut values = *states;
             if reading != STATE {
-                look_up(&self.tables[reading as usize - 1], &mut values);
+                look_up(&self.tables[reading.index() - 1], &mut values);
             }
             visit(&values);
         }

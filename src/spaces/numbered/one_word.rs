@@ -3,8 +3,8 @@
 use fearless_simd::{Level, Simd};
 
 use super::lookups::Lookups;
-use crate::kernel::States;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
+use crate::kernel::{Reading, States};
 
 /// Chains side by side.
 pub const N: usize = 128;
@@ -46,7 +46,7 @@ impl<K: OneWordKernel> LaneKernel<N> for K {
         OneWordKernel::run(self, run);
     }
 
-    fn observe(&self, state: &mut Self::State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut Self::State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         self.lookups().observe(state, wanted, visit);
     }
 

@@ -10,9 +10,9 @@ use crate::backend::Origin;
 use crate::error::{Error, Result};
 use crate::exact::{Operator, Transitions};
 use crate::formula::Formula;
-use crate::kernel::chain::{self, Chain, Reading};
+use crate::kernel::chain::{self, Chain, Reader};
 use crate::kernel::random::Stream;
-use crate::kernel::threshold;
+use crate::kernel::{Reading, threshold};
 use crate::model::family::{
     Family, Lowered, Range, Space, Start, Statistic, Theory, Values, asked_first, listable,
     point_mass,
@@ -31,9 +31,9 @@ pub const DEFINITION: Definition = Definition {
     build,
 };
 
-const SHARED_PAIRS: u32 = chain::FURTHER;
-const COSET_TYPE: u32 = chain::FURTHER + 1;
-const STATISTICS: [(&str, u32); 2] =
+const SHARED_PAIRS: Reading = Reading::at(chain::FURTHER);
+const COSET_TYPE: Reading = Reading::at(chain::FURTHER + 1);
+const STATISTICS: [(&str, Reading); 2] =
     [("distance", chain::STATISTIC), ("shared-pairs", SHARED_PAIRS)];
 
 #[derive(Clone)]
@@ -44,7 +44,7 @@ struct Matchings {
     /// For joining two cycles, for twisting one, and for splitting one.
     thresholds: [u32; 3],
     /// The readings that the user asked for.
-    asked: Vec<u32>,
+    asked: Vec<Reading>,
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
@@ -167,7 +167,7 @@ impl Family for Matchings {
         };
         let readings = asked_first(&self.asked, &STATISTICS.map(|statistic| statistic.1));
         let mut statistics: Vec<_> = readings.into_iter().map(statistic).collect();
-        let mut further: Vec<Reading> = vec![Box::new(|partners| {
+        let mut further: Vec<Reader> = vec![Box::new(|partners| {
             (0..).zip(partners).filter(|&(point, &partner)| partner == point ^ 1).count() as u32 / 2
         })];
         if let Some(partitions) = Partitions::new(self.pairs) {

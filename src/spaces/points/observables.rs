@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::Level;
 
 use crate::formula::{self, LANES, Lanes, Program};
-use crate::kernel::States;
 use crate::kernel::source::ShaderText;
+use crate::kernel::{Reading, States};
 
 /// A reading of a point: a float, but for [`Observable::At`].
 pub enum Observable {
@@ -76,31 +76,32 @@ impl Observables {
     }
 
     /// The reading that is the sum of the coordinates.
-    pub fn sum(&self) -> u32 {
-        self.dim as u32
+    pub fn sum(&self) -> Reading {
+        Reading::at(self.dim)
     }
 
     /// Adds an observable, and returns its reading.
-    pub fn add(&mut self, observable: Observable) -> u32 {
+    pub fn add(&mut self, observable: Observable) -> Reading {
         self.observables.push(observable);
-        (self.dim + self.observables.len()) as u32
+        Reading::at(self.dim + self.observables.len())
     }
 
     pub fn observe(
         &self,
         simd: Level,
         points: &Points,
-        wanted: &[u32],
+        wanted: &[Reading],
         visit: &mut dyn FnMut(&[u32]),
     ) {
         let axes = points.axes();
         for &reading in wanted {
             let mut values = [0.0; LANES];
-            match (reading as usize)
+            match reading
+                .index()
                 .checked_sub(self.dim + 1)
                 .map(|observable| &self.observables[observable])
             {
-                None if reading < self.sum() => values = axes[reading as usize],
+                None if reading != self.sum() => values = axes[reading.index()],
                 None => axes
                     .iter()
                     .for_each(|axis| values.iter_mut().zip(axis).for_each(|(sum, u)| *sum += u)),

@@ -1,23 +1,24 @@
 //! What the two lattice kernels share: the update rule as a table, and the readings of a state.
 
 use super::lattice::Lattice;
+use crate::kernel::Reading;
 use crate::kernel::source::ShaderText;
 
 /// The number of + spins.
-pub const UPS: u32 = 0;
-pub const ABS_MAGNETIZATION: u32 = 1;
+pub const UPS: Reading = Reading(0);
+pub const ABS_MAGNETIZATION: Reading = Reading(1);
 /// An integer without a field, and otherwise a float.
-pub const ENERGY: u32 = 2;
+pub const ENERGY: Reading = Reading(2);
 /// The number of sites that differ from [`Spins::pattern`].
-pub const OFF_PATTERN: u32 = 3;
+pub const OFF_PATTERN: Reading = Reading(3);
 /// Of the number of + spins.
-pub const PARITY: u32 = 4;
+pub const PARITY: Reading = Reading(4);
 /// 0, 1 or 2 as the magnetization is negative, zero or positive.
-pub const SIGN: u32 = 5;
+pub const SIGN: Reading = Reading(5);
 /// Broken bonds after odd sites less those after even ones, counted by sweeps of a line only.
-pub const IMBALANCE: u32 = 6;
+pub const IMBALANCE: Reading = Reading(6);
 /// The spins as the bits of a number, on lattices of at most [`NUMBERED_SITES`].
-pub const STATE: u32 = 7;
+pub const STATE: Reading = Reading(7);
 
 pub const NUMBERED_SITES: u32 = 16;
 
@@ -62,7 +63,7 @@ pub struct Readout {
 }
 
 impl Readout {
-    pub fn read(&self, totals: &Totals, reading: u32) -> u32 {
+    pub fn read(&self, totals: &Totals, reading: Reading) -> u32 {
         let magnetization = 2 * totals.ups as i32 - self.sites as i32;
         match reading {
             UPS => totals.ups,

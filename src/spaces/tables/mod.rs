@@ -9,7 +9,8 @@ use super::own;
 use crate::error::{Error, Result};
 use crate::exact::{MAX_STATES, Operator, Transitions};
 use crate::formula::Formula;
-use crate::kernel::chain::{self, Chain, Reading};
+use crate::kernel::Reading;
+use crate::kernel::chain::{self, Chain, Reader};
 use crate::kernel::random::Stream;
 use crate::kernel::threshold;
 use crate::model::family::{
@@ -227,9 +228,13 @@ impl Family for Tables {
     fn lower(&self, start: &Start) -> Result<Lowered> {
         let mut statistics = vec![Statistic::new("chi-square", chain::STATISTIC, Range::Real)];
         let mut further = Vec::new();
-        let mut watch = |name: &str, range, reading: Reading| {
-            statistics.push(Statistic::new(name, chain::FURTHER + further.len() as u32, range));
-            further.push(reading);
+        let mut watch = |name: &str, range, reader: Reader| {
+            statistics.push(Statistic::new(
+                name,
+                Reading::at(chain::FURTHER + further.len()),
+                range,
+            ));
+            further.push(reader);
         };
         let first = start.state().unwrap_or_default().to_vec();
         let moved =

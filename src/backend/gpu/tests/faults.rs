@@ -18,7 +18,7 @@ fn cpu() -> Engine {
 }
 
 fn ensemble(engine: &Engine, job: &Job, chains: Range<u64>) -> Ensemble {
-    let watch = Watch { axes: vec![Axis::cells(0, 64)], with_moments: true };
+    let watch = Watch { axes: vec![Axis::cells(chain::STATISTIC, 64)], with_moments: true };
     Ensemble::new(engine, job.clone(), watch, chains, FAR).unwrap()
 }
 
@@ -183,7 +183,7 @@ fn a_device_slower_than_the_cpu_declines_its_chains() {
         least_speed: f64::INFINITY,
     };
     let error = gpu.batch(&order).unwrap().advance(&[1 << 28], progress).unwrap_err();
-    assert!(matches!(error, Error::Input { .. }) && gpu.check().is_ok(), "{error}");
+    assert!(matches!(error, Error::Unsupported(_)) && gpu.check().is_ok(), "{error}");
 }
 
 /// DX12 leaves long loops rolled.
@@ -220,7 +220,10 @@ fn drawing_and_loading_stop_when_cancelled() {
     let drawing = Job { origins: vec![origin], ..job.clone() };
     assert!(matches!(ensemble(&engine, &drawing, CHAINS).advance(&[0]), Err(Error::Interrupted)));
     assert_eq!(drawn.load(Relaxed), 1);
-    assert!(matches!(engine.readings(&job.kernel, &[0], &[0]), Err(Error::Interrupted)));
+    assert!(matches!(
+        engine.readings(&job.kernel, &[0], &[chain::STATISTIC]),
+        Err(Error::Interrupted)
+    ));
     assert!(matches!(loaded.states(), Err(Error::Interrupted)));
     assert_eq!(loaded.freeze().unwrap().words.len(), 2);
 }

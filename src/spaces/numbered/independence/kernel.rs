@@ -4,11 +4,11 @@
 use fearless_simd::{Level, Simd};
 
 use crate::formula::{self, LANES as N, Program, Scratch, VOID};
-use crate::kernel::States;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Streams, fraction, scale};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::kernel::{Reading, States};
 use crate::spaces::numbered::lookups::Lookups;
 use crate::spaces::numbered::table::Slot;
 
@@ -59,7 +59,7 @@ impl LaneKernel<N> for IndependentKernel {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         self.lookups.observe(&state.at, wanted, visit);
     }
 

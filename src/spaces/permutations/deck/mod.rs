@@ -8,25 +8,25 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::permutation::{self, Cycles, Metric, Partitions};
-use crate::kernel::States;
 use crate::kernel::gather::Indices;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, tiles};
 use crate::kernel::random::{Choices, Streams};
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, store};
+use crate::kernel::{Reading, States};
 use moves::{N, Swap, Swapped, cayley_rises, kendall_rises, summed_rise};
 
 /// The distance from the identity.
-pub const DISTANCE: u32 = 0;
-pub const FIXED_POINTS: u32 = 1;
+pub const DISTANCE: Reading = Reading(0);
+pub const FIXED_POINTS: Reading = Reading(1);
 /// The cycle type's number among the partitions.
-pub const CYCLE_TYPE: u32 = 2;
+pub const CYCLE_TYPE: Reading = Reading(2);
 /// The items that are where they started.
-pub const OVERLAP: u32 = 3;
+pub const OVERLAP: Reading = Reading(3);
 /// The cycle type of start⁻¹ ∘ σ.
-pub const RELATIVE_TYPE: u32 = 4;
+pub const RELATIVE_TYPE: Reading = Reading(4);
 /// The permutation's own number.
-pub const RANK: u32 = 5;
+pub const RANK: Reading = Reading(5);
 
 /// How the two positions of a swap are drawn. That must not depend on the deck, so that the proposal
 /// is symmetric.
@@ -181,7 +181,7 @@ impl<P: SwapProposal> DeckKernel<P> {
 
     /// `cycles` keeps those of σ from one reading to the next.
     #[inline(always)]
-    fn read(&self, state: &State, reading: u32, cycles: &mut Option<Cycles<N>>) -> [u32; N] {
+    fn read(&self, state: &State, reading: Reading, cycles: &mut Option<Cycles<N>>) -> [u32; N] {
         match (reading, self.metric, &self.partitions) {
             (DISTANCE, Metric::Cayley, Some(partitions))
             | (CYCLE_TYPE | RELATIVE_TYPE, _, Some(partitions)) => {
@@ -267,7 +267,7 @@ impl<P: SwapProposal> LaneKernel<N> for DeckKernel<P> {
         }
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         let mut cycles = None;
         for &reading in wanted {
             visit(&dispatch!(state.simd, _ => self.read(state, reading, &mut cycles)));

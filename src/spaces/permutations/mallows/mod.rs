@@ -14,7 +14,7 @@ use crate::exact::{Operator, Transitions};
 use crate::formula::Formula;
 use crate::kernel::lanes::framed;
 use crate::kernel::random::Choices;
-use crate::kernel::{Kernel, threshold};
+use crate::kernel::{Kernel, Reading, threshold};
 use crate::model::family::{
     COUNTED_STATES, Range, Sampler, Start, Statistic, Values, asked_first, listable, point_mass,
 };
@@ -57,7 +57,7 @@ const METRICS: [(&str, Metric); 5] = [
     ("kendall", Metric::Kendall),
     ("hamming", Metric::Hamming),
 ];
-const STATISTICS: [(&str, u32); 3] = [
+const STATISTICS: [(&str, Reading); 3] = [
     ("distance", deck::DISTANCE),
     ("fixed-points", deck::FIXED_POINTS),
     ("cycle-type", deck::CYCLE_TYPE),
@@ -72,7 +72,7 @@ struct Mallows {
     theta: f64,
     metric: Metric,
     /// The readings that the user asked for.
-    asked: Vec<u32>,
+    asked: Vec<Reading>,
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {
@@ -180,13 +180,13 @@ impl Mallows {
     /// What a deck kernel reads under any move.
     fn statistics(&self, start: &Start) -> Vec<Statistic> {
         let places = Range::Cells(self.items as u32 + 1);
-        let statistic = |reading: u32| {
+        let statistic = |reading: Reading| {
             let range = match reading {
                 deck::DISTANCE if self.is_central() => places,
                 deck::FIXED_POINTS => places,
                 _ => Range::Integer,
             };
-            Statistic::new(STATISTICS[reading as usize].0, reading, range)
+            Statistic::new(STATISTICS[reading.index()].0, reading, range)
         };
         let readings = asked_first(&self.asked, &[deck::DISTANCE, deck::FIXED_POINTS]);
         let mut statistics: Vec<_> = readings.into_iter().map(statistic).collect();

@@ -3,11 +3,11 @@
 use fearless_simd::{Level, Simd};
 
 use crate::formula::LANES as N;
-use crate::kernel::States;
 use crate::kernel::gather::look_up;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::kernel::{Reading, States};
 use crate::spaces::points::observables::{Observables, Points};
 
 pub struct ProductKernel {
@@ -79,7 +79,7 @@ impl LaneKernel<N> for ProductKernel {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         self.observables.observe(state.simd, &self.points(state), wanted, visit);
     }
 

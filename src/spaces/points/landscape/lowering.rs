@@ -9,8 +9,8 @@ use super::Landscape;
 use crate::error::Result;
 use crate::formula::{Formula, Frame, Program, common_unit};
 use crate::geometry::Facet;
-use crate::kernel::Kernel;
 use crate::kernel::lanes::framed;
+use crate::kernel::{Kernel, Reading};
 use crate::model::family::{Range, Statistic};
 use crate::model::rule::Rule;
 use crate::spaces::numbered::weights::unwatchable;
@@ -119,7 +119,8 @@ impl Placed<'_> {
         for (axis, &origin) in (0..).zip(origin) {
             statistics.push(Statistic {
                 bins,
-                ..Statistic::new(format!("x{}", axis + 1), axis, Range::Real).scaled(origin, *scale)
+                ..Statistic::new(format!("x{}", axis + 1), Reading(axis), Range::Real)
+                    .scaled(origin, *scale)
             });
         }
         Ok((observables, statistics))

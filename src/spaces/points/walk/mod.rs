@@ -15,7 +15,7 @@ use crate::formula::{
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::Streams;
 use crate::kernel::stepper::{Stepper, move_by_move};
-use crate::kernel::{States, word};
+use crate::kernel::{Reading, States, word};
 use proposal::{Kind, Move, Proposal};
 use walls::Walls;
 
@@ -277,7 +277,7 @@ impl LaneKernel<N> for WalkKernel {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         self.observables.observe(state.simd, &state.point, wanted, visit);
     }
 

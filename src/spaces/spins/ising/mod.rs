@@ -20,6 +20,7 @@ use super::readout;
 use super::sweep::Order;
 use crate::error::{Error, Result};
 use crate::formula::Formula;
+use crate::kernel::Reading;
 use crate::model::family::{KnownSet, Sampler, Start, Statistic, Values, listable};
 use crate::model::target::{StateList, Target};
 use crate::model::{Definition, Model};
@@ -54,7 +55,7 @@ const KEYS: &[Key] = &[
     Key::number("disorder_seed", "The seed of a spin glass's couplings (default 0)"),
 ];
 
-const STATISTICS: [(&str, u32); 4] = [
+const STATISTICS: [(&str, Reading); 4] = [
     ("magnetization", readout::UPS),
     ("abs-magnetization", readout::ABS_MAGNETIZATION),
     ("energy", readout::ENERGY),
@@ -69,7 +70,7 @@ struct Ising {
     beta: f64,
     h: f64,
     /// The readings that the user asked for.
-    asked: Vec<u32>,
+    asked: Vec<Reading>,
 }
 
 fn build(settings: &mut Settings) -> Result<Model> {

@@ -17,7 +17,7 @@ use crate::kernel::random::{Choices, Streams, Tile, scale_lanes};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, set_bits};
-use crate::kernel::{Kernel, States};
+use crate::kernel::{Kernel, Reading, States};
 use rule::{LANES as N, Network, QUAD, Site, add_where, lane_bits};
 use totals::Tallies;
 
@@ -162,7 +162,7 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
         move_by_move(self, run);
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         let totals = self.tallies.of_group(state.simd, &self.network, &state.spins, 1);
         wanted.iter().for_each(|&reading| visit(&self.tallies.read(&totals, reading)));
     }

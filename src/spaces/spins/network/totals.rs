@@ -4,13 +4,14 @@
 use fearless_simd::{Level, dispatch};
 
 use super::rule::{LANES, Network, QUAD, add_where, lane_bits};
+use crate::kernel::Reading;
 use crate::kernel::source::ShaderText;
 use crate::spaces::spins::readout::{NUMBERED_SITES, Readout, Totals};
 
 /// Σ w_i x_i, for some integer weights.
-pub const PROJECTION: u32 = 8;
+pub const PROJECTION: Reading = Reading(8);
 /// 1 if the projection is positive, and otherwise 0.
-pub const PROJECTION_SIDE: u32 = 9;
+pub const PROJECTION_SIDE: Reading = Reading(9);
 
 pub struct Tallies {
     pub readout: Readout,
@@ -67,7 +68,11 @@ impl Tallies {
         GroupTotals { sums, numbers: std::array::from_fn(number) }
     }
 
-    pub fn read(&self, GroupTotals { sums, numbers }: &GroupTotals, reading: u32) -> [u32; LANES] {
+    pub fn read(
+        &self,
+        GroupTotals { sums, numbers }: &GroupTotals,
+        reading: Reading,
+    ) -> [u32; LANES] {
         std::array::from_fn(|lane| {
             let [ups, broken, off_pattern, projection] =
                 sums.each_ref().map(|sum| sum[lane] as u32);

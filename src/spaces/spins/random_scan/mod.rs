@@ -13,7 +13,7 @@ use super::readout::{Spins, Totals};
 use crate::kernel::gather::Indices;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, framed};
 use crate::kernel::word::set_bits;
-use crate::kernel::{Kernel, Pairing, States};
+use crate::kernel::{Kernel, Pairing, Reading, States};
 use halo::{Halo, MIRRORED, SPIN};
 use moves::{FlipRule, Move, MoveDrawer, N};
 
@@ -182,7 +182,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
         flips.store_slice(&mut **moved);
     }
 
-    fn observe(&self, state: &mut State, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         let mut totals = [Totals::default(); N];
         dispatch!(state.simd, _ => for (lane, totals) in totals.iter_mut().enumerate() {
             *totals = self.halo.totals(self.cells(state, lane));

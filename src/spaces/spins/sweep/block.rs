@@ -9,7 +9,7 @@ use super::slices::{gather_bits, slice_bits};
 use super::{Neighbourhood, Schedule, SweepKernel};
 use crate::kernel::random::next;
 use crate::kernel::word::{Aligned, MAX_LANES, Wide, Word, set_bits};
-use crate::kernel::{Assignment, Block, GROUP, Pairing, States, UNMET};
+use crate::kernel::{Assignment, Block, GROUP, Pairing, Reading, States, UNMET};
 use crate::spaces::spins::readout::bit;
 
 /// Slots whose neighbourhoods are asked for at a time.
@@ -140,7 +140,7 @@ impl Block for SweepBlock {
         (from..from + u64::from(steps)).map(|step| sweep(self, step)).sum()
     }
 
-    fn observe(&mut self, wanted: &[u32], visit: &mut dyn FnMut(&[u32])) {
+    fn observe(&mut self, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
         let read = std::cell::LazyCell::new(|| self.kernel.sites.reader(self.simd, self.copy(0)));
         for &reading in wanted {
             visit(&if reading == UNMET { self.unmet() } else { read(reading) });

@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch};
 use super::rule::{self, MAX_DEGREE, SlicedRule, Thresholds};
 use super::totals::{DIGITS, count};
 use super::{Neighbourhood, Order, SLICE, Schedule, Sites};
+use crate::kernel::Reading;
 use crate::kernel::source::ShaderText;
 use crate::kernel::word::Wide;
 use crate::spaces::spins::readout::{Spins, situation};
@@ -112,7 +113,7 @@ impl Sites for BoxSites {
         room
     }
 
-    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_> {
+    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(Reading) -> Vec<u32> + '_> {
         let totals = match words.len() / self.spins.lattice.sites() as usize {
             1 => count(0u32, &self.spins, words),
             _ => dispatch!(simd, simd => count(Wide::native(simd), &self.spins, words)),

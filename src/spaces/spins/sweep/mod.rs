@@ -18,7 +18,9 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use crate::kernel::source::ShaderText;
 use crate::kernel::word::{Wide, Word};
-use crate::kernel::{Assignment, Block, GROUP, Kernel, Limits, Pairing, Shader, Shape, States};
+use crate::kernel::{
+    Assignment, Block, GROUP, Kernel, Limits, Pairing, Reading, Shader, Shape, States,
+};
 use block::SweepBlock;
 use rule::{MAX_DEGREE, SlicedRule};
 use slices::{gather_bits, slice_bits};
@@ -102,7 +104,7 @@ pub trait Sites: Send + Sync {
         room: &'a mut Vec<Neighbourhood>,
     ) -> &'a [Neighbourhood];
     /// What gives any reading of each chain, from spins laid out as `[site][lane]`.
-    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_>;
+    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(Reading) -> Vec<u32> + '_>;
     /// The part of the WGSL that `shaders/spins/sweep/mod.wgsl` lists, the tables, and the observers of a group.
     fn shader(&self) -> (ShaderText, Vec<u32>, usize);
 }

@@ -8,8 +8,8 @@ use fearless_simd::Level;
 
 use super::rule::{self, MAX_DEGREE, SlicedRule};
 use super::{Neighbourhood, SLICE, Schedule, Sites};
-use crate::kernel::GROUP;
 use crate::kernel::source::ShaderText;
+use crate::kernel::{GROUP, Reading};
 use crate::spaces::spins::network::rule::Network;
 use crate::spaces::spins::network::totals::Tallies;
 
@@ -104,7 +104,7 @@ impl Sites for NetworkSites {
         &self.neighbourhoods[slots]
     }
 
-    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(u32) -> Vec<u32> + '_> {
+    fn reader(&self, simd: Level, words: &[u32]) -> Box<dyn Fn(Reading) -> Vec<u32> + '_> {
         let lanes = words.len() / self.schedule.sites as usize;
         let group = |lane: usize| self.tallies.of_group(simd, &self.network, &words[lane..], lanes);
         let groups: Vec<_> = (0..lanes).map(group).collect();
