@@ -19,6 +19,14 @@ def but_for_backend(result):
     return result.to_dict() | {"backend": None}
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with SIGINT ignored, and Python leaves it so."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 def test_ctrl_c_leaves_the_answer_so_far_and_spares_later_calls():
     def press(status):
         if status.stage == "running" and status.done > 1e7:

@@ -78,7 +78,7 @@ pub fn bounds(model: &Model, options: &BoundsOptions, engine: &Engine) -> Result
             Err(Error::Input { .. }) => model.family.clone().space(&start, f64::INFINITY)?,
             space => space?,
         };
-        check_room_for_spectrum(space.len(), space.moves(), exact::LEADING)?;
+        check_room_for_spectrum(space.len(), space.entries_per_state(), exact::LEADING)?;
         let operator = operator_of(&*space, engine)?;
         let initial = space.initial(&start);
         let lumped = space.start_at(0).is_none();

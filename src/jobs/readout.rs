@@ -15,7 +15,7 @@ use crate::spec::Value;
 /// The fewest states that are worth handing to another thread.
 const STATES_TO_A_TASK: usize = 1 << 10;
 
-pub struct Readout {
+pub struct StateReader {
     kernel: Arc<dyn Kernel>,
     columns: Vec<Column>,
 }
@@ -27,7 +27,7 @@ struct Column {
     formula: Option<Formula>,
 }
 
-impl Readout {
+impl StateReader {
     /// The statistics in the order asked for. With no `statistic` key, the one whose mean `tv` reports.
     pub fn new(model: &Model, lowered: &Lowered) -> Result<Self> {
         let first = || Value::from(lowered.statistics[0].name.as_str());

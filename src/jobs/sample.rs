@@ -3,7 +3,7 @@
 use ndarray::{ArrayD, ArrayViewD, IxDyn};
 use serde::{Serialize, Serializer};
 
-use super::readout::Readout;
+use super::readout::StateReader;
 use crate::backend::{BackendInfo, Engine, Ensemble, Job};
 use crate::defaults;
 use crate::error::{Error, Result};
@@ -117,7 +117,7 @@ pub struct Sampling<'a> {
     engine: &'a Engine,
     ensemble: Ensemble,
     words: usize,
-    readout: Option<Readout>,
+    readout: Option<StateReader>,
 }
 
 /// What a sample's rows hold.
@@ -174,9 +174,9 @@ impl<'a> Sampling<'a> {
             let (start, start_choice) = worst::extreme(model, 0.25, engine)?;
             let lowered = model.family.lower(&start)?;
             let readout = (content == Content::Statistics)
-                .then(|| Readout::new(model, &lowered))
+                .then(|| StateReader::new(model, &lowered))
                 .transpose()?;
-            let statistics = readout.as_ref().map(Readout::names).unwrap_or_default();
+            let statistics = readout.as_ref().map(StateReader::names).unwrap_or_default();
             match content {
                 Content::States => row_shape.extend(model.family.state_shape()),
                 Content::Statistics => row_shape.push(statistics.len()),

@@ -132,7 +132,7 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
             .vectors
             .iter()
             .fold(options.count, |count, index| count.max(index.saturating_add(1)));
-        check_room_for_spectrum(space.len(), space.moves(), needed)?;
+        check_room_for_spectrum(space.len(), space.entries_per_state(), needed)?;
         check_room_for_vectors(model, space.len(), options.vectors.len())?;
         let operator = operator_of(&*space, engine)?;
         engine.progress().begin("finding eigenvalues", 0.0);

@@ -200,15 +200,15 @@ impl<C: Chain, const EXACT: bool> LaneKernel<N> for ChainKernel<C, EXACT> {
 impl<C: Chain, const EXACT: bool> Stepper<N> for ChainKernel<C, EXACT> {
     /// The seed of a stream for this step alone, so that the copies of a pair stay in step however
     /// many words each of them takes.
-    type Move = [Row<u32, N>; 4];
+    type Draw = [Row<u32, N>; 4];
 
     #[inline(always)]
-    fn blank_move(&self) -> Self::Move {
+    fn blank_draw(&self) -> Self::Draw {
         Default::default()
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Move) {
+    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Draw) {
         for words in drawn {
             for lane in 0..N {
                 words[lane] = streams.word(lane);
@@ -221,7 +221,7 @@ impl<C: Chain, const EXACT: bool> Stepper<N> for ChainKernel<C, EXACT> {
         &self,
         _: S,
         states: &mut Vec<u32>,
-        [a, b, c, d]: &Self::Move,
+        [a, b, c, d]: &Self::Draw,
         moved: &mut Row<u32, N>,
     ) {
         for (lane, state) in (0..N).zip(states.chunks_exact_mut(self.start.len())) {

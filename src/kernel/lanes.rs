@@ -1,4 +1,4 @@
-//! The frame for kernels that give each chain a lane of its own: a SIMD lane or a GPU invocation.
+//! What kernels share if each chain has a lane of its own: a SIMD lane or a GPU invocation.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;

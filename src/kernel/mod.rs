@@ -1,4 +1,4 @@
-//! The frame in which chains run. The kernels themselves are in `spaces`, and each has a twin at the
+//! What all kernels share. The kernels themselves are in `spaces`, and each has a twin at the
 //! same place under `shaders/`.
 //!
 //! A kernel knows no model: weights, acceptance rule and laziness reach it as integer thresholds.

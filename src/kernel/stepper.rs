@@ -10,21 +10,21 @@ use super::random::Streams;
 /// The two halves of a step. A run of whole steps begins with a blank move, and draws each over the last.
 pub trait Stepper<const N: usize>: LaneKernel<N> {
     /// The randomness of one step of `N` chains.
-    type Move;
+    type Draw;
 
     /// Room for a move. Its contents do not matter.
-    fn blank_move(&self) -> Self::Move;
+    fn blank_draw(&self) -> Self::Draw;
 
     /// Overwrites `drawn` with the next move. What it takes from a lane's stream may depend on that
     /// stream alone, so that a chain's path does not depend on the chains beside it.
-    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Self::Move);
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Self::Draw);
     /// Makes the move, and adds 1 to `moved` where it changed the state. It uses no other
     /// randomness, so copies that have met stay together.
     fn apply<S: Simd>(
         &self,
         simd: S,
         state: &mut Self::State,
-        drawn: &Self::Move,
+        drawn: &Self::Draw,
         moved: &mut Row<u32, N>,
     );
     /// Writes the second copy's move under [`Pairing::Tailored`], and says whether there is one.
@@ -35,8 +35,8 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
         &self,
         _simd: S,
         _pair: &[Self::State; 2],
-        _drawn: &Self::Move,
-        _adapted: &mut Self::Move,
+        _drawn: &Self::Draw,
+        _adapted: &mut Self::Draw,
     ) -> bool {
         false
     }
@@ -47,7 +47,7 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
         &self,
         _simd: S,
         _pair: &mut [Self::State; 2],
-        _drawn: &Self::Move,
+        _drawn: &Self::Draw,
         _moved: &mut Row<u32, N>,
     ) {
     }
@@ -60,7 +60,7 @@ pub fn move_by_move<S: Simd, K: Stepper<N>, const N: usize>(
     run: MoveRun<S, K::State, N>,
 ) {
     let MoveRun { simd, streams, copies, pairing, moves, moved } = run;
-    let mut both = [kernel.blank_move(), kernel.blank_move()];
+    let mut both = [kernel.blank_draw(), kernel.blank_draw()];
     let mut uncounted = Row::default();
     for _ in 0..moves {
         let [drawn, adapted] = &mut both;

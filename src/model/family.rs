@@ -16,7 +16,7 @@ use crate::warning::Warning;
 
 /// A model with its keys checked: a chain, from whichever start. This is all that jobs see of it.
 ///
-/// Only a model with a single move implements it by hand, and `Sampled` does so for the others.
+/// `Sampled` implements it for a target and a move. The other models implement it by hand.
 pub trait Family: Send + Sync + 'static {
     /// The starts that may be the slowest, the likeliest first. Never empty.
     fn extremes(&self) -> Vec<Start>;
@@ -221,7 +221,7 @@ pub trait Space: Send + Sync {
     fn len(&self) -> usize;
 
     /// About how many moves lead out of a state.
-    fn moves(&self) -> usize;
+    fn entries_per_state(&self) -> usize;
 
     /// Unnormalised; of the whole class, for a class.
     fn log_weights(&self) -> Vec<f64>;

@@ -110,7 +110,7 @@ impl<T: Target, M: Move<T>> Space for AllStates<T, M> {
         self.list.len()
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         self.chain.by.entries_per_state(&self.chain.target)
     }
 

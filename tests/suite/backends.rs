@@ -6,7 +6,7 @@ use ndarray::{ArrayD, Axis, Slice};
 use crate::common::{at, cpu, engines, gpu, model};
 
 /// One of each tabulated kernel and layout, with steps enough to forget the start.
-const TABULATED: [(&str, u64); 9] = [
+const TABULATED: [(&str, u64); 10] = [
     ("model='path'; min=1; max=1000; weight='x'; start=1", 3000),
     ("model='ising'; size=[9,7]; beta=0.4; h=0.1; boundary='free'; start='random'", 2000),
     ("model='ising'; size=[40,30,20]; beta=0.2; lazy=true", 3000),
@@ -19,6 +19,7 @@ const TABULATED: [(&str, u64); 9] = [
     ("model='grid'; dim=11; delta=0.5; box=[-2,2]; log_density='-r2'; start=2", 500),
     ("model='interval'; a=4; mesh=5", 300),
     ("model='independence'; min=0; max=30; weight='0.9^x'; start='proposal'", 20),
+    ("model='mallows'; n=13; theta=0.8; metric='kendall'; move='adjacent'; start='reverse'", 400),
 ];
 
 pub fn states(
@@ -206,7 +207,7 @@ fn sampled_states_are_pinned() {
         TABULATED.each_ref().map(digest),
         [
             1756499450, 1997055392, 3269503272, 3991334976, 2097837220, 658048880, 2342644789,
-            2026618800, 1416181560
+            2026618800, 1416181560, 3329026056
         ]
     );
 }

@@ -89,6 +89,7 @@ fn small_models() -> impl Strategy<Value = String> {
                 "n=2|n=3|n=5|n=7",
                 thetas,
                 metrics,
+                "|move='adjacent'",
                 "|start='identity'|start='cycle'",
                 RULES,
             ]),

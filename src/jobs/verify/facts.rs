@@ -44,7 +44,7 @@ impl ListedModel {
         if space.start_at(0).is_none() {
             space = setup.model.family.clone().all_states().ok()?;
         }
-        if space.len() * space.moves() > LISTED_MOVES {
+        if space.len() * space.entries_per_state() > LISTED_MOVES {
             return None;
         }
         let states = space.states(0..space.len(), setup.shape.words);

@@ -18,7 +18,7 @@ pub trait Listed: Send + Sync {
     fn log_weights(&self) -> &[f64];
 
     /// About how many moves lead out of a state.
-    fn moves(&self) -> usize;
+    fn entries_per_state(&self) -> usize;
 
     fn operator(&self) -> Result<Operator>;
 
@@ -35,8 +35,8 @@ impl<T: Listed> Space for T {
         Listed::log_weights(self).len()
     }
 
-    fn moves(&self) -> usize {
-        Listed::moves(self)
+    fn entries_per_state(&self) -> usize {
+        Listed::entries_per_state(self)
     }
 
     fn log_weights(&self) -> Vec<f64> {

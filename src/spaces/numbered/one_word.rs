@@ -1,4 +1,4 @@
-//! The frame for kernels whose state is one number, and nothing more.
+//! What kernels share if their state is one number, and nothing more.
 
 use fearless_simd::{Level, Simd};
 

@@ -69,10 +69,10 @@ impl OneWordKernel for TableKernel {
 }
 
 impl Stepper<N> for TableKernel {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
+    fn blank_draw(&self) -> Move {
         Move::default()
     }
 

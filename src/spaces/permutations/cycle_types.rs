@@ -78,7 +78,7 @@ impl Space for CycleTypes {
         self.partitions.len()
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         self.partitions.total as usize
     }
 

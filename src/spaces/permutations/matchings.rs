@@ -247,7 +247,7 @@ impl Space for Matchings {
         (1..2 * self.pairs).step_by(2).product()
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         self.pairs * (self.pairs - 1)
     }
 

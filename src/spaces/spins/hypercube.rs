@@ -189,7 +189,7 @@ impl Space for Hypercube {
         1 << self.n
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         self.n
     }
 
@@ -233,7 +233,7 @@ impl Space for Weights {
     }
 
     /// Writing out a member of a class costs more than its two moves.
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         2 + self.0.n / 256
     }
 

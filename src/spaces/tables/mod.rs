@@ -318,7 +318,7 @@ impl Space for TableList {
         self.cells.len() / self.tables.margins.cells()
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         self.tables.state_shape().iter().map(|side| side * (side - 1)).product::<usize>() / 2
     }
 
@@ -335,6 +335,8 @@ impl Space for TableList {
 
     fn operator(&self) -> Result<Operator> {
         let (log_weights, Tables { margins, rule, .. }) = (self.log_weights(), &self.tables);
+        // Each entry is one proposal, and all are equally likely.
+        let proposals = self.entries_per_state() as f64;
         let pairs = |count: usize| (0..count).flat_map(|a| (0..a).map(move |b| [a, b]));
         let step = Transitions::from_moves(self.len(), |from, moves| {
             let mut table = self.table(from).to_vec();
@@ -347,7 +349,7 @@ impl Space for TableList {
                         let to = self.rank(&table);
                         shift(&mut table, [lowered, raised]);
                         let chance = rule.between(log_weights[from], log_weights[to]);
-                        moves.push((to as u32, chance / self.moves() as f64));
+                        moves.push((to as u32, chance / proposals));
                     }
                 }
             }

@@ -58,7 +58,7 @@ impl<'a> Groups<'a> {
     pub fn is_drifting(&self, step: u64, observed: &Observed) -> bool {
         let early = observed.all(Role::Chains).rfind(|&(early, _)| early <= step / LATE);
         let (Some((_, early)), Some(now), Some(ReferenceLaw::Late { own: late, .. })) =
-            (early, observed.get(Role::Chains, step), &observed.target)
+            (early, observed.get(Role::Chains, step), &observed.reference)
         else {
             return false;
         };

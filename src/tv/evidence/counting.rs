@@ -31,7 +31,7 @@ impl Evidence for Counting<'_> {
     }
 
     fn at(&self, step: u64, observed: &Observed, alpha: f64) -> Option<Finding> {
-        let Some(ReferenceLaw::Exact(law)) = &observed.target else { return None };
+        let Some(ReferenceLaw::Exact(law)) = &observed.reference else { return None };
         let counts = observed.get(Role::Chains, step)?.parts().map(|half| &half[self.span.clone()]);
         let alpha = alpha / self.plan.checkpoints.len() as f64;
         Some(Finding::bound(counting_bound(counts, &law[self.span.clone()], alpha)))

@@ -34,7 +34,7 @@ impl Evidence for Unmet<'_> {
         let (unmet, pairs) = unmet(observed.get(Role::Pairs, step)?);
         let bound = coupling_bound(unmet, pairs, alpha, self.plan.checkpoints.len());
         // A partner is drawn as the reference is, and so is as far from stationary.
-        let partner_error = match (self.ends, &observed.target) {
+        let partner_error = match (self.ends, &observed.reference) {
             (Ends::Partner(_), Some(ReferenceLaw::Drawn { error, .. })) => *error,
             _ => 0.0,
         };

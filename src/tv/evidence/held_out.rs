@@ -46,7 +46,7 @@ impl Evidence for HeldOut<'_> {
         let alpha = alpha / checkpoints.len() as f64 / references as f64;
         let chains = observed.get(Role::Chains, step)?.parts();
         let against = |law| compare(chains, law, &self.spans, alpha);
-        let (bound, estimate) = match observed.target.as_ref()? {
+        let (bound, estimate) = match observed.reference.as_ref()? {
             ReferenceLaw::Exact(law) => {
                 let gap = against(Law::Exact(law));
                 (gap.lower, gap.estimate)

@@ -1,7 +1,8 @@
 //! The kinds of bound. Each says which counts it needs, what it claims, and what those counts show.
 //!
 //! `docs/bounds.md` has the proofs. To add a kind, implement [`Evidence`] and list it in [`kinds`].
-//! Live runs, saved runs, parts and the budget all follow from its needs.
+//! Live runs, saved runs, parts and the budget all follow from its needs. An upper bound also needs
+//! an `UpperMethod`, and a case in the plan's `certifies`.
 
 mod agreement;
 mod counting;
@@ -80,7 +81,7 @@ pub enum When {
     First,
     /// Along with the chains, at every checkpoint.
     Along,
-    /// Only if the verdict calls for them.
+    /// Only if the verdict calls for them. `Measurement` asks for each such need by its role.
     IfAsked,
 }
 

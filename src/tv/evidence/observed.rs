@@ -19,7 +19,7 @@ pub enum ReferenceLaw {
 pub struct Observed {
     snapshots: BTreeMap<(Role, u64), Snapshot>,
     /// A late run is replaced as the run extends, and at first there is none.
-    pub target: Option<ReferenceLaw>,
+    pub reference: Option<ReferenceLaw>,
 }
 
 impl Observed {

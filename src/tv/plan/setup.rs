@@ -74,7 +74,9 @@ impl Setup {
             kernel: lowered.kernel,
             statistics: lowered.statistics,
             theory,
-            space: space.filter(|space| is_counted || space.len() * space.moves() <= LISTED_MOVES),
+            space: space.filter(|space| {
+                is_counted || space.len() * space.entries_per_state() <= LISTED_MOVES
+            }),
             operator: OnceLock::new(),
             listed_draws: OnceLock::new(),
         })
@@ -115,7 +117,7 @@ impl Setup {
     /// The transition operator, if it is cheap to build.
     pub fn operator(&self) -> Option<&Operator> {
         let space = self.space.as_ref().filter(|space| {
-            space.len() <= MAX_STATES && space.len() * space.moves() <= OPERATOR_MOVES
+            space.len() <= MAX_STATES && space.len() * space.entries_per_state() <= OPERATOR_MOVES
         })?;
         self.operator.get_or_init(|| space.operator().ok()).as_ref()
     }

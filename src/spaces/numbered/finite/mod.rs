@@ -201,7 +201,7 @@ impl Listed for Finite {
         &self.log_pi
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         (self.matrix.entries() / self.log_pi.len()).max(1)
     }
 

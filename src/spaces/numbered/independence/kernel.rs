@@ -80,10 +80,10 @@ impl LaneKernel<N> for IndependentKernel {
 }
 
 impl Stepper<N> for IndependentKernel {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
+    fn blank_draw(&self) -> Move {
         Move::default()
     }
 

@@ -195,7 +195,7 @@ impl Listed for Independence {
 
     /// The operator of the Metropolis rule has a fast product. Other rules are dense, and their
     /// moves are only capped so that π is still listed.
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         if self.rule.is_metropolis() {
             2
         } else {

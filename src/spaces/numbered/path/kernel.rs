@@ -106,15 +106,15 @@ impl OneWordKernel for PathKernel {
 }
 
 impl Stepper<N> for PathKernel {
-    type Move = Row<u32, N>;
+    type Draw = Row<u32, N>;
 
     #[inline(always)]
-    fn blank_move(&self) -> Self::Move {
+    fn blank_draw(&self) -> Self::Draw {
         Row::default()
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Move) {
+    fn draw<S: Simd>(&self, _: S, streams: &mut Streams<N>, drawn: &mut Self::Draw) {
         for lane in 0..N {
             drawn[lane] = streams.word(lane);
         }
@@ -125,7 +125,7 @@ impl Stepper<N> for PathKernel {
         &self,
         simd: S,
         state: &mut Self::State,
-        drawn: &Self::Move,
+        drawn: &Self::Draw,
         moved: &mut Row<u32, N>,
     ) {
         Attempt::new(simd, &self.thresholds, state, drawn).finish(
@@ -142,8 +142,8 @@ impl Stepper<N> for PathKernel {
         &self,
         _: S,
         [first, second]: &[Self::State; 2],
-        drawn: &Self::Move,
-        adapted: &mut Self::Move,
+        drawn: &Self::Draw,
+        adapted: &mut Self::Draw,
     ) -> bool {
         for lane in 0..N {
             adapted[lane] = drawn[lane] ^ if first[lane] == second[lane] { 0 } else { UP };

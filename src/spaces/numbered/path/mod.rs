@@ -137,7 +137,7 @@ impl Listed for Path {
         &self.target.log_weights
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         2
     }
 

@@ -246,7 +246,7 @@ impl<P: SwapProposal> LaneKernel<N> for DeckKernel<P> {
     fn run<S: Simd>(&self, run: MoveRun<S, State, N>) {
         let ([state], 1..) = (&mut *run.copies, run.moves) else { return move_by_move(self, run) };
         let (simd, mut drawn, mut next) =
-            (run.simd, &mut self.blank_move(), &mut self.blank_move());
+            (run.simd, &mut self.blank_draw(), &mut self.blank_draw());
         let (items, pairs, mut room) = (self.words() as u32, self.pairs, self.room());
         self.draw(simd, run.streams, drawn);
         for left in (0..run.moves).rev() {
@@ -303,10 +303,10 @@ impl<P: SwapProposal> LaneKernel<N> for DeckKernel<P> {
 }
 
 impl<P: SwapProposal> Stepper<N> for DeckKernel<P> {
-    type Move = Swap;
+    type Draw = Swap;
 
     #[inline(always)]
-    fn blank_move(&self) -> Swap {
+    fn blank_draw(&self) -> Swap {
         Swap::blank(self.words())
     }
 

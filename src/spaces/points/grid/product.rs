@@ -108,10 +108,10 @@ impl LaneKernel<N> for ProductKernel {
 }
 
 impl Stepper<N> for ProductKernel {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
+    fn blank_draw(&self) -> Move {
         Move::default()
     }
 

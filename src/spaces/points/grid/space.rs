@@ -18,7 +18,7 @@ impl Space for GridSpace {
         self.listing.len()
     }
 
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         2 * self.grid.landscape.dim
     }
 
@@ -31,7 +31,8 @@ impl Space for GridSpace {
     }
 
     fn operator(&self) -> Result<Operator> {
-        let (log_weights, proposals) = (&self.listing.log_weights, self.moves() as f64);
+        let log_weights = &self.listing.log_weights;
+        let proposals = 2.0 * self.grid.landscape.dim as f64;
         let step = Transitions::from_moves(self.len(), |from, moves| {
             let chance = |to: usize| {
                 (to as u32, self.grid.rule.between(log_weights[from], log_weights[to]) / proposals)

@@ -159,7 +159,7 @@ impl Listed for Meshed {
     }
 
     /// The operator has a fast product, whatever the mesh.
-    fn moves(&self) -> usize {
+    fn entries_per_state(&self) -> usize {
         2
     }
 

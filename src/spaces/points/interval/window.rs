@@ -48,10 +48,10 @@ impl OneWordKernel for WindowKernel {
 }
 
 impl Stepper<N> for WindowKernel {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
+    fn blank_draw(&self) -> Move {
         Move::default()
     }
 

@@ -314,11 +314,11 @@ impl LaneKernel<N> for WalkKernel {
 }
 
 impl Stepper<N> for WalkKernel {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
-        self.proposal.blank_move()
+    fn blank_draw(&self) -> Move {
+        self.proposal.blank_draw()
     }
 
     #[inline(always)]

@@ -60,7 +60,7 @@ impl Proposal {
     }
 
     #[inline(always)]
-    pub fn blank_move(&self) -> Move {
+    pub fn blank_draw(&self) -> Move {
         Move {
             step: Points::zeros(self.dim),
             keep: Floats([1.0; N]),

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Ising;
-use super::pilot::Direction;
+use super::directions::Direction;
 use super::tables::{Tabulator, plus_thresholds};
 use crate::error::Result;
 use crate::kernel::Kernel;

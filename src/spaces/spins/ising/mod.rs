@@ -1,9 +1,9 @@
 //! `ising`: spins ±1 with π(x) ∝ exp(β (Σ_bonds J_ij x_i x_j + Σ_i (h + h_i) x_i)), on a box, a region
 //! or a graph. A plain box has kernels of its own, and anything else is lowered to a network.
 
+mod directions;
 mod layout;
 mod lowering;
-mod pilot;
 mod single_site;
 mod space;
 mod starts;
@@ -26,9 +26,9 @@ use crate::model::target::{StateList, Target};
 use crate::model::{Definition, Model};
 use crate::spec::Key;
 use crate::spec::settings::Settings;
+use directions::DirectionCache;
 use layout::SiteLayout;
 use lowering::Watched;
-use pilot::PilotCache;
 use system::{Bond, System};
 
 pub const DEFINITION: Definition = Definition {
@@ -66,7 +66,7 @@ struct Ising {
     layout: SiteLayout,
     /// Built on demand, since a large plain box never needs it.
     system: OnceLock<System>,
-    learnt: PilotCache,
+    learnt: DirectionCache,
     beta: f64,
     h: f64,
     /// The readings that the user asked for.
@@ -79,8 +79,14 @@ fn build(settings: &mut Settings) -> Result<Model> {
     check_size("beta", beta)?;
     check_size("h", h)?;
     let asked = settings.choices("statistic", &STATISTICS)?;
-    let ising =
-        Ising { layout, system: OnceLock::new(), learnt: PilotCache::default(), beta, h, asked };
+    let ising = Ising {
+        layout,
+        system: OnceLock::new(),
+        learnt: DirectionCache::default(),
+        beta,
+        h,
+        asked,
+    };
     single_site::assemble(settings, ising)
 }
 

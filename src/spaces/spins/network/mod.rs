@@ -212,10 +212,10 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
 }
 
 impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
-    type Move = Move;
+    type Draw = Move;
 
     #[inline(always)]
-    fn blank_move(&self) -> Move {
+    fn blank_draw(&self) -> Move {
         Move { site: Indices::new(self.sites.count as usize), uniform: Row::default(), turn: 0 }
     }
 

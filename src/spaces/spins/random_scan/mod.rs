@@ -148,7 +148,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
             MoveDrawer::new(&self.spins.lattice, &self.halo, &self.flip_rule),
             self.halo.strides.map(|stride| stride as usize),
         );
-        let (mut adapted, mut flips) = (drawer.blank_move().places, u32x8::splat(simd, 0));
+        let (mut adapted, mut flips) = (drawer.blank_draw().places, u32x8::splat(simd, 0));
         match copies {
             [State { cells, .. }] => {
                 let cells = &mut cells[..];

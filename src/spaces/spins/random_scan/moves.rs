@@ -96,7 +96,7 @@ impl<'a> MoveDrawer<'a> {
     }
 
     #[inline(always)]
-    pub fn blank_move(&self) -> Move {
+    pub fn blank_draw(&self) -> Move {
         Move { places: Indices::new(self.cells[1] as usize), flips_in: [0; N] }
     }
 
@@ -109,7 +109,7 @@ impl<'a> MoveDrawer<'a> {
         moves: u64,
         mut make: impl FnMut(&Move),
     ) {
-        let mut drawn = [self.blank_move(), self.blank_move()];
+        let mut drawn = [self.blank_draw(), self.blank_draw()];
         streams.with_tile(
             simd,
             0,

@@ -67,7 +67,7 @@ impl<'a> Measurement<'a> {
             verdict: Verdict::Undecided,
             interrupted: false,
         };
-        measurement.find_target()?;
+        measurement.find_reference()?;
         match measurement.extend().and_then(|()| measurement.run_lagged()) {
             Err(Error::Interrupted) if !measurement.points.is_empty() => measurement.salvage()?,
             outcome => outcome?,
@@ -101,16 +101,17 @@ impl<'a> Measurement<'a> {
         Ok(())
     }
 
-    fn find_target(&mut self) -> Result<()> {
+    fn find_reference(&mut self) -> Result<()> {
         let (setup, plan) = (self.setup, self.plan);
         self.count(self.needs(When::First, 0), u64::MAX)?;
         let draws = plan.reference_step().and_then(|step| self.observed.get(Role::Reference, step));
         if let Some(draws) = draws.cloned() {
             let error = self.estimators.finding(Claim::ReferenceError, 0, &self.observed);
-            self.observed.target = Some(ReferenceLaw::Drawn { draws, error: error.unwrap_or(0.0) });
+            self.observed.reference =
+                Some(ReferenceLaw::Drawn { draws, error: error.unwrap_or(0.0) });
         } else if plan.reference == Reference::Exact {
             let law = setup.exact_law(&plan.watch(setup), self.engine);
-            self.observed.target = Some(ReferenceLaw::Exact(law.ok_or(Error::Interrupted)?));
+            self.observed.reference = Some(ReferenceLaw::Exact(law.ok_or(Error::Interrupted)?));
         } else {
             // All the counts are kept, to be compared with each late run.
             let counters = plan.checkpoints.len() * 2 * plan.watch(setup).bins();
@@ -188,7 +189,7 @@ impl<'a> Measurement<'a> {
 
     /// Makes all the points again, against a late run.
     fn compare_anew(&mut self, late_run: Option<ReferenceLaw>) {
-        self.observed.target = late_run;
+        self.observed.reference = late_run;
         let points = self.points_at(&self.plan.checkpoints[..self.points.len()]);
         self.points = points.into_iter().map(|(point, _)| point).collect();
     }
@@ -235,7 +236,7 @@ impl<'a> Measurement<'a> {
     fn salvage(&mut self) -> Result<()> {
         self.interrupted = true;
         let step = self.reached();
-        match (&self.observed.target, self.observed.get(Role::Chains, step)) {
+        match (&self.observed.reference, self.observed.get(Role::Chains, step)) {
             (Some(ReferenceLaw::Late { step: late, .. }), _) => {
                 self.points.retain(|point| point.step <= *late);
             }
@@ -320,7 +321,7 @@ impl<'a> Measurement<'a> {
             mixing_time,
             covers: if covers_every_start { Covers::EveryStart } else { Covers::ThisStart },
             disagreement,
-            histograms: self.histograms.finish(statistic, &curve, self.observed.target.as_ref()),
+            histograms: self.histograms.finish(statistic, &curve, self.observed.reference.as_ref()),
             curve,
             verdict,
             warnings: Vec::new(),

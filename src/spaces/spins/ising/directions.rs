@@ -30,7 +30,7 @@ const PARTS: usize = 4;
 pub type Direction = Arc<[i32]>;
 
 #[derive(Default)]
-pub struct PilotCache {
+pub struct DirectionCache {
     annealed: OnceLock<Arc<[u32]>>,
     /// The last direction, after the state that its pilot began in.
     direction: Mutex<Option<(Arc<[u32]>, Direction)>>,
