@@ -104,6 +104,22 @@ fn adjacent_swaps_hold_their_exact_curve() {
     }
 }
 
+/// A separate simulation of Wilson's eigenfunction puts the distance above 0.45 at this step. The target
+/// is uniform, so that holds from every start.
+#[test]
+fn adjacent_swaps_show_their_slowest_mode() {
+    let scattered: Vec<_> = (0..30).map(|at| (7 * at + 11) % 30 + 1).collect();
+    for start in ["'identity'".to_string(), format!("{scattered:?}")] {
+        let keys =
+            format!("model='mallows'; n=30; theta=1; move='adjacent'; lazy=true; start={start}");
+        for engine in engines() {
+            let result = mixtime::tv(&model(&keys), &at(&[8000], 8192), &engine).unwrap();
+            assert!(result.curve[0].lower > 0.3, "{start}: {:?}", result.curve[0]);
+            assert_eq!(result.verdict, Verdict::NotMixed, "{start}");
+        }
+    }
+}
+
 #[test]
 fn adjacent_swaps_that_are_never_refused_have_period_two() {
     let eager = model("model='mallows'; n=12; theta=1; move='adjacent'");

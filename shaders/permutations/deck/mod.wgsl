@@ -75,6 +75,9 @@ fn observe(which: u32) -> u32 {
         case CYCLE_TYPE, RELATIVE_TYPE: {
             return cycles(which == RELATIVE_TYPE).y;
         }
+        case DISPLACEMENT, TRAVEL: {
+            return sum_of_terms(SPEARMAN, which == TRAVEL);
+        }
         default: {
             return rank();
         }

@@ -27,6 +27,10 @@ pub const OVERLAP: Reading = Reading(3);
 pub const RELATIVE_TYPE: Reading = Reading(4);
 /// The permutation's own number.
 pub const RANK: Reading = Reading(5);
+/// The sum of the items' squared distances from their places in the identity.
+pub const DISPLACEMENT: Reading = Reading(6);
+/// The same, from where they started.
+pub const TRAVEL: Reading = Reading(7);
 
 /// How the two positions of a swap are drawn. That must not depend on the deck, so that the proposal
 /// is symmetric.
@@ -204,6 +208,10 @@ impl<P: SwapProposal> DeckKernel<P> {
                 let start = permutation::inverse(&self.homes);
                 Self::sum(state, |at, item| (item == start[at as usize]).into())
             }
+            (DISPLACEMENT, ..) => Self::sum(state, |at, item| Metric::Spearman.term(at, item)),
+            (TRAVEL, ..) => {
+                Self::sum(state, |at, item| Metric::Spearman.term(at, self.homes[item as usize]))
+            }
             _ => self.each(state, permutation::rank),
         }
     }
@@ -288,6 +296,8 @@ impl<P: SwapProposal> LaneKernel<N> for DeckKernel<P> {
             .constant("CYCLE_TYPE", &CYCLE_TYPE)
             .constant("OVERLAP", &OVERLAP)
             .constant("RELATIVE_TYPE", &RELATIVE_TYPE)
+            .constant("DISPLACEMENT", &DISPLACEMENT)
+            .constant("TRAVEL", &TRAVEL)
             .code(include_str!("../../../../shaders/permutations/deck/mod.wgsl"))
             .code(P::WGSL);
         // The reading of a cycle type takes the most passes.

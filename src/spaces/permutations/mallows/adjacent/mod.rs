@@ -3,16 +3,16 @@
 
 use fearless_simd::prelude::*;
 
-use super::Mallows;
+use super::{Mallows, is_identity};
 use crate::error::Result;
 use crate::exact::Operator;
 use crate::kernel::Pairing;
 use crate::kernel::random::scale_lanes;
 use crate::model::Model;
-use crate::model::family::Start;
+use crate::model::family::{Range, Start, Statistic};
 use crate::model::moves::{Dynamics, Move, Proofs};
 use crate::model::rule::Rule;
-use crate::spaces::permutations::deck::SwapProposal;
+use crate::spaces::permutations::deck::{self, SwapProposal};
 use crate::spec::settings::Settings;
 use crate::warning::{Warning, WarningCode};
 
@@ -22,6 +22,17 @@ struct Adjacent {
 
 pub fn assemble(settings: &mut Settings, mallows: Mallows) -> Result<Model> {
     mallows.sampled_by(Adjacent { rule: Rule::read(settings)? }, settings)
+}
+
+/// Items diffuse, so the slowest mode is how far they are from where they were (Wilson, 2004). Counts
+/// of cycles and fixed points settle several times sooner.
+fn statistics(mallows: &Mallows, start: &Start) -> Vec<Statistic> {
+    let mut statistics = mallows.statistics(start);
+    statistics.push(Statistic::new("displacement", deck::DISPLACEMENT, Range::Integer));
+    if !is_identity(Mallows::deck_of(start)) {
+        statistics.push(Statistic::new("travel", deck::TRAVEL, Range::Integer));
+    }
+    statistics
 }
 
 impl Adjacent {
@@ -56,7 +67,7 @@ impl Move<Mallows> for Adjacent {
         _: &'a (),
     ) -> Result<Dynamics<'a>> {
         let kernel = mallows.swap_kernel::<Self>(&self.rule, start);
-        Ok(Dynamics::new(kernel, mallows.statistics(start)).proving(|_| Ok(self.proofs(mallows))))
+        Ok(Dynamics::new(kernel, statistics(mallows, start)).proving(|_| Ok(self.proofs(mallows))))
     }
 
     fn operator(&self, mallows: &Mallows, log_weights: Vec<f64>) -> Result<Operator> {
