@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::job::Draw;
-use super::{Engine, Origin, RESIDENT_BYTES};
+use super::{Engine, Origin, Progress, RESIDENT_BYTES};
 use crate::error::Result;
 use crate::kernel::random::{Stream, StreamKey};
 
@@ -25,10 +25,31 @@ pub trait Draws: Send + Sync {
     ) -> Result<Vec<u32>>;
 }
 
+/// Writes a random state, unless the work is interrupted.
+type LongDraw = dyn Fn(&mut Stream, &mut [u32], &Progress) -> Result<()> + Send + Sync;
+
 /// States that the host draws one by one, each from a stream of its own.
 pub struct HostDraws {
-    pub cost: f64,
-    pub draw: Arc<Draw>,
+    cost: f64,
+    draw: Box<LongDraw>,
+}
+
+impl HostDraws {
+    /// Draws that can be interrupted between one and the next.
+    pub fn new(cost: f64, draw: Arc<Draw>) -> Self {
+        Self::long(cost, move |stream, state, progress| {
+            draw(stream, state);
+            progress.check()
+        })
+    }
+
+    /// Draws that take so long that each must check the progress as it goes.
+    pub fn long(
+        cost: f64,
+        draw: impl Fn(&mut Stream, &mut [u32], &Progress) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { cost, draw: Box::new(draw) }
+    }
 }
 
 impl Draws for HostDraws {
@@ -45,8 +66,8 @@ impl Draws for HostDraws {
     ) -> Result<Vec<u32>> {
         let mut states = vec![0; (indices.end - indices.start) as usize * words];
         let draw = |(index, state)| {
-            (self.draw)(&mut Stream::new(key, indices.start + index as u64), state);
-            engine.progress().check()
+            let stream = &mut Stream::new(key, indices.start + index as u64);
+            (self.draw)(stream, state, engine.progress())
         };
         engine.install(|| states.par_chunks_mut(words).enumerate().try_for_each(draw))?;
         Ok(states)
@@ -137,7 +158,7 @@ mod tests {
             counter.fetch_add(1, Relaxed);
             state.fill_with(|| stream.word());
         });
-        let draws = Arc::new(HostDraws { cost: 1.0, draw });
+        let draws = Arc::new(HostDraws::new(1.0, draw));
         let (engine, key) = (Engine::new(&Default::default()).unwrap(), StreamKey::new(3));
         let all = draws.states(&engine, key, 0..50, 2).unwrap();
         let pool = Pool::new(draws, key);

@@ -35,7 +35,7 @@ impl Origin {
         cost: f64,
         draw: impl Fn(&mut Stream, &mut [u32]) + Send + Sync + 'static,
     ) -> Self {
-        Self::Sampled(Arc::new(HostDraws { cost, draw: Arc::new(draw) }))
+        Self::Sampled(Arc::new(HostDraws::new(cost, Arc::new(draw))))
     }
 }
 

@@ -48,7 +48,7 @@ impl Ensemble {
                 Ok(chains.clone().flat_map(state).copied().collect())
             }
             Origin::Drawn(draw) => {
-                let draws = HostDraws { cost: 0.0, draw: draw.clone() };
+                let draws = HostDraws::new(0.0, draw.clone());
                 draws.states(&self.engine, key, chains.clone(), words)
             }
             Origin::Sampled(draws) => draws.states(&self.engine, key, chains.clone(), words),

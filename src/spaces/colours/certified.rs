@@ -4,8 +4,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::dobrushin::steps_needed;
 use super::target::SpinModel;
 use super::totals::Totals;
@@ -15,15 +13,14 @@ use crate::kernel::Kernel;
 use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::tally::Watch;
 use crate::model::certified::{Certification, Certified, Certifier};
-use crate::spaces::spins::packing::Packing;
-use crate::spaces::spins::random_cluster::{BondGraph, Pace, USUAL_BOND_WORK};
+use crate::spaces::spins::random_cluster::{Bounds, ByClusters, RandomClusterModel};
 
 /// The δ by which Dobrushin's draws are priced before any is asked for.
 const USUAL_ERROR: f64 = 1e-3;
 
 pub fn certifier(model: Arc<SpinModel>) -> Arc<dyn Certifier> {
     match favoured_colour(&model) {
-        Some(favoured) => Arc::new(Ferromagnet { model, favoured }),
+        Some(favoured) => Arc::new(ByClusters(Arc::new(Ferromagnet { model, favoured }))),
         None => Arc::new(Dobrushin(model)),
     }
 }
@@ -117,7 +114,15 @@ fn favoured_colour(model: &SpinModel) -> Option<u8> {
     })
 }
 
-impl Ferromagnet {
+impl RandomClusterModel for Ferromagnet {
+    fn sites(&self) -> u32 {
+        self.model.graph.sites
+    }
+
+    fn colours(&self) -> u32 {
+        self.model.interaction.colours as u32
+    }
+
     /// Each bond with half of its βJ, which is the coupling of ±1 spins that would open it as often.
     fn bonds(&self) -> impl Iterator<Item = (u32, u32, f64)> {
         let (model, ghost) = (&*self.model, self.model.graph.sites);
@@ -128,58 +133,9 @@ impl Ferromagnet {
         let all = bonds.chain((0..ghost).map(move |site| (site, ghost, field)));
         all.filter(|bond| bond.2 > 0.0).map(|(i, j, strength)| (i, j, strength / 2.0))
     }
-}
 
-impl Certifier for Ferromagnet {
-    fn prepare(&self, _: f64, engine: &Engine) -> Result<Certification> {
-        let SpinModel { graph, interaction, packing, .. } = &*self.model;
-        let colours = interaction.colours as u32;
-        let graph =
-            BondGraph::with_colours(graph.sites, &self.bonds().collect::<Vec<_>>(), colours);
-        let Some(pace) = graph.pace(|| engine.progress().check())? else {
-            return Ok(Certification::Declined(
-                "one random-cluster draw would take over ten seconds".into(),
-            ));
-        };
-        let draws =
-            ClusterDraws { graph, pace, packing: *packing, colours, favoured: self.favoured };
-        Ok(Certification::Granted(Certified { draws: Arc::new(draws), error: 0.0 }))
-    }
-
-    fn rough_cost(&self) -> f64 {
-        USUAL_BOND_WORK * self.bonds().count().max(self.model.packing.sites) as f64
-    }
-}
-
-struct ClusterDraws {
-    graph: BondGraph,
-    pace: Pace,
-    packing: Packing,
-    colours: u32,
-    favoured: u8,
-}
-
-impl Draws for ClusterDraws {
-    fn cost(&self) -> f64 {
-        self.pace.work
-    }
-
-    fn states(
-        &self,
-        engine: &Engine,
-        key: StreamKey,
-        indices: Range<u64>,
-        _: usize,
-    ) -> Result<Vec<u32>> {
-        let draw = |index| {
-            let mut stream = Stream::new(key, index);
-            let clusters =
-                self.graph.clusters(self.pace.depth, &mut stream, || engine.progress().check())?;
-            Ok(self
-                .packing
-                .packed(&clusters.painted(self.favoured, || stream.below(self.colours) as u8)))
-        };
-        let states: Result<Vec<_>> = engine.install(|| indices.into_par_iter().map(draw).collect());
-        Ok(states?.concat())
+    fn paint(&self, clusters: Bounds, stream: &mut Stream, state: &mut [u32]) {
+        let colours = clusters.painted(self.favoured, || stream.below(self.colours()) as u8);
+        self.model.packing.write(&colours, |&colour| colour, state);
     }
 }

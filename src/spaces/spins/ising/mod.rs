@@ -21,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::iter::Either;
 
 use super::lattice::Lattice;
+use super::random_cluster::ByClusters;
 use super::readout;
 use super::sweep::Order;
 use crate::error::{Error, Result};
@@ -231,7 +232,8 @@ impl Target for Ising {
     }
 
     fn certifier(self: Arc<Self>) -> Option<Arc<dyn Certifier>> {
-        Some(Arc::new(Unfrustrated::new(self)?))
+        let system = Arc::new(Unfrustrated::new(self)?);
+        Some(Arc::new(ByClusters(system)))
     }
 
     fn known_sets(&self, watched: &Watched, _: &[Statistic]) -> Vec<KnownSet> {

@@ -23,13 +23,8 @@ pub(super) struct RandomBond {
 
 impl BondGraph {
     /// Each bond is listed once, with its two ends and its βJ, which is positive. The end numbered
-    /// `sites` is the ghost.
-    pub fn new(sites: u32, bonds: &[(u32, u32, f64)]) -> Self {
-        Self::with_colours(sites, bonds, 2)
-    }
-
-    /// The same for clusters that have one of so many colours, as in the Potts model.
-    pub fn with_colours(sites: u32, bonds: &[(u32, u32, f64)], colours: u32) -> Self {
+    /// `sites` is the ghost. A cluster has one of so many `colours`.
+    pub fn new(sites: u32, bonds: &[(u32, u32, f64)], colours: u32) -> Self {
         let q = f64::from(colours);
         let mut firsts = vec![0; sites as usize + 2];
         for end in bonds.iter().flat_map(|&(i, j, _)| [i, j]) {

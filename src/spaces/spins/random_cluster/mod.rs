@@ -11,14 +11,16 @@
 //! other between them. Unlike the spins' extremes, they meet within a few sweeps even when it is cold.
 
 mod bounds;
+mod certified;
 mod graph;
 
-pub use graph::BondGraph;
+pub use bounds::Bounds;
+pub use certified::{ByClusters, RandomClusterModel};
 
 use crate::error::Result;
 use crate::kernel::purpose::Purpose;
 use crate::kernel::random::{Stream, StreamKey};
-use bounds::Bounds;
+use graph::BondGraph;
 
 /// The pilot runs the extreme chains so many times, or fewer once it has spent this many nanoseconds.
 const TRIALS: usize = 16;
@@ -29,7 +31,7 @@ const LONGEST_TRIAL: f64 = 1e10;
 const OVERHEAD: f64 = 1.2;
 /// About a draw's nanoseconds for each bond. On a plane they are 70 well below the critical temperature,
 /// and 400 at it.
-pub const USUAL_BOND_WORK: f64 = 200.0;
+const USUAL_BOND_WORK: f64 = 200.0;
 
 /// What a pilot found of the draws. Their law does not depend on it.
 pub struct Pace {
@@ -63,16 +65,6 @@ impl BondGraph {
         let depth = longest + usize::from(lengths.len() < TRIALS);
         let sweep_work = work / lengths.iter().sum::<usize>() as f64;
         Ok(Some(Pace { depth, work: OVERHEAD * depth as f64 * sweep_work }))
-    }
-
-    /// Whether each site is + in an exact draw of two colours.
-    pub fn draw(
-        &self,
-        depth: usize,
-        stream: &mut Stream,
-        go_on: impl Fn() -> Result<()>,
-    ) -> Result<Vec<bool>> {
-        Ok(self.clusters(depth, stream, go_on)?.painted(true, || stream.word() & 1 == 1))
     }
 
     /// An exact draw of the open bonds. The extreme chains begin `depth` sweeps ago, and twice as long
@@ -115,7 +107,7 @@ mod tests {
     fn draws_that_go_further_back_are_exact() {
         // A square with one diagonal, and a field at one corner.
         let bonds = [(0, 1, 0.7), (1, 2, 0.5), (2, 3, 0.9), (3, 0, 0.4), (0, 2, 0.3), (1, 4, 0.3)];
-        let graph = BondGraph::new(4, &bonds);
+        let graph = BondGraph::new(4, &bonds, 2);
         let spin = |state: u32, site: u32| f64::from((state | 1 << 4) >> site & 1) * 2.0 - 1.0;
         let weight = |state| {
             libm::exp(bonds.iter().map(|&(i, j, it)| it * spin(state, i) * spin(state, j)).sum())
@@ -123,8 +115,9 @@ mod tests {
         let draws = 200_000;
         let mut counts = [0.0; 16];
         for index in 0..draws {
-            let spins =
-                graph.draw(1, &mut Stream::new(StreamKey::new(1), index), || Ok(())).unwrap();
+            let stream = &mut Stream::new(StreamKey::new(1), index);
+            let clusters = graph.clusters(1, stream, || Ok(())).unwrap();
+            let spins = clusters.painted(true, || stream.word() & 1 == 1);
             counts[spins.iter().rfold(0, |state, &plus| state << 1 | usize::from(plus))] += 1.0;
         }
         let total: f64 = (0..16).map(weight).sum();
