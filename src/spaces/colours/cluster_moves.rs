@@ -10,38 +10,18 @@ use super::totals::{PARITY, Totals};
 use crate::error::{Error, Result};
 use crate::kernel::source::ShaderText;
 use crate::kernel::{Reading, States};
-use crate::model::Model;
 use crate::model::family::{Range, Start, Statistic};
-use crate::model::moves::Move;
-use crate::model::sampled::Sampled;
-use crate::spaces::spins::cluster::{
-    self, ClusterBond, ClusterBonds, Clustered, LANES, Reader, SwendsenWang, Wolff,
-};
+use crate::spaces::spins::cluster::{ClusterBond, ClusterBonds, Clustered, LANES, Reader};
+use crate::spec::Value;
 use crate::spec::settings::Settings;
 
-pub fn swendsen_wang(settings: &mut Settings, model: SpinModel) -> Result<Model> {
-    assemble(settings, model, SwendsenWang::read)
-}
+impl Clustered for SpinModel {
+    fn free_sites(&self) -> u32 {
+        self.graph.sites
+    }
 
-pub fn wolff(settings: &mut Settings, model: SpinModel) -> Result<Model> {
-    assemble(settings, model, Wolff::read)
-}
-
-fn assemble<M: Move<SpinModel>>(
-    settings: &mut Settings,
-    model: SpinModel,
-    read: fn(&mut Settings, ClusterBonds) -> Result<M>,
-) -> Result<Model> {
-    cluster::check_keys(settings, model.graph.sites)?;
-    let by = read(settings, model.cluster_bonds()?)?;
-    Model::assemble(settings, Sampled::new(model, by), |chain, settings, value| {
-        chain.target.read_start(settings, value, &[])
-    })
-}
-
-impl SpinModel {
     /// The bonds, and a field for each colour that a site favours over its least likely one.
-    fn cluster_bonds(&self) -> Result<ClusterBonds> {
+    fn bonds_to_open(&self) -> Result<ClusterBonds> {
         let Self { graph, interaction, .. } = self;
         if !interaction.is_soft() || interaction.cost_of_equality().is_none() {
             let problem = "a cluster move needs one weight for equal neighbours and one for unequal, as in `potts`, and no weight of 0";
@@ -70,9 +50,11 @@ impl SpinModel {
         let all = bonds.into_iter().chain(fields);
         Ok(ClusterBonds::new(graph.sites, interaction.colours as u32, all))
     }
-}
 
-impl Clustered for SpinModel {
+    fn read_own_start(&self, settings: &mut Settings, value: &Value) -> Result<Start> {
+        self.read_start(settings, value, &[])
+    }
+
     /// The energy and the magnetization are blind to the colours' names already.
     fn reader(&self, totals: &Arc<Totals>) -> Result<(Box<dyn Reader>, Vec<Statistic>)> {
         let mut statistics = totals.statistics(self);

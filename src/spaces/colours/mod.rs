@@ -19,6 +19,7 @@ mod totals;
 
 use crate::error::Result;
 use crate::model::{Definition, Model};
+use crate::spaces::spins::cluster::{swendsen_wang, wolff};
 use crate::spec::Key;
 use crate::spec::settings::Settings;
 use interaction::Interaction;
@@ -93,8 +94,8 @@ type Assemble = fn(&mut Settings, SpinModel) -> Result<Model>;
 /// The moves, of which the first is the default.
 const MOVES: [(&str, Assemble); 3] = [
     ("single-site", single_site::assemble),
-    ("swendsen-wang", cluster_moves::swendsen_wang),
-    ("wolff", cluster_moves::wolff),
+    ("swendsen-wang", swendsen_wang::assemble),
+    ("wolff", wolff::assemble),
 ];
 
 fn build(settings: &mut Settings, read: fn(&mut Settings) -> Result<Interaction>) -> Result<Model> {

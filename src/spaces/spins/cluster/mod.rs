@@ -8,8 +8,8 @@
 mod bonds;
 mod chances;
 mod colourings;
-mod swendsen_wang;
-mod wolff;
+pub mod swendsen_wang;
+pub mod wolff;
 
 use std::sync::Arc;
 
@@ -18,20 +18,31 @@ use fearless_simd::Level;
 use crate::error::{Error, Result};
 use crate::kernel::source::ShaderText;
 use crate::kernel::{Reading, States};
+use crate::model::Model;
 use crate::model::family::{Start, Statistic};
+use crate::model::moves::Move;
+use crate::model::sampled::Sampled;
 use crate::model::target::{StateList, Target};
+use crate::spec::Value;
 use crate::spec::settings::Settings;
 
 pub use bonds::{ClusterBond, ClusterBonds};
 pub use colourings::LANES;
-pub use swendsen_wang::SwendsenWang;
-pub use wolff::Wolff;
 
 /// The most sites. A thread's scratch space has 64 bytes for each.
 const MAX_SITES: u32 = 1 << 21;
 
 /// A target whose states colour some sites, and whose weight is a product over bonds.
 pub trait Clustered: Target + StateList {
+    /// How many sites are free.
+    fn free_sites(&self) -> u32;
+
+    /// Its bonds and fields, or why a cluster move cannot keep its law.
+    fn bonds_to_open(&self) -> Result<ClusterBonds>;
+
+    /// Reads one of the target's own starts. No cluster move names any.
+    fn read_own_start(&self, settings: &mut Settings, value: &Value) -> Result<Start>;
+
     /// What reads states for a cluster move, and the statistics that it reads. Recolouring a large
     /// cluster changes most statistics at once, so some must be blind to the colours' names.
     fn reader(&self, readout: &Self::Readout) -> Result<(Box<dyn Reader>, Vec<Statistic>)>;
@@ -60,8 +71,21 @@ pub trait Reader: Send + Sync {
     fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText;
 }
 
+/// The model of a target and the move that `read` makes.
+fn assemble<T: Clustered, M: Move<T>>(
+    settings: &mut Settings,
+    target: T,
+    read: fn(&mut Settings, ClusterBonds) -> Result<M>,
+) -> Result<Model> {
+    check_keys(settings, target.free_sites())?;
+    let by = read(settings, target.bonds_to_open()?)?;
+    Model::assemble(settings, Sampled::new(target, by), |chain, settings, value| {
+        chain.target.read_own_start(settings, value)
+    })
+}
+
 /// Refuses what no cluster move can do with a system of so many sites.
-pub fn check_keys(settings: &Settings, sites: u32) -> Result<()> {
+fn check_keys(settings: &Settings, sites: u32) -> Result<()> {
     if settings.has("ladder") {
         return Err(Error::input(
             "ladder",

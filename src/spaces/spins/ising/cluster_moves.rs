@@ -7,37 +7,13 @@ use super::lowering::Watched;
 use crate::error::Result;
 use crate::kernel::source::ShaderText;
 use crate::kernel::{Reading, States};
-use crate::model::Model;
 use crate::model::family::{Range, Start, Statistic};
-use crate::model::moves::Move;
-use crate::model::sampled::Sampled;
-use crate::spaces::spins::cluster::{
-    self, ClusterBond, ClusterBonds, Clustered, LANES, Reader, SwendsenWang, Wolff,
-};
+use crate::spaces::spins::cluster::{ClusterBond, ClusterBonds, Clustered, LANES, Reader};
 use crate::spaces::spins::network::census::Census;
 use crate::spaces::spins::readout::{self, bit};
 use crate::spaces::spins::sweep::slices::slice_bits;
+use crate::spec::Value;
 use crate::spec::settings::Settings;
-
-pub fn swendsen_wang(settings: &mut Settings, ising: Ising) -> Result<Model> {
-    assemble(settings, ising, SwendsenWang::read)
-}
-
-pub fn wolff(settings: &mut Settings, ising: Ising) -> Result<Model> {
-    assemble(settings, ising, Wolff::read)
-}
-
-fn assemble<M: Move<Ising>>(
-    settings: &mut Settings,
-    ising: Ising,
-    read: fn(&mut Settings, ClusterBonds) -> Result<M>,
-) -> Result<Model> {
-    cluster::check_keys(settings, ising.sites())?;
-    let by = read(settings, ClusterBonds::new(ising.sites(), 2, ising.cluster_bonds()))?;
-    Model::assemble(settings, Sampled::new(ising, by), |chain, settings, value| {
-        chain.target.read_start(settings, value, &[])
-    })
-}
 
 impl Ising {
     /// Every bond and every field, of either sign. Satisfying one multiplies π by e^(2|βJ|).
@@ -60,6 +36,18 @@ impl Ising {
 }
 
 impl Clustered for Ising {
+    fn free_sites(&self) -> u32 {
+        self.sites()
+    }
+
+    fn bonds_to_open(&self) -> Result<ClusterBonds> {
+        Ok(ClusterBonds::new(self.sites(), 2, self.cluster_bonds()))
+    }
+
+    fn read_own_start(&self, settings: &mut Settings, value: &Value) -> Result<Start> {
+        self.read_start(settings, value, &[])
+    }
+
     fn reader(&self, watched: &Watched) -> Result<(Box<dyn Reader>, Vec<Statistic>)> {
         let mut slow = vec![Statistic::new("parity", readout::PARITY, Range::Cells(2))];
         if !self.asked.contains(&readout::ABS_MAGNETIZATION) {

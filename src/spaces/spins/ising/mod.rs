@@ -20,6 +20,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::iter::Either;
 
+use super::cluster::{swendsen_wang, wolff};
 use super::lattice::Lattice;
 use super::random_cluster::ByClusters;
 use super::readout;
@@ -74,8 +75,8 @@ type Assemble = fn(&mut Settings, Ising) -> Result<Model>;
 /// The moves, of which the first is the default.
 const MOVES: [(&str, Assemble); 3] = [
     ("single-site", single_site::assemble),
-    ("swendsen-wang", cluster_moves::swendsen_wang),
-    ("wolff", cluster_moves::wolff),
+    ("swendsen-wang", swendsen_wang::assemble),
+    ("wolff", wolff::assemble),
 ];
 
 const STATISTICS: [(&str, Reading); 4] = [

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::exact::Operator;
 use crate::kernel::Pairing;
 use crate::kernel::lanes::framed;
+use crate::model::Model;
 use crate::model::family::Start;
 use crate::model::moves::{Dynamics, Move, Proofs};
 use crate::spec::settings::Settings;
@@ -17,14 +18,18 @@ use kernel::SwendsenWangKernel;
 
 const ADVICE: &str = "copies of Swendsen–Wang meet when it is hot and when it is cold, but seldom just above a critical temperature or in a cold glass";
 
-pub struct SwendsenWang {
+struct SwendsenWang {
     bonds: Arc<ClusterBonds>,
+}
+
+pub fn assemble<T: Clustered>(settings: &mut Settings, target: T) -> Result<Model> {
+    super::assemble(settings, target, SwendsenWang::read)
 }
 
 impl SwendsenWang {
     /// It neither chooses sites nor refuses proposals, so `scan` and `rule` do not change it. They may
     /// be given, so that one model can be run with each move.
-    pub fn read(settings: &mut Settings, bonds: ClusterBonds) -> Result<Self> {
+    fn read(settings: &mut Settings, bonds: ClusterBonds) -> Result<Self> {
         if settings.switch("lazy")? {
             let problem = "Swendsen–Wang has no proposal to skip, and may already stay where it is";
             return Err(Error::input("lazy", problem));

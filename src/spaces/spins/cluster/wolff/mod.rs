@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::exact::Operator;
 use crate::kernel::lanes::framed;
 use crate::kernel::threshold;
+use crate::model::Model;
 use crate::model::family::Start;
 use crate::model::moves::{Dynamics, Move, Proofs};
 use crate::model::rule::Rule;
@@ -20,7 +21,7 @@ use kernel::WolffKernel;
 const ADVICE: &str =
     "Wolff's move has no coupling, and move = \"swendsen-wang\" is the nearest chain with one";
 
-pub struct Wolff {
+struct Wolff {
     bonds: Arc<ClusterBonds>,
     /// The chance of accepting a cluster that is free of the ghost. Its Hastings ratio is 1.
     acceptance: f64,
@@ -28,9 +29,13 @@ pub struct Wolff {
     cost: OnceLock<f64>,
 }
 
+pub fn assemble<T: Clustered>(settings: &mut Settings, target: T) -> Result<Model> {
+    super::assemble(settings, target, Wolff::read)
+}
+
 impl Wolff {
     /// Its site is always a random one, so `scan` does not change it.
-    pub fn read(settings: &mut Settings, bonds: ClusterBonds) -> Result<Self> {
+    fn read(settings: &mut Settings, bonds: ClusterBonds) -> Result<Self> {
         let acceptance = Rule::read(settings)?.chance(0.0);
         Ok(Self { bonds: Arc::new(bonds), acceptance, cost: OnceLock::new() })
     }
