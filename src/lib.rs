@@ -175,6 +175,7 @@ mod io;
 pub mod defaults;
 mod error;
 mod memory;
+mod vector;
 mod warning;
 
 pub use backend::gpu::Adapter;

@@ -30,6 +30,11 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     ColRef::from_slice(a).transpose() * ColRef::from_slice(b)
 }
 
+/// The Euclidean length.
+pub fn norm(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
 /// Adds `factor` times `other` to `vector`.
 pub fn add_multiple(vector: &mut [f64], factor: f64, other: &[f64]) {
     vector.iter_mut().zip(other).for_each(|(entry, other)| *entry += factor * other);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Operator;
 use super::operator::RowVector;
 use super::operator::elimination::Poisson;
-use super::sums::{accurate_sum, add_multiple, dot};
+use super::sums::{accurate_sum, add_multiple, dot, norm};
 use crate::error::{Error, Result};
 use crate::memory;
 
@@ -138,7 +138,7 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
     };
     let mut target: Vec<f64> =
         centred.iter().zip(&roots).map(|(value, root)| value * root).collect();
-    let size = dot(&target, &target).sqrt().max(f64::MIN_POSITIVE);
+    let size = norm(&target).max(f64::MIN_POSITIVE);
     target.iter_mut().for_each(|value| *value /= size);
 
     let kept = directions_kept(operator);
@@ -152,13 +152,13 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
         }
         let drift = dot(&residual, &roots);
         add_multiple(&mut residual, -drift, &roots);
-        if dot(&residual, &residual).sqrt() < 1e-12 {
+        if norm(&residual) < 1e-12 {
             // The updated residual goes on falling after rounding has stopped the true one.
             add_multiple(&mut target, -1.0, &laplacian(&solution));
             let values =
                 solution.iter().zip(&roots).map(|(&value, &root)| unscaled(value * size, root));
-            let missed = dot(&target, &target).sqrt();
-            let error = missed * dot(&solution, &solution).sqrt() * size * size;
+            let missed = norm(&target);
+            let error = missed * norm(&solution) * size * size;
             return (missed < 1e-6).then(|| Solution { values: values.collect(), error });
         }
         let (mut direction, mut image) = (residual.clone(), laplacian(&residual));
@@ -167,7 +167,7 @@ fn by_iteration(operator: &Operator, support: &[usize], centred: &[f64]) -> Opti
             add_multiple(&mut direction, -overlap, old_direction);
             add_multiple(&mut image, -overlap, old_image);
         }
-        let length = Some(dot(&image, &image).sqrt()).filter(|&length| length > 0.0)?;
+        let length = Some(norm(&image)).filter(|&length| length > 0.0)?;
         direction.iter_mut().chain(&mut image).for_each(|value| *value /= length);
         let distance = dot(&residual, &image);
         add_multiple(&mut solution, distance, &direction);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::paths::Network;
 use crate::exact::Spectrum;
-use crate::exact::sums::{add_multiple, dot};
+use crate::exact::sums::{add_multiple, dot, norm};
 
 /// A pass of the search costs the square of the states.
 const MAX_STATES: usize = 512;
@@ -140,7 +140,7 @@ fn log_square(f: f64) -> f64 {
 
 /// The sizes of the entries, scaled to length 1. Dropping the signs never raises the ratio.
 fn normalised(mut scaled: Vec<f64>) -> Vec<f64> {
-    let length = dot(&scaled, &scaled).sqrt();
+    let length = norm(&scaled);
     scaled.iter_mut().for_each(|entry| *entry = entry.abs() / length);
     scaled
 }

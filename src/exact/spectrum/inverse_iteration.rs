@@ -4,7 +4,7 @@ use super::noise;
 use crate::backend::Progress;
 use crate::error::Result;
 use crate::exact::birth_death::BirthDeath;
-use crate::exact::sums::{add_multiple, dot};
+use crate::exact::sums::{add_multiple, dot, norm};
 
 const PASSES: usize = 4;
 /// Vectors whose eigenvalues are closer than this are made orthogonal; others come out so by themselves.
@@ -29,7 +29,7 @@ pub fn eigenvectors(
                 let overlap = dot(&vector, other);
                 add_multiple(&mut vector, -overlap, other);
             }
-            let scale = dot(&vector, &vector).sqrt().recip();
+            let scale = norm(&vector).recip();
             vector.iter_mut().for_each(|entry| *entry *= scale);
         }
         vectors.push(vector);

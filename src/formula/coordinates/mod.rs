@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::graph::Unary;
 use super::slopes::special_slope;
+use crate::vector::dot;
 
 /// How far, relative to its size, a given point may be from its simplex or plane.
 const TOLERANCE: f64 = 1e-6;
@@ -137,10 +138,6 @@ impl Support {
             }
         }
     }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 impl Parameter {

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use super::along;
+use crate::vector::dot;
 
 /// A step must gain this share of what its first slope promises, and lose this share of that slope.
 const SUFFICIENT_GAIN: f64 = 1e-4;
@@ -123,8 +124,4 @@ fn update(inverse: &mut [Vec<f64>], step: &[f64], fall: &[f64]) {
 
 fn times(matrix: &[Vec<f64>], vector: &[f64]) -> Vec<f64> {
     matrix.iter().map(|row| dot(row, vector)).collect()
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -8,6 +8,7 @@ use crate::backend::Origin;
 use crate::formula::Formula;
 use crate::kernel::random::Stream;
 use crate::model::family::Categorical;
+use crate::vector::norm;
 
 /// An envelope is used if this many trials give [`SUCCESSES`].
 const TRIALS: usize = 4000;
@@ -182,7 +183,7 @@ impl Landscape {
                 let direction = normals();
                 let radius =
                     self.body.radius? * libm::pow(stream.fraction(), 1.0 / self.dim as f64);
-                let factor = radius / direction.iter().map(|it| it * it).sum::<f64>().sqrt();
+                let factor = radius / norm(&direction);
                 direction.iter().map(|it| it * factor).collect()
             }
             Envelope::Flat { .. } => self

@@ -4,12 +4,13 @@
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, Side};
 
-use super::{Problem, along_axes, displaced, length};
+use super::{Problem, along_axes, displaced};
 use crate::backend::Progress;
 use crate::error::Result;
 use crate::formula::{Domain, Line};
 use crate::geometry::Body;
 use crate::spaces::points::landscape::Landscape;
+use crate::vector::norm;
 
 const NEWTON_STEPS: usize = 60;
 /// A step of Newton's is halved up to this many times.
@@ -48,14 +49,14 @@ pub fn unit_axes(hessian: &Mat<f64>) -> Option<Mat<f64>> {
 /// −Σ ln(slack), which is infinite outside.
 fn barrier(walls: &[Line], radius: Option<f64>, x: &[f64]) -> f64 {
     let slacks =
-        walls.iter().map(|wall| -wall.at(x)).chain(radius.map(|it| it * it - length(x).powi(2)));
+        walls.iter().map(|wall| -wall.at(x)).chain(radius.map(|it| it * it - norm(x).powi(2)));
     slacks.map(|slack| if slack > 0.0 { -libm::log(slack) } else { f64::INFINITY }).sum()
 }
 
 fn barrier_near(walls: &[Line], radius: Option<f64>, x: &[f64]) -> Local {
     let dim = x.len();
     let mut rows: Vec<_> = walls.iter().map(|wall| (wall.dense(dim), -wall.at(x))).collect();
-    let room = radius.map(|radius| (radius * radius - length(x).powi(2)) / 2.0);
+    let room = radius.map(|radius| (radius * radius - norm(x).powi(2)) / 2.0);
     rows.extend(room.map(|room| (x.to_vec(), room)));
     let scaled = Mat::from_fn(rows.len(), dim, |row, axis| rows[row].0[axis] / rows[row].1);
     let mut hessian = scaled.transpose() * &scaled;
@@ -79,7 +80,7 @@ fn minimise(
             let share = -libm::exp2(-f64::from(halvings));
             displaced(&x, &axes, &Vec::from_iter(uphill.iter().map(|entry| share * entry)))
         };
-        let is_settled = length(&uphill) < SETTLED;
+        let is_settled = norm(&uphill) < SETTLED;
         match (0..HALVINGS).take_while(|_| !is_settled).map(step).find(|next| height(next) < level)
         {
             Some(next) => x = next,
@@ -182,6 +183,6 @@ pub fn polytope_width(
     let Local { gradient, hessian } = near(&centre);
     let Some(axes) = unit_axes(&hessian) else { return Ok(None) };
     // Off the exact centre, the sum can be greater by the gradient's length times D.
-    let room = 1.0 - std::f64::consts::SQRT_2 * length(&along_axes(&axes, &gradient));
+    let room = 1.0 - std::f64::consts::SQRT_2 * norm(&along_axes(&axes, &gradient));
     Ok((room > 0.5).then(|| (hessian, std::f64::consts::SQRT_2 * walls.len() as f64 / room)))
 }

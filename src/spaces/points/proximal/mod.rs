@@ -26,6 +26,7 @@ use crate::formula::{Convex, Domain, LANES, Line};
 use crate::kernel::purpose::Branch;
 use crate::kernel::random::{Stream, StreamKey};
 use crate::kernel::tally::Watch;
+use crate::vector::{dot, norm};
 use centre::Centre;
 use kernel::{MOST_STEPS, State};
 use scheme::Scheme;
@@ -76,7 +77,7 @@ impl Problem {
     /// Whether a point is inside all the walls, and on none.
     fn holds(&self, x: &[f64]) -> bool {
         self.domain.walls.iter().all(|wall| wall.at(x) < 0.0)
-            && self.domain.radius.is_none_or(|radius| length(x) < radius)
+            && self.domain.radius.is_none_or(|radius| norm(x) < radius)
     }
 }
 
@@ -181,10 +182,6 @@ impl Proximal {
     }
 }
 
-fn length(vector: &[f64]) -> f64 {
-    vector.iter().map(|entry| entry * entry).sum::<f64>().sqrt()
-}
-
 /// `origin` + `matrix`·`vector`.
 fn displaced(origin: &[f64], matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
     let mut point = origin.to_vec();
@@ -199,7 +196,7 @@ fn displaced(origin: &[f64], matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
 
 /// `matrix`ᵀ·`slopes`: a gradient in the coordinates that the matrix's columns are the axes of.
 fn along_axes(matrix: &Mat<f64>, slopes: &[f64]) -> Vec<f64> {
-    let along = |column| matrix.col_as_slice(column).iter().zip(slopes).map(|(a, b)| a * b).sum();
+    let along = |column| dot(matrix.col_as_slice(column), slopes);
     (0..matrix.ncols()).map(along).collect()
 }
 

@@ -9,12 +9,13 @@ use faer::{Mat, Side};
 use super::centre::{Centre, polytope_width, unit_axes};
 use super::kernel::{Field, ProximalKernel, State};
 use super::walls::{Facet, Oval, Walls};
-use super::{Problem, along_axes, displaced, eigenvalue_range, length, tails};
+use super::{Problem, along_axes, displaced, eigenvalue_range, tails};
 use crate::backend::{Origin, Progress};
 use crate::error::Result;
 use crate::formula::{Frame, GradientProgram, Line, Program};
 use crate::kernel::Kernel;
 use crate::kernel::lanes::framed;
+use crate::vector::norm;
 
 /// Coordinates u for the points `origin` + `axes`·u.
 pub struct Scheme {
@@ -76,7 +77,7 @@ impl Scheme {
         let mut schemes = Vec::new();
         if let Some(axes) = unit_axes(&least_hessian).and_then(|axes| region.turned(axes)) {
             // Integrating by parts, E (u·∇U) ≤ dim, while u·∇U ≥ |u|² − |slope|·|u|.
-            let slope = length(&along_axes(&axes, &centre.slope));
+            let slope = norm(&along_axes(&axes, &centre.slope));
             let distance = (slope + (slope * slope + 4.0 * dim as f64).sqrt()) / 2.0;
             let theorem = Theorem::StronglyConvex { squared_distance: distance * distance };
             schemes.push(region.scheme(axes, theorem, &program));
@@ -124,8 +125,7 @@ impl Scheme {
         };
         Origin::drawn(move |stream, state| {
             let direction: Vec<_> = (0..dim).map(|_| stream.normal()).collect();
-            let factor =
-                radius * libm::pow(stream.fraction(), 1.0 / dim as f64) / length(&direction);
+            let factor = radius * libm::pow(stream.fraction(), 1.0 / dim as f64) / norm(&direction);
             state.copy_from_slice(&State::at(
                 direction.iter().map(|it| (factor * it) as f32).collect(),
             ));
@@ -148,7 +148,7 @@ impl Region<'_> {
     fn cut_limit(&self) -> f64 {
         let Centre { point, axes, .. } = self.centre;
         let longest = eigenvalue_range(&(axes.transpose() * axes))[1].sqrt();
-        let clearance = self.problem.domain.radius.map(|radius| (radius - length(point)) / longest);
+        let clearance = self.problem.domain.radius.map(|radius| (radius - norm(point)) / longest);
         clearance.unwrap_or(f64::INFINITY).min(self.diameter(axes))
     }
 
@@ -157,7 +157,7 @@ impl Region<'_> {
         let Centre { point, axes, .. } = self.centre;
         let inverse = axes.partial_piv_lu().inverse();
         self.oval = Some((point.clone(), inverse.transpose() * &inverse / (radius * radius)));
-        let reach = |wall: &Line| radius * length(&along_axes(axes, &wall.dense(point.len())));
+        let reach = |wall: &Line| radius * norm(&along_axes(axes, &wall.dense(point.len())));
         self.walls.retain(|wall| wall.at(point) + reach(wall) > 0.0);
     }
 
@@ -196,7 +196,7 @@ impl Region<'_> {
         let (origin, dim) = (&self.centre.point, self.centre.point.len());
         let facet = |wall: &&Line| {
             let normal = along_axes(axes, &wall.dense(dim));
-            let size = length(&normal);
+            let size = norm(&normal);
             (normal.iter().map(|entry| entry / size).collect(), -wall.at(origin) / size)
         };
         let oval = self.oval.as_ref().map(|(middle, form)| {
@@ -223,7 +223,7 @@ impl Region<'_> {
 
         // The region's volume is at most that of a ball with its diameter. On the start's ball, the
         // potential is at most its greatest at the corners of a cross-polytope about that ball.
-        let fall = length(&along_axes(axes, slope)) * diameter;
+        let fall = norm(&along_axes(axes, slope)) * diameter;
         let start = |radius: f64, rise: f64| {
             (radius, dim as f64 * libm::log(diameter / 2.0 / radius) + rise + fall)
         };

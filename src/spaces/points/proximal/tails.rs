@@ -4,12 +4,13 @@
 //! radius under π is dominated by the law with a density proportional to r^(dim − 1)·exp(−G(r)).
 
 use super::centre::Centre;
-use super::{Problem, along_axes, displaced, eigenvalue_range, length};
+use super::{Problem, along_axes, displaced, eigenvalue_range};
 use crate::backend::Progress;
 use crate::error::Result;
 use crate::geometry::Body;
 use crate::kernel::purpose::Branch;
 use crate::kernel::random::{Stream, StreamKey};
+use crate::vector::norm;
 
 /// A shell's thickness is this share of its radius, or of 1 if that is more.
 const THICKNESS: f64 = 0.1;
@@ -56,7 +57,7 @@ fn radius_given(
 ) -> Result<Option<f64>> {
     let Centre { point, axes, .. } = centre;
     let (ellipsoid, power) = (problem.convex.ellipsoid(point, axes), (point.len() - 1) as f64);
-    let mut rate = -length(&along_axes(axes, &centre.slope));
+    let mut rate = -norm(&along_axes(axes, &centre.slope));
     let (mut radius, mut height, mut curvature) = (0.0, 0.0, 1.0);
     let mut log_density = if power == 0.0 { 0.0 } else { f64::NEG_INFINITY };
     let mut log_inside = f64::MIN;
@@ -136,6 +137,6 @@ fn rise_by_tangents(
     let Ok(body) = body else { return Ok(None) };
     let corner: Vec<_> =
         body.bounds().iter().map(|(low, high)| low.abs().max(high.abs())).collect();
-    let from = length(&corner) * (1.0 + 1e-6);
+    let from = norm(&corner) * (1.0 + 1e-6);
     Ok(from.is_finite().then_some(Rise { from, rate: height / from }))
 }
