@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 
 use super::Pairing;
 use super::lanes::{LaneKernel, MoveRun, Row};
-use super::random::Streams;
+use super::random::{Choices, Streams};
 
 /// The two halves of a step. A run of whole steps begins with a blank move, and draws each over the last.
 pub trait Stepper<const N: usize>: LaneKernel<N> {
@@ -50,6 +50,23 @@ pub trait Stepper<const N: usize>: LaneKernel<N> {
         _drawn: &Self::Draw,
         _moved: &mut Row<u32, N>,
     ) {
+    }
+}
+
+/// The commonest draw: one of some equally likely choices, and a coin for accepting it.
+#[derive(Default)]
+pub struct Pick<const N: usize> {
+    /// [`scale`](super::random::scale) turns this into the choice.
+    pub word: Row<u32, N>,
+    /// A 31-bit uniform.
+    pub coin: Row<u32, N>,
+}
+
+impl<const N: usize> Pick<N> {
+    #[inline(always)]
+    pub fn redraw<S: Simd>(&mut self, simd: S, streams: &mut Streams<N>, choices: Choices) {
+        streams.unbiased(simd, choices, &mut self.word);
+        streams.uniforms(&mut self.coin);
     }
 }
 

@@ -9,7 +9,7 @@ use super::one_word::{N, OneWordKernel};
 use crate::kernel::lanes::{LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::source::ShaderText;
-use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::kernel::stepper::{Pick, Stepper, move_by_move};
 use crate::kernel::{CERTAIN, threshold};
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -35,12 +35,6 @@ pub struct TableKernel {
     /// The common length of the rows; or 1, if each row's length is some power of two.
     pub choices: Choices,
     pub lookups: Lookups,
-}
-
-#[derive(Default)]
-pub struct Move {
-    pick: Row<u32, N>,
-    uniform: Row<u32, N>,
 }
 
 impl OneWordKernel for TableKernel {
@@ -69,26 +63,31 @@ impl OneWordKernel for TableKernel {
 }
 
 impl Stepper<N> for TableKernel {
-    type Draw = Move;
+    type Draw = Pick<N>;
 
     #[inline(always)]
-    fn blank_draw(&self) -> Move {
-        Move::default()
+    fn blank_draw(&self) -> Pick<N> {
+        Pick::default()
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
-        streams.unbiased(simd, self.choices, &mut drawn.pick);
-        streams.uniforms(&mut drawn.uniform);
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Pick<N>) {
+        drawn.redraw(simd, streams, self.choices);
     }
 
     #[inline(always)]
-    fn apply<S: Simd>(&self, _: S, state: &mut Self::State, drawn: &Move, moved: &mut Row<u32, N>) {
+    fn apply<S: Simd>(
+        &self,
+        _: S,
+        state: &mut Self::State,
+        drawn: &Pick<N>,
+        moved: &mut Row<u32, N>,
+    ) {
         let before = *state;
         for lane in 0..N {
             let row = &self.rows[state[lane] as usize..][..2];
-            state[lane] = self.slots[(row[0] + scale(drawn.pick[lane], row[1] - row[0])) as usize]
-                .toss(drawn.uniform[lane]);
+            let slot = row[0] + scale(drawn.word[lane], row[1] - row[0]);
+            state[lane] = self.slots[slot as usize].toss(drawn.coin[lane]);
         }
         for lane in 0..N {
             moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));

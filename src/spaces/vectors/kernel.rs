@@ -9,7 +9,7 @@ use super::probes::Probes;
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row, framed};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::source::ShaderText;
-use crate::kernel::stepper::{Stepper, move_by_move};
+use crate::kernel::stepper::{Pick, Stepper, move_by_move};
 use crate::kernel::{Reading, States};
 use crate::model::family::Lowered;
 
@@ -77,12 +77,6 @@ struct VectorKernel<U> {
     probes: Probes,
 }
 
-#[derive(Default)]
-struct Move {
-    pick: Row<u32, N>,
-    coin: Row<u32, N>,
-}
-
 impl<U: Updates> LaneKernel<N> for VectorKernel<U> {
     /// As `[entry][lane]`, so that readings are taken in vectors.
     type State = Vec<[u32; N]>;
@@ -130,23 +124,28 @@ impl<U: Updates> LaneKernel<N> for VectorKernel<U> {
 }
 
 impl<U: Updates> Stepper<N> for VectorKernel<U> {
-    type Draw = Move;
+    type Draw = Pick<N>;
 
     #[inline(always)]
-    fn blank_draw(&self) -> Move {
-        Move::default()
+    fn blank_draw(&self) -> Pick<N> {
+        Pick::default()
     }
 
     #[inline(always)]
-    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
-        streams.unbiased(simd, self.choices, &mut drawn.pick);
-        streams.uniforms(&mut drawn.coin);
+    fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Pick<N>) {
+        drawn.redraw(simd, streams, self.choices);
     }
 
     #[inline(always)]
-    fn apply<S: Simd>(&self, _: S, rows: &mut Self::State, drawn: &Move, moved: &mut Row<u32, N>) {
+    fn apply<S: Simd>(
+        &self,
+        _: S,
+        rows: &mut Self::State,
+        drawn: &Pick<N>,
+        moved: &mut Row<u32, N>,
+    ) {
         for lane in 0..N {
-            let choice = scale(drawn.pick[lane], self.choices.count);
+            let choice = scale(drawn.word[lane], self.choices.count);
             let has_moved = self.updates.apply(Lane { rows, lane }, choice, drawn.coin[lane]);
             moved[lane] = moved[lane].wrapping_add(has_moved.into());
         }
