@@ -2,17 +2,15 @@
 
 use super::{Claim, Evidence, Finding, Need, Observed, When, unmet};
 use crate::estimate::lagged_estimate;
-use crate::tv::plan::roles::{LAGGED_PAIRS, Role};
+use crate::tv::plan::lagged::{Lagging, USUAL_PAIRS};
+use crate::tv::plan::roles::Role;
 use crate::tv::plan::setup::Setup;
 use crate::tv::plan::steps::geometric;
 use crate::tv::plan::{Plan, Reference};
 
-/// The pairs are waited for this many times the run's length, or the lag if that is longer:
-/// the least, and the most.
-const PATIENCE: [u64; 2] = [8, 100];
-/// The least, where the run is as long as a pilot's pairs took to meet.
-const FORESEEN_PATIENCE: u64 = 3;
-/// Between those two, they are waited for as long as this much work buys.
+/// The pairs are waited for at most this many times the run's length, or the lag if that is longer.
+const MOST_PATIENCE: u64 = 100;
+/// Between the plan's patience and that, they are waited for as long as this much work buys.
 const WORK: f64 = 2e9;
 
 pub struct Lagged<'a> {
@@ -21,7 +19,7 @@ pub struct Lagged<'a> {
     lag: Option<u64>,
     /// The pairs that the wait is priced for. Fewer than usual are not waited for any longer.
     pairs: u64,
-    patience: [u64; 2],
+    patience: u64,
 }
 
 impl<'a> Lagged<'a> {
@@ -31,9 +29,8 @@ impl<'a> Lagged<'a> {
         let is_uncoupled = plan.coupling.is_none() || (plan.extends && !plan.certifies);
         let is_wanted =
             plan.lag.is_some() || (plan.reference == Reference::LateRun && is_uncoupled);
-        let pairs = plan.lagged_pairs().max(LAGGED_PAIRS);
-        let patience = if plan.awaits_lagged { [FORESEEN_PATIENCE, PATIENCE[1]] } else { PATIENCE };
-        let lagged = Self { setup, lag: plan.lag, pairs, patience };
+        let Lagging { pairs, patience, .. } = plan.lagging();
+        let lagged = Self { setup, lag: plan.lag, pairs: pairs.max(USUAL_PAIRS), patience };
         (is_wanted && !setup.theory.pairings.is_empty()).then_some(lagged)
     }
 }
@@ -49,7 +46,8 @@ impl Evidence for Lagged<'_> {
             return Vec::new();
         }
         let affordable = (WORK / (self.setup.shape.cost * (2 * self.pairs) as f64)) as u64;
-        let [least, most] = self.patience.map(|times| last.max(lag).saturating_mul(times));
+        let [least, most] =
+            [self.patience, MOST_PATIENCE].map(|times| last.max(lag).saturating_mul(times));
         let steps = geometric(affordable.clamp(least, most));
         vec![Need { role: Role::Lagged(lag), steps, when: When::IfAsked }]
     }

@@ -1,5 +1,6 @@
 //! Everything that is fixed before measuring: checkpoints, bins, methods and sizes.
 
+pub mod lagged;
 pub mod learnt;
 pub mod price;
 pub mod rewinding;
@@ -24,9 +25,6 @@ use setup::Setup;
 pub const LATE: u64 = 4;
 /// The share of α that a run keeps back, so that it can be made longer after its answer has been seen.
 pub const RESERVE: f64 = 1.0 / 16.0;
-/// Where lagged pairs vouch for ε, dispersed starts need agree no more closely than this. Comparing
-/// starts takes chains in proportion to 1/ε², and coupling only to 1/ε.
-pub const FINEST_AGREEMENT: f64 = 0.2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -77,7 +75,7 @@ pub struct Plan {
     /// Why there are no certified draws, if the model was asked for them.
     #[serde(default)]
     pub declined: Option<String>,
-    /// Whether the run was made long enough for lagged pairs to come down to ε.
+    /// Whether the run was made long enough for lagged pairs to come down to ε. See [`lagged`].
     #[serde(default)]
     pub awaits_lagged: bool,
 }
@@ -185,7 +183,7 @@ impl Plan {
 
     /// How closely the dispersed starts must agree for the chain to look mixed.
     pub fn agreement(&self) -> f64 {
-        if self.awaits_lagged { self.epsilon.max(FINEST_AGREEMENT) } else { self.epsilon }
+        self.lagging().agreement
     }
 
     /// Whether its groups are large enough to be seen to agree so closely.

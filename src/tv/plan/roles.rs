@@ -17,10 +17,6 @@ const COUNTERS: usize = 1 << 24;
 pub const STRETCH: usize = 32;
 /// No plan has more dispersed groups than this.
 const MAX_GROUPS: usize = 1 << 10;
-/// The usual number of lagged pairs. All must meet, so more would only take longer.
-pub const LAGGED_PAIRS: u64 = 512;
-/// A small ε needs more of them, so that about this many are unmet when their estimate reaches it.
-const UNMET_AT_EPSILON: f64 = 10.0;
 
 /// Which ensemble of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -56,11 +52,6 @@ impl Role {
         let count = |role| if let Self::Group(index) = role { index.checked_add(1) } else { None };
         roles.filter_map(count).max().filter(|&count| count <= MAX_GROUPS)
     }
-}
-
-/// The lagged pairs that can tell when their estimate reaches ε.
-pub fn lagged_pairs(epsilon: f64) -> u64 {
-    ((UNMET_AT_EPSILON / epsilon).min(1e15) as u64).next_multiple_of(LAGGED_PAIRS)
 }
 
 impl Plan {
@@ -112,17 +103,12 @@ impl Plan {
             }
             (Role::Lagged(steps), _) => {
                 let job = setup.lagged_job(steps, key.child(Branch::Lagged))?;
-                Some((job, counting(&[], true), self.lagged_pairs()))
+                Some((job, counting(&[], true), self.lagging().pairs))
             }
         };
         described().ok_or_else(|| {
             Error::input("plan", format!("it asks for {role:?}, which this model does not have"))
         })
-    }
-
-    /// How many lagged pairs the run has, if it has any.
-    pub fn lagged_pairs(&self) -> u64 {
-        if self.awaits_lagged { lagged_pairs(self.epsilon) } else { self.chains.min(LAGGED_PAIRS) }
     }
 
     /// What an ensemble counts, and its size.

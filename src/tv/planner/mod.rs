@@ -10,11 +10,11 @@ pub mod sizing;
 pub mod worst;
 
 use super::options::TvOptions;
+use super::plan::lagged::Lagging;
 use super::plan::learnt::LearntStatistic;
 use super::plan::price::Price;
-use super::plan::roles::lagged_pairs;
 use super::plan::setup::Setup;
-use super::plan::{Ends, FINEST_AGREEMENT, LATE, Plan, Reference};
+use super::plan::{Ends, LATE, Plan, Reference};
 use crate::backend::Engine;
 use crate::error::Result;
 use crate::estimate::counting_margin;
@@ -53,7 +53,7 @@ pub fn plan(setup: &Setup, options: &TvOptions, spent: f64, engine: &Engine) -> 
         None => planner.forecast_without_reference()?,
     };
     if forecast.is_lagged {
-        planner.sizer.precision = precision(options.epsilon.max(FINEST_AGREEMENT));
+        planner.sizer.precision = precision(Lagging::awaited(options.epsilon).agreement);
     }
     let drawing = setup.certified().map_or(0.0, |it| it.draws.cost() * planner.pilot.chains as f64);
     let budget = BUDGET * options.effort.max(1.0) - spent - drawing - planner.pilot.spent();
@@ -176,7 +176,8 @@ impl<'a> Planner<'a> {
         let Some(job) = self.setup.lagged_job(lag, self.pilot.key(Branch::PilotLagged)) else {
             return Ok(None);
         };
-        let (pairs, work) = (self.pilot.chains.max(lagged_pairs(epsilon) / 2), self.work / 4.0);
+        let pairs = self.pilot.chains.max(Lagging::awaited(epsilon).pairs / 2);
+        let work = self.work / 4.0;
         let price = Price::of(&job, self.setup);
         let affordable = (work / (price.step * price.padded(pairs))) as u64;
         if affordable < lag || !price.is_resident(pairs) {
