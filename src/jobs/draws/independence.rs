@@ -1,6 +1,6 @@
 //! Checks on what the bounds assume: independent chains, and independent draws in the reference.
 
-use ndarray::{ArrayView1, ArrayView2, ArrayView3, Axis, s};
+use ndarray::{Array1, ArrayView1, ArrayView2, ArrayView3, Axis, s};
 
 use crate::error::{Error, Result};
 
@@ -58,7 +58,8 @@ pub fn stride(reference: ArrayView2<f64>) -> Option<usize> {
     let rows = reference.nrows();
     let limit = SLIGHT_CORRELATION + 4.0 / (rows as f64).sqrt();
     let suffices = |&lag: &usize| {
-        reference.columns().into_iter().all(|column| autocorrelation(column, lag) <= limit)
+        let is_correlated = |column| Deviations::new(column).are_correlated(lag, limit);
+        !reference.columns().into_iter().any(is_correlated)
             && !is_interleaved(reference.slice(s![..;lag, ..]))
     };
     let strides = (0..usize::BITS).map(|power| 1 << power);
@@ -70,22 +71,31 @@ fn is_interleaved(reference: ArrayView2<f64>) -> bool {
     let rows = reference.nrows().min(INTERLEAVED_ROWS);
     let limit = SLIGHT_CORRELATION + INTERLEAVED_NOISE / (rows as f64).sqrt();
     let spacing = reference.ncols().div_ceil(INTERLEAVED_COLUMNS).max(1);
-    reference.slice(s![..rows, ..;spacing]).columns().into_iter().any(|column| {
-        // The first value is taken off too, so that a constant leaves exactly 0.
-        let shifted = &column - column[0];
-        let centred = &shifted - shifted.mean().unwrap_or(0.0);
-        let product = |lag: usize| centred.slice(s![lag..]).dot(&centred.slice(s![..rows - lag]));
-        let least = limit * product(0);
-        (2..=INTERLEAVED.min(rows / 2)).any(|lag| product(lag) > least)
-    })
+    let checked = reference.slice(s![..rows, ..;spacing]);
+    let lags = 2..=INTERLEAVED.min(rows / 2);
+    let mut columns = checked.columns().into_iter().map(Deviations::new);
+    columns.any(|column| lags.clone().any(|lag| column.are_correlated(lag, limit)))
 }
 
-/// It is 0 for a constant.
-fn autocorrelation(values: ArrayView1<f64>, lag: usize) -> f64 {
-    let mean = values.sum() / values.len() as f64;
-    let products = |lag: usize| -> f64 {
-        values.iter().zip(values.iter().skip(lag)).map(|(a, b)| (a - mean) * (b - mean)).sum()
-    };
-    let is_constant = values.iter().all(|&value| value == values[0]);
-    if is_constant { 0.0 } else { products(lag) / products(0) }
+/// A column less its mean.
+struct Deviations {
+    values: Array1<f64>,
+    sum_of_squares: f64,
+}
+
+impl Deviations {
+    fn new(column: ArrayView1<f64>) -> Self {
+        // The first value is taken off too, so that a constant leaves exactly 0.
+        let shifted = &column - column.first().copied().unwrap_or(0.0);
+        let values = &shifted - shifted.mean().unwrap_or(0.0);
+        Self { sum_of_squares: values.dot(&values), values }
+    }
+
+    /// Whether values so far apart have a correlation above the `limit`. A constant has none.
+    fn are_correlated(&self, lag: usize, limit: f64) -> bool {
+        let pairs = self.values.len().saturating_sub(lag);
+        let earlier = self.values.slice(s![..pairs]);
+        let later = self.values.slice(s![self.values.len() - pairs..]);
+        earlier.dot(&later) > limit * self.sum_of_squares
+    }
 }
