@@ -14,7 +14,7 @@ use crate::spec::Spec;
 use crate::tv::FORMAT;
 use crate::tv::plan::setup::Setup;
 use crate::tv::planner::worst;
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningCode};
 
 /// The least time for a measurement, in seconds.
 const DURATION: f64 = 0.25;
@@ -88,8 +88,10 @@ pub fn bench(models: &[(String, Model)], pairs: bool, engine: &Engine) -> Result
         for each in engines.iter().filter(|each| engines.len() == 1 || each.can_run(&job.kernel)) {
             results.push(time(name, &job, each)?);
         }
-        let caveats =
-            model.family.caveats(&start).into_iter().chain(engine.progress().take_warnings());
+        // Whether the chain mixes has no bearing on its speed.
+        let caveats = model.family.caveats(&start).into_iter();
+        let caveats = caveats.filter(|caveat| caveat.code == WarningCode::SlowPrecision);
+        let caveats = caveats.chain(engine.progress().take_warnings());
         warnings
             .extend(caveats.map(|it| Warning::new(it.code, format!("in {name}, {}", it.message))));
     }

@@ -322,7 +322,7 @@ pub(super) fn exact_from(
         }
         Crossing::Never => {}
     }
-    warnings.extend(model.family.caveats(start));
+    warnings.extend(model.family.mixing_caveats(start));
     warnings.extend(engine.progress().take_warnings());
     Ok(Exact {
         format: FORMAT,

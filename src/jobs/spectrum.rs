@@ -189,7 +189,7 @@ pub fn spectrum(model: &Model, options: &SpectrumOptions, engine: &Engine) -> Re
                 }
             }
         };
-        result.warnings.extend(model.start.iter().flat_map(|start| family.caveats(start)));
+        result.warnings.extend(model.start.iter().flat_map(|start| family.mixing_caveats(start)));
         result.warnings.extend(engine.progress().take_warnings());
         Ok(result)
     })

@@ -58,6 +58,17 @@ pub trait Family: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// A warning that another start is far slower. It qualifies what is said of mixing, and has no
+    /// bearing on the chain's own states.
+    fn uncovered_trap(&self, _start: &Start) -> Option<Warning> {
+        None
+    }
+
+    /// The caveats of a job that says how fast the chain mixes.
+    fn mixing_caveats(&self, start: &Start) -> Vec<Warning> {
+        self.caveats(start).into_iter().chain(self.uncovered_trap(start)).collect()
+    }
+
     /// The kernel of [`Family::lower`], with all that is known of it and of π. It also reads `more`,
     /// which are formulas in the coordinates, and there are none unless [`Family::has_coordinates`].
     fn analyse(

@@ -75,6 +75,11 @@ pub trait Move<T: Target>: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// A warning that one of the [`Move::traps`] is far slower than this start.
+    fn uncovered_trap(&self, _: &T, _: &Start) -> Option<Warning> {
+        None
+    }
+
     /// The steps in a sweep, where time is usually counted so.
     fn steps_per_sweep(&self, _: &T) -> Option<u64> {
         None

@@ -54,6 +54,10 @@ impl<T: Target, M: Move<T>> Family for Sampled<T, M> {
         self.target.obstacle().into_iter().chain(self.by.caveats(&self.target, start)).collect()
     }
 
+    fn uncovered_trap(&self, start: &Start) -> Option<Warning> {
+        self.by.uncovered_trap(&self.target, start)
+    }
+
     fn analyse(
         self: Arc<Self>,
         start: &Start,

@@ -105,6 +105,13 @@ fn another_start_is_told_of_the_trap_unless_it_is_cured() {
     }
 }
 
+#[test]
+fn a_sample_is_not_told_of_a_trap_that_it_is_not_in() {
+    let model = model("model='ising'; size=[8,8]; beta=0.2; scan='checkerboard'; start='plus'");
+    let options = SampleOptions { chains: 1, steps: Steps::Until(1), ..Default::default() };
+    assert_eq!(mixtime::Sampling::new(&model, &options, &cpu()).unwrap().about.warnings, []);
+}
+
 /// Each sweep has 32 flips against the field, so all of 200 sweeps flip every spin with chance 0.639.
 #[test]
 fn a_tiny_field_frees_stripes_only_slowly() {

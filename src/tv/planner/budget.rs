@@ -25,7 +25,7 @@ pub fn check_least_run(setup: &Setup, options: &TvOptions) -> Result<()> {
     if !is_default || effort <= options.effort.max(1.0) {
         return Ok(());
     }
-    let caveats = setup.model.family.caveats(&setup.start);
+    let caveats = setup.model.family.mixing_caveats(&setup.start);
     let causes: String =
         caveats.iter().map(|caveat| format!(". Note that {}", caveat.message)).collect();
     let problem = format!(

@@ -22,7 +22,7 @@ pub fn warnings(result: &Tv, setup: &Setup, plan: &Plan, interrupted: bool) -> V
         result.verdict == Verdict::Mixed || obstacle.is_some() || crossing.is_some() || interrupted;
 
     let mut warnings: Vec<_> = crossing.into_iter().chain(obstacle).collect();
-    for caveat in setup.model.family.caveats(&setup.start) {
+    for caveat in setup.model.family.mixing_caveats(&setup.start) {
         if warnings.iter().all(|known| known.code != caveat.code) {
             warnings.push(caveat);
         }

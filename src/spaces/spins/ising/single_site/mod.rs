@@ -165,8 +165,8 @@ impl Move<Ising> for SingleSite {
         ising.besides_extremes(self.sweep_traps(ising, &sweep))
     }
 
-    fn caveats(&self, ising: &Ising, start: &Start) -> Vec<Warning> {
-        Vec::from_iter(self.uncovered_trap(ising, start))
+    fn uncovered_trap(&self, ising: &Ising, start: &Start) -> Option<Warning> {
+        self.slower_trap(ising, start)
     }
 
     fn steps_per_sweep(&self, ising: &Ising) -> Option<u64> {

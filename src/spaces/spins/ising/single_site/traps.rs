@@ -169,7 +169,7 @@ impl SingleSite {
     }
 
     /// The warning that another start holds the chain for far longer than this one.
-    pub(super) fn uncovered_trap(&self, ising: &Ising, start: &Start) -> Option<Warning> {
+    pub(super) fn slower_trap(&self, ising: &Ising, start: &Start) -> Option<Warning> {
         let sweep = self.restless_sweep(ising)?;
         let retention = |start: &Start| {
             start.state().and_then(|state| sweep.alternation(state)).map_or(0.0, |it| it.retention)

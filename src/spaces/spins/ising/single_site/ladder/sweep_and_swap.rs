@@ -79,10 +79,14 @@ impl Move<Ladder> for SweepAndSwap {
     }
 
     fn caveats(&self, ladder: &Ladder, start: &Start) -> Vec<Warning> {
-        match ladder.trapped_replica(&self.sweep, start) {
-            Some(warning) => vec![warning],
-            None => self.sweep.caveats(&ladder.coldest, &ladder.of_replica(start, 0)),
+        Vec::from_iter(ladder.trapped_replica(&self.sweep, start))
+    }
+
+    fn uncovered_trap(&self, ladder: &Ladder, start: &Start) -> Option<Warning> {
+        if ladder.trapped_replica(&self.sweep, start).is_some() {
+            return None;
         }
+        self.sweep.uncovered_trap(&ladder.coldest, &ladder.of_replica(start, 0))
     }
 
     fn steps_per_sweep(&self, _: &Ladder) -> Option<u64> {
