@@ -1,22 +1,25 @@
 //! A walk through space, on a grid or not, whose log-density is a formula evaluated at each step.
 //! It decides in `f32`, so back ends agree in law and not bit for bit.
 
+mod acceptance;
 pub mod coupling;
+mod density;
 pub mod proposal;
 pub mod walls;
+
+pub use density::Density;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, mask32x16, u32x16};
 
-use super::observables::{Floats, Observables, Points, program_of_point};
-use crate::formula::math::{self, Reals};
-use crate::formula::{
-    Formula, Frame, LANES as N, Lanes, Program, Scratch, TILE, VOID, load, store,
-};
+use super::observables::{Observables, Points, program_of_point};
+use crate::formula::math::Reals;
+use crate::formula::{LANES as N, Lanes, Program, TILE, VOID, load, store};
 use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::Streams;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::{Pairing, Reading, States, word};
+use acceptance::{Acceptance, lanes_of};
 use proposal::{Kind, Move, Proposal};
 use walls::Walls;
 
@@ -34,33 +37,6 @@ pub struct WalkKernel {
     pub observables: Observables,
 }
 
-#[derive(Clone)]
-pub struct Density {
-    pub formula: Formula,
-    pub frame: Frame,
-    pub program: Program,
-    /// Set when `f32` would distort the chain. The formula then runs in `f64`, on the CPU alone.
-    pub needs_f64: bool,
-}
-
-impl Density {
-    /// The point at a kernel's coordinates.
-    pub fn point(&self, coordinates: impl Iterator<Item = f32>) -> Vec<f64> {
-        let axes = coordinates.zip(&self.frame.origin);
-        axes.map(|(u, origin)| origin + self.frame.scale * f64::from(u)).collect()
-    }
-
-    /// The log-density there, in `f64`.
-    pub fn exact(&self, coordinates: impl Iterator<Item = f32>) -> f64 {
-        self.formula.eval(&self.point(coordinates))
-    }
-
-    #[inline(never)]
-    pub fn exact_lanes(&self, points: &[Lanes]) -> Vec<f64> {
-        (0..N).map(|lane| self.exact(points.iter().map(|axis| axis[lane]))).collect()
-    }
-}
-
 pub struct State {
     simd: Level,
     point: Points,
@@ -69,23 +45,6 @@ pub struct State {
     next: Points,
     acceptance: Acceptance,
 }
-
-/// What decides on proposals.
-struct Acceptance {
-    /// The density program's value at the point; or 0 where `exact_level` has the formula's.
-    level: Floats,
-    exact_level: Vec<f64>,
-    /// The rest is room for a step: 1 if the proposal is in the body, and what follows from it.
-    open: Floats,
-    next_level: Floats,
-    next_exact_level: Vec<f64>,
-    chance: Floats,
-    density_scratch: Scratch,
-    rule_scratch: Scratch,
-}
-
-/// A bit for each lane, a tile at a time.
-type Verdicts = [u16; N / TILE];
 
 impl WalkKernel {
     /// Moves the point itself and takes back the steps that are refused, since each changes one coordinate.
@@ -168,81 +127,6 @@ impl WalkKernel {
         self.walls.close_outside_box(proposed, open);
         self.walls.close_outside_rest(proposed, open);
     }
-
-    /// Decides which proposals are accepted, and takes on their levels.
-    #[inline(always)]
-    fn accept<S: Simd>(
-        &self,
-        simd: S,
-        acceptance: &mut Acceptance,
-        proposed: &[Lanes],
-        drawn: &Move,
-        moved: &mut Row<u32, N>,
-    ) -> Verdicts {
-        self.weigh(simd.level(), acceptance, proposed);
-        let (offset, mut verdicts) = (self.rule.offset() as f32, Verdicts::default());
-        for (tile, verdict) in verdicts.iter_mut().enumerate() {
-            let (level, next_level) =
-                (load(simd, &acceptance.level.0, tile), load(simd, &acceptance.next_level.0, tile));
-            let chance = match self.metropolis {
-                Some(greatest) => math::metropolis(next_level - level) * greatest,
-                None => load(simd, &acceptance.chance.0, tile) + offset,
-            };
-            let accepted = load(simd, &drawn.uniform.0, tile)
-                .simd_le(chance * load(simd, &acceptance.open.0, tile))
-                & next_level.simd_gt(VOID);
-            let counts: u32x16<S> = word::load(simd, &**moved, tile);
-            word::store(counts - accepted.to_vector().cast_unsigned(), &mut **moved, tile);
-            store(accepted.select(next_level, level), &mut acceptance.next_level.0, tile);
-            *verdict = accepted.to_bitmask() as u16;
-        }
-        if self.density.needs_f64 {
-            lanes_of(verdicts)
-                .for_each(|lane| acceptance.exact_level[lane] = acceptance.next_exact_level[lane]);
-        } else {
-            acceptance.level = acceptance.next_level;
-        }
-        verdicts
-    }
-
-    /// Finds the proposals' levels and, unless the rule is Metropolis's, their chances.
-    #[inline(always)]
-    fn weigh(&self, simd: Level, acceptance: &mut Acceptance, proposed: &[Lanes]) {
-        if self.density.needs_f64 {
-            acceptance.next_exact_level = self.density.exact_lanes(proposed);
-            let rise =
-                |lane: usize| acceptance.next_exact_level[lane] - acceptance.exact_level[lane];
-            acceptance.next_level.0 = std::array::from_fn(|lane| (rise(lane) as f32).max(VOID));
-        } else {
-            self.density.program.run(
-                simd,
-                proposed,
-                &mut acceptance.density_scratch,
-                &mut acceptance.next_level.0,
-            );
-        }
-        if self.metropolis.is_none() {
-            let mut rise = acceptance.next_level;
-            (0..N).for_each(|lane| rise.0[lane] -= acceptance.level.0[lane]);
-            self.rule.run(
-                simd,
-                std::slice::from_ref(&rise.0),
-                &mut acceptance.rule_scratch,
-                &mut acceptance.chance.0,
-            );
-        }
-    }
-}
-
-/// The lanes whose bits are set.
-#[inline(always)]
-fn lanes_of(verdicts: Verdicts) -> impl Iterator<Item = usize> {
-    let mut bits = verdicts.iter().rfold(0, |bits, &tile| bits << TILE | u128::from(tile));
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % N)?;
-        bits &= bits - 1;
-        Some(lane)
-    })
 }
 
 impl LaneKernel<N> for WalkKernel {
@@ -265,26 +149,7 @@ impl LaneKernel<N> for WalkKernel {
 
     fn load(&self, simd: Level, states: States) -> State {
         let point = Points::load(self.words(), states);
-        let mut acceptance = Acceptance {
-            level: Floats::ZERO,
-            exact_level: Vec::new(),
-            open: Floats::ZERO,
-            next_level: Floats::ZERO,
-            next_exact_level: Vec::new(),
-            chance: Floats::ZERO,
-            density_scratch: self.density.program.scratch(),
-            rule_scratch: self.rule.scratch(),
-        };
-        if self.density.needs_f64 {
-            acceptance.exact_level = self.density.exact_lanes(point.axes());
-        } else {
-            self.density.program.run(
-                simd,
-                point.axes(),
-                &mut acceptance.density_scratch,
-                &mut acceptance.level.0,
-            );
-        }
+        let acceptance = self.acceptance_at(simd, point.axes());
         let room =
             Points::zeros(if self.proposal.kind == Kind::Neighbour { 0 } else { self.words() });
         State { simd, point, proposed: room.clone(), next: room, acceptance }
