@@ -1,5 +1,6 @@
 //! A formula compiled to `f32`, for the CPU and the GPU.
 
+mod builder;
 pub mod code;
 pub mod form;
 pub mod gradient;

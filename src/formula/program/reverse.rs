@@ -6,9 +6,9 @@
 
 use std::collections::BTreeMap;
 
+use super::builder::{Builder, finite_or_zero};
 use super::code::{Factor, Op, Pick, RowTotal};
 use super::form::{Form, Known};
-use super::lower::{Builder, finite_or_zero};
 use crate::formula::graph::{Binary, Id, Unary};
 use crate::formula::slopes::Calculus;
 
