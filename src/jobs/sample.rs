@@ -52,6 +52,33 @@ impl Default for SampleOptions {
     }
 }
 
+impl SampleOptions {
+    /// The steps at which states are given, and the length of their axis if they have one.
+    fn steps_and_axis(&self) -> Result<(Vec<u64>, Vec<usize>)> {
+        Ok(match (&self.steps, self.steps.checkpoints()?) {
+            (Steps::Auto, _) if self.stationary => (vec![0], Vec::new()),
+            _ if self.stationary => {
+                let problem = "its draws are from π itself, so it takes no `steps` or `at`";
+                return Err(Error::input("stationary", problem));
+            }
+            (Steps::Until(last), _) => (vec![*last], Vec::new()),
+            (Steps::At(given), Some(steps)) if *given == steps => (steps, vec![given.len()]),
+            (Steps::At(_), _) => {
+                return Err(Error::input(
+                    "at",
+                    "the steps must increase, since they become an axis",
+                ));
+            }
+            (Steps::Auto, _) => {
+                return Err(Error::input(
+                    "steps",
+                    "say how many to make, with `steps` or `at`, or ask for `stationary` draws; `tv` finds how many are enough",
+                ));
+            }
+        })
+    }
+}
+
 /// States, with one row for each chain.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -174,27 +201,7 @@ impl<'a> Sampling<'a> {
         if first_chain > 1 << 63 {
             return Err(Error::input("first-chain", format!("{first_chain} is above 2^63")));
         }
-        let (steps, mut row_shape) = match (&options.steps, options.steps.checkpoints()?) {
-            (Steps::Auto, _) if options.stationary => (vec![0], Vec::new()),
-            _ if options.stationary => {
-                let problem = "its draws are from π itself, so it takes no `steps` or `at`";
-                return Err(Error::input("stationary", problem));
-            }
-            (Steps::Until(last), _) => (vec![*last], Vec::new()),
-            (Steps::At(given), Some(steps)) if *given == steps => (steps, vec![given.len()]),
-            (Steps::At(_), _) => {
-                return Err(Error::input(
-                    "at",
-                    "the steps must increase, since they become an axis",
-                ));
-            }
-            (Steps::Auto, _) => {
-                return Err(Error::input(
-                    "steps",
-                    "say how many to make, with `steps` or `at`, or ask for `stationary` draws; `tv` finds how many are enough",
-                ));
-            }
-        };
+        let (steps, mut row_shape) = options.steps_and_axis()?;
         engine.install(|| {
             let (start, start_choice) = match &model.start {
                 None if options.stationary => {
