@@ -1,12 +1,18 @@
 //! The key `ladder`, and what every ladder has whatever its spins are: its β, its limits and its swaps.
 
+use std::sync::Arc;
+
 use super::check_size;
 use super::layout::{MAX_NETWORK_BONDS, MAX_NETWORK_SITES, SiteLayout};
 use crate::error::{Error, Result};
-use crate::exact::Transitions;
+use crate::exact::{Operator, Transitions};
 use crate::io::Array;
+use crate::kernel::Reading;
+use crate::model::family::{Range, Start, Statistic};
 use crate::model::rule::Rule;
+use crate::model::target::StateList;
 use crate::spaces::spins::sweep::{Order, SCANS};
+use crate::spaces::spins::tempering::readings::Numbering;
 use crate::spaces::spins::tempering::swaps::{self, Swap};
 use crate::spec::settings::Settings;
 
@@ -38,17 +44,6 @@ pub fn read_scan(settings: &mut Settings) -> Result<Option<Order>> {
 pub fn sweep_order(scan: Option<Order>) -> Result<Order> {
     let problem = "a ladder's replicas are swept; use sequential (its default) or checkerboard";
     scan.ok_or_else(|| Error::input("scan", problem))
-}
-
-/// One swap, from the listed weights and the state that it would make of each.
-pub fn swap_transitions(
-    log_weights: &[f64],
-    swapped: impl Fn(usize) -> usize + Sync,
-) -> Result<Transitions> {
-    Transitions::from_moves(log_weights.len(), |state, moves| {
-        let next = swapped(state);
-        moves.push((next as u32, Rule::METROPOLIS.between(log_weights[state], log_weights[next])));
-    })
 }
 
 fn read_betas(settings: &mut Settings, own: f64) -> Result<Vec<f64>> {
@@ -118,6 +113,43 @@ impl Rungs {
         self.round.iter().map(|&pair| Swap::new(pair, self.gap(pair) * unit)).collect()
     }
 
+    /// The sites of all replicas as a step visits them, if a sweep of one has this order.
+    pub fn in_order(&self, sweep: &[u32]) -> Vec<u32> {
+        let firsts = (0..self.betas.len()).map(|replica| (replica * sweep.len()) as u32);
+        firsts.flat_map(|first| sweep.iter().map(move |site| first + site)).collect()
+    }
+
+    /// A step on the listed states: an `update` of each site in turn, and then the round. `swapped`
+    /// takes a state and the first sites of two replicas.
+    pub fn operator(
+        &self,
+        log_weights: Vec<f64>,
+        sweep: &[u32],
+        update: impl Fn(u32) -> Result<Transitions>,
+        swapped: impl Fn(usize, [usize; 2]) -> usize + Sync,
+    ) -> Result<Operator> {
+        let swap = |pair: &[usize; 2]| {
+            Transitions::from_moves(log_weights.len(), |state, moves| {
+                let next = swapped(state, pair.map(|replica| replica * sweep.len()));
+                let chance = Rule::METROPOLIS.between(log_weights[state], log_weights[next]);
+                moves.push((next as u32, chance));
+            })
+        };
+        let updates = self.in_order(sweep).into_iter().map(update);
+        let stages = updates.chain(self.round.iter().map(swap)).collect::<Result<_>>()?;
+        Ok(Operator::composed(log_weights, stages))
+    }
+
+    /// The energy of each replica but the first, which one system reads as `energy` in this `unit`.
+    pub fn energies(&self, readings: Numbering, energy: Reading, unit: f64) -> Vec<Statistic> {
+        let statistic = |(replica, beta)| {
+            let name = format!("energy at beta = {beta}");
+            let reading = readings.of_replica(replica, energy);
+            Statistic::new(name, reading, Range::Integer).scaled(0.0, unit)
+        };
+        self.betas.iter().enumerate().skip(1).map(statistic).collect()
+    }
+
     /// The start's number at each site of each replica, if it is an array with a state for each.
     pub fn read_each_state(
         &self,
@@ -133,5 +165,33 @@ impl Rungs {
             numbers.extend(layout.at_sites("start", state).ok()?);
         }
         Some(numbers)
+    }
+}
+
+/// A ladder's states. They are those of its replicas as one `whole` system, but have the ladder's names.
+pub struct LadderStates<F> {
+    pub whole: Arc<dyn StateList>,
+    pub start_at: F,
+}
+
+impl<F: Fn(usize) -> Start + Send + Sync> StateList for LadderStates<F> {
+    fn len(&self) -> usize {
+        self.whole.len()
+    }
+
+    fn log_weights(&self) -> Vec<f64> {
+        self.whole.log_weights()
+    }
+
+    fn state(&self, index: usize, words: &mut [u32]) {
+        self.whole.state(index, words);
+    }
+
+    fn initial(&self, start: &Start) -> Vec<f64> {
+        self.whole.initial(start)
+    }
+
+    fn start_at(&self, index: usize) -> Start {
+        (self.start_at)(index)
     }
 }

@@ -24,7 +24,7 @@ use crate::spaces::colours::kernel::ladder::{self as kernel, READINGS, Round};
 use crate::spaces::colours::target::SpinModel;
 use crate::spaces::colours::totals::{self, ENERGY, STATE, Totals, WATCHED_COUNTS};
 use crate::spaces::spins::ising::layout::SiteLayout;
-use crate::spaces::spins::ising::rungs::{self, Rungs};
+use crate::spaces::spins::ising::rungs::{self, LadderStates, Rungs};
 use crate::spaces::spins::packing::Packing;
 use crate::spaces::spins::sweep::Order;
 use crate::spaces::spins::tempering::swaps::Swap;
@@ -109,12 +109,7 @@ impl Ladder {
         statistics.retain(|statistic| statistic.reading != STATE);
         let sums = self.sums(totals, &statistics);
         statistics.extend(sums);
-        for (replica, beta) in self.rungs.betas.iter().enumerate().skip(1) {
-            let reading = READINGS.of_replica(replica, ENERGY);
-            let energy =
-                Statistic::new(format!("energy at beta = {beta}"), reading, Range::Integer);
-            statistics.push(energy.scaled(0.0, totals.energies.unit));
-        }
+        statistics.extend(self.rungs.energies(READINGS, ENERGY, totals.energies.unit));
         let states = self.whole.interaction.colours.checked_pow(self.whole.graph.sites);
         let states = states.filter(|&states| states <= COUNTED_STATES);
         statistics
@@ -180,8 +175,9 @@ impl Target for Ladder {
     }
 
     fn list(self: Arc<Self>) -> Result<Arc<dyn StateList>> {
-        self.whole.check_listable()?;
-        Ok(self)
+        let whole = self.whole.clone().list()?;
+        let start_at = move |index| self.start_of(&self.whole.colours_at(index));
+        Ok(Arc::new(LadderStates { whole, start_at }))
     }
 
     /// Replica 0, whose colours come first and whose statistics have the usual names.
@@ -195,27 +191,5 @@ impl Target for Ladder {
 
     fn decode(&self, states: &[u32]) -> Values {
         self.replica.drawn(self.whole.packing, states)
-    }
-}
-
-impl StateList for Ladder {
-    fn len(&self) -> usize {
-        self.whole.len()
-    }
-
-    fn log_weights(&self) -> Vec<f64> {
-        self.whole.log_weights()
-    }
-
-    fn state(&self, index: usize, words: &mut [u32]) {
-        self.whole.state(index, words);
-    }
-
-    fn initial(&self, start: &Start) -> Vec<f64> {
-        self.whole.initial(start)
-    }
-
-    fn start_at(&self, index: usize) -> Start {
-        self.start_of(&self.whole.colours_at(index))
     }
 }

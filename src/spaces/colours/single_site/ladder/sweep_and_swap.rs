@@ -7,31 +7,18 @@ use std::sync::Arc;
 
 use super::{Ladder, SingleSite};
 use crate::error::Result;
-use crate::exact::{Operator, Transitions};
+use crate::exact::Operator;
 use crate::model::family::Start;
 use crate::model::moves::{Dynamics, Move, Proofs};
 use crate::spaces::colours::single_site::obstacles::nearly_frozen;
 use crate::spaces::colours::totals::Totals;
-use crate::spaces::spins::ising::rungs::{self, ADVICE};
+use crate::spaces::spins::ising::rungs::ADVICE;
 use crate::spaces::spins::sweep::Order;
 use crate::warning::Warning;
 
 pub struct SweepAndSwap {
     pub sweep: SingleSite,
     pub order: Order,
-}
-
-impl Ladder {
-    /// One swap, from the listed weights.
-    fn swap_transitions(&self, pair: [usize; 2], log_weights: &[f64]) -> Result<Transitions> {
-        let sites = self.replica.packing.sites;
-        let [first, second] = pair.map(|replica| replica * sites);
-        rungs::swap_transitions(log_weights, |state| {
-            let mut colours = self.whole.colours_at(state);
-            (0..sites).for_each(|site| colours.swap(first + site, second + site));
-            self.whole.index_with(&colours)
-        })
-    }
 }
 
 impl Move<Ladder> for SweepAndSwap {
@@ -58,13 +45,12 @@ impl Move<Ladder> for SweepAndSwap {
 
     fn operator(&self, ladder: &Ladder, log_weights: Vec<f64>) -> Result<Operator> {
         let sites = ladder.replica.graph.in_order(self.order);
-        let firsts = (0..ladder.whole.graph.sites).step_by(sites.len());
-        let in_order = firsts.flat_map(|first| sites.iter().map(move |site| first + site));
-        let updates = in_order.map(|site| self.sweep.update_one_of(&ladder.whole, &[site]));
-        let round = ladder.rungs.round.iter();
-        let swaps = round.map(|&pair| ladder.swap_transitions(pair, &log_weights));
-        let stages = updates.chain(swaps).collect::<Result<_>>()?;
-        Ok(Operator::composed(log_weights, stages))
+        let update = |site| self.sweep.update_one_of(&ladder.whole, &[site]);
+        ladder.rungs.operator(log_weights, &sites, update, |state, [first, second]| {
+            let mut colours = ladder.whole.colours_at(state);
+            (0..sites.len()).for_each(|site| colours.swap(first + site, second + site));
+            ladder.whole.index_with(&colours)
+        })
     }
 
     fn entries_per_state(&self, ladder: &Ladder) -> usize {

@@ -19,7 +19,7 @@ use crate::model::sampled::Sampled;
 use crate::model::spin_system::SpinSystem;
 use crate::model::target::{StateList, Target};
 use crate::spaces::spins::ising::lowering::Watched;
-use crate::spaces::spins::ising::rungs::Rungs;
+use crate::spaces::spins::ising::rungs::{LadderStates, Rungs};
 use crate::spaces::spins::ising::{Ising, unpack_bits};
 use crate::spaces::spins::network::rule::Network;
 use crate::spaces::spins::network::totals::PROJECTION;
@@ -60,13 +60,6 @@ impl Ladder {
         })
     }
 
-    /// The sites of the whole, as a sweep of each replica in turn visits them.
-    fn in_order(&self, order: Order) -> Vec<u32> {
-        let sites = self.coldest.in_order(order);
-        let firsts = (0..self.whole.sites()).step_by(sites.len());
-        firsts.flat_map(|first| sites.iter().map(move |site| first + site)).collect()
-    }
-
     fn kernel(
         &self,
         network: Network,
@@ -74,7 +67,8 @@ impl Ladder {
         swaps: Vec<Swap>,
         watched: &Watched,
     ) -> Arc<dyn Kernel> {
-        tempering::kernel(network, self.in_order(order), self.replica.census(watched), swaps)
+        let sites = self.rungs.in_order(&self.coldest.in_order(order));
+        tempering::kernel(network, sites, self.replica.census(watched), swaps)
     }
 
     /// Replica 0's statistics under their usual names, and then those that show the ladder's slow modes.
@@ -103,11 +97,7 @@ impl Ladder {
         if watched.direction.is_some() {
             statistics.push(integer("ladder's projection", summed(PROJECTION)));
         }
-        for (replica, beta) in self.rungs.betas.iter().enumerate().skip(1) {
-            let reading = READINGS.of_replica(replica, readout::ENERGY);
-            statistics
-                .push(integer(&format!("energy at beta = {beta}"), reading).scaled(0.0, unit));
-        }
+        statistics.extend(self.rungs.energies(READINGS, readout::ENERGY, unit));
         if self.whole.sites() <= NUMBERED_SITES {
             let states = Range::Sufficient(1 << self.whole.sites());
             statistics.push(Statistic::new("state", readout::STATE, states));
@@ -153,8 +143,8 @@ impl Target for Ladder {
     }
 
     fn list(self: Arc<Self>) -> Result<Arc<dyn StateList>> {
-        self.whole.clone().list()?;
-        Ok(self)
+        let whole = self.whole.clone().list()?;
+        Ok(Arc::new(LadderStates { whole, start_at: move |index| self.start_numbered(index) }))
     }
 
     /// Replica 0, whose spins come first and whose statistics have the usual names.
@@ -169,27 +159,5 @@ impl Target for Ladder {
     fn decode(&self, states: &[u32]) -> Values {
         let spins = unpack_bits(states, self.whole.sites() as usize, [-1, 1]);
         Values::Spins(self.coldest.layout.draw(spins))
-    }
-}
-
-impl StateList for Ladder {
-    fn len(&self) -> usize {
-        self.whole.len()
-    }
-
-    fn log_weights(&self) -> Vec<f64> {
-        self.whole.log_weights()
-    }
-
-    fn state(&self, index: usize, words: &mut [u32]) {
-        self.whole.state(index, words);
-    }
-
-    fn initial(&self, start: &Start) -> Vec<f64> {
-        self.whole.initial(start)
-    }
-
-    fn start_at(&self, index: usize) -> Start {
-        self.start_numbered(index)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Ladder, SingleSite};
 use crate::error::Result;
-use crate::exact::{Operator, Transitions};
+use crate::exact::Operator;
 use crate::kernel::Pairing;
 use crate::model::family::Start;
 use crate::model::moves::{Dynamics, Move, Proofs};
@@ -21,18 +21,6 @@ impl SweepAndSwap {
         let order = rungs::sweep_order(sweep.order)?;
         ladder.rungs.check_rounding(ladder.replica.energy_rounding())?;
         Ok(Self { sweep, order })
-    }
-}
-
-impl Ladder {
-    /// One swap, from the listed weights.
-    fn swap_transitions(&self, pair: [usize; 2], log_weights: &[f64]) -> Result<Transitions> {
-        let sites = self.coldest.sites() as usize;
-        let [first, second] = pair.map(|replica| replica * sites);
-        rungs::swap_transitions(log_weights, |state| {
-            let differences = (state >> first ^ state >> second) % (1 << sites);
-            state ^ differences << first ^ differences << second
-        })
     }
 }
 
@@ -58,12 +46,12 @@ impl Move<Ladder> for SweepAndSwap {
     }
 
     fn operator(&self, ladder: &Ladder, log_weights: Vec<f64>) -> Result<Operator> {
+        let sites = ladder.coldest.in_order(self.order);
         let update = |site| self.sweep.update_one_of(&ladder.whole, &[site]);
-        let updates = ladder.in_order(self.order).into_iter().map(update);
-        let swaps =
-            ladder.rungs.round.iter().map(|&pair| ladder.swap_transitions(pair, &log_weights));
-        let stages = updates.chain(swaps).collect::<Result<_>>()?;
-        Ok(Operator::composed(log_weights, stages))
+        ladder.rungs.operator(log_weights, &sites, update, |state, [first, second]| {
+            let differences = (state >> first ^ state >> second) % (1 << sites.len());
+            state ^ differences << first ^ differences << second
+        })
     }
 
     fn entries_per_state(&self, ladder: &Ladder) -> usize {
