@@ -5,7 +5,8 @@ use crate::backend::{Backend, BackendInfo, BackendKind, EngineOptions};
 use crate::kernel::tally::{Axis, Snapshot};
 use crate::model::Model;
 use crate::spec::Spec;
-use crate::tv::plan::{Coupling, Ends};
+use crate::tv::plan::{Coupling, Ends, StartChoice};
+use crate::tv::result::{Covers, Tv};
 use crate::warning::WarningCode;
 
 const CHAINS: u64 = 4096;
