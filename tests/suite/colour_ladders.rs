@@ -1,6 +1,6 @@
 //! Parallel tempering of `potts` and `spins`.
 
-use mixtime::{Engine, Steps, Verdict, WarningCode};
+use mixtime::{Engine, ExactOptions, Steps, Verdict, WarningCode};
 use ndarray::Axis;
 
 use crate::backends::{cpu_with, states};
@@ -121,6 +121,22 @@ fn each_replica_may_have_its_own_start() {
     let colours = states(&model, 0..1, Steps::Until(0), &cpu());
     assert_eq!(colours.shape(), [1, 2, 2, 2]);
     assert!(colours.iter().eq(&[1.0, 2.0, 0.0, 1.0, 1.0, 0.0, 0.0, 2.0]));
+}
+
+/// Two replicas of these regions have as many free sites as the picture has cells.
+#[test]
+fn the_worst_start_is_named_so_that_it_can_be_given_again() {
+    for keys in [
+        "model='potts'; q=4; region='+..-'; beta=0.1; h=0.5; ladder=2.2",
+        "model='potts'; q=2; region='+..+'; beta=-0.5; ladder=-2.2",
+        "model='ising'; region='+..+'; beta=-0.25; ladder=-1.1",
+    ] {
+        let options = ExactOptions { steps: Steps::At(vec![0, 1, 2]), ..Default::default() };
+        let worst = mixtime::exact(&model(keys), &options, &cpu()).unwrap();
+        let start = serde_json::to_string(&worst.model["start"]).unwrap();
+        let again = mixtime::exact(&model(&format!("{keys}; start={start}")), &options, &cpu());
+        assert_eq!(again.unwrap().curve, worst.curve, "{keys}");
+    }
 }
 
 #[test]

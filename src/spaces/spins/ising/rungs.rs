@@ -14,6 +14,7 @@ use crate::model::target::StateList;
 use crate::spaces::spins::sweep::{Order, SCANS};
 use crate::spaces::spins::tempering::readings::Numbering;
 use crate::spaces::spins::tempering::swaps::{self, Swap};
+use crate::spec::Value;
 use crate::spec::settings::Settings;
 
 /// The most replicas. Each has a watched statistic.
@@ -44,6 +45,14 @@ pub fn read_scan(settings: &mut Settings) -> Result<Option<Order>> {
 pub fn sweep_order(scan: Option<Order>) -> Result<Order> {
     let problem = "a ladder's replicas are swept; use sequential (its default) or checkerboard";
     scan.ok_or_else(|| Error::input("scan", problem))
+}
+
+/// A state for each replica, as the `start` key would give it. `numbers` has each one's free sites.
+pub fn name_each_state(layout: &SiteLayout, numbers: Vec<i8>) -> Value {
+    // A list as long as a region's picture would be read as one replica, so each is given a picture.
+    let is_ambiguous = layout.array_sizes().contains(&numbers.len());
+    let numbers = if is_ambiguous { layout.draw_with(numbers, |_| 0) } else { numbers };
+    numbers.into_iter().map(f64::from).collect()
 }
 
 fn read_betas(settings: &mut Settings, own: f64) -> Result<Vec<f64>> {

@@ -4,6 +4,7 @@ use super::Ladder;
 use crate::error::Result;
 use crate::model::family::Start;
 use crate::spaces::colours::single_site;
+use crate::spaces::spins::ising::rungs::name_each_state;
 use crate::spec::Value;
 use crate::spec::settings::Settings;
 
@@ -31,7 +32,8 @@ impl Ladder {
         if colours.chunks(first.len()).all(|own| own == first) {
             return self.all_at(self.replica.start_of(first));
         }
-        let value: Value = colours.iter().map(|&colour| f64::from(colour)).collect();
+        let numbers = colours.iter().map(|&colour| colour as i8).collect();
+        let value = name_each_state(&self.replica.layout, numbers);
         Start::at(value, self.whole.packing.packed(colours))
     }
 

@@ -4,6 +4,7 @@ use super::{Ladder, SingleSite};
 use crate::error::Result;
 use crate::model::family::Start;
 use crate::model::target::StateList;
+use crate::spaces::spins::ising::rungs::name_each_state;
 use crate::spaces::spins::ising::space::spin;
 use crate::spaces::spins::readout::bit;
 use crate::spec::Value;
@@ -36,8 +37,8 @@ impl Ladder {
         if alike.state() == Some(&[index as u32]) {
             return alike;
         }
-        let spins = (0..self.whole.sites()).map(|site| spin(index, site));
-        Start::at(spins.collect::<Value>(), [index as u32])
+        let spins = (0..self.whole.sites()).map(|site| spin(index, site) as i8);
+        Start::at(name_each_state(&self.coldest.layout, spins.collect()), [index as u32])
     }
 
     pub(super) fn read_start(
