@@ -1,6 +1,6 @@
 //! Parallel tempering of `potts` and `spins`.
 
-use mixtime::{Engine, ExactOptions, Steps, Verdict, WarningCode};
+use mixtime::{Engine, ExactOptions, SampleOptions, States, Steps, Verdict, WarningCode};
 use ndarray::Axis;
 
 use crate::backends::{cpu_with, states};
@@ -121,6 +121,24 @@ fn each_replica_may_have_its_own_start() {
     let colours = states(&model, 0..1, Steps::Until(0), &cpu());
     assert_eq!(colours.shape(), [1, 2, 2, 2]);
     assert!(colours.iter().eq(&[1.0, 2.0, 0.0, 1.0, 1.0, 0.0, 0.0, 2.0]));
+}
+
+/// With 17 states there are no bounding chains, and 0.37 is no small fraction of 1.
+#[test]
+fn dobrushin_draws_a_ladder_whatever_its_betas_are() {
+    let weight = |i: usize, j: usize| [1.0, 1.5, 2.0][i % 2 + j % 2];
+    let pair = Vec::from_iter((0..17).map(|i| Vec::from_iter((0..17).map(|j| weight(i, j)))));
+    let ladder =
+        model(&format!("model='spins'; pair={pair:?}; size=3; boundary='free'; ladder=0.37"));
+    let options = SampleOptions { chains: 20_000, stationary: true, ..Default::default() };
+    let Ok(States::Spins(draws)) = mixtime::sample(&ladder, &options, &cpu()) else { panic!() };
+    for (replica, beta) in [1.0, 0.37].into_iter().enumerate() {
+        // The middle site's weight is the square of what either end sums to.
+        let mass = |i| (0..17).map(|j| f64::powf(weight(i, j), beta)).sum::<f64>().powi(2);
+        let expected = (1..17).step_by(2).map(mass).sum::<f64>() / (0..17).map(mass).sum::<f64>();
+        let odd = draws.outer_iter().filter(|draw| draw[[replica, 1]] % 2 == 1).count();
+        assert!((odd as f64 / 20_000.0 - expected).abs() < 0.015, "{beta}: {odd}, {expected}");
+    }
 }
 
 /// Two replicas of these regions have as many free sites as the picture has cells.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::dobrushin::steps_needed;
 use super::target::SpinModel;
-use super::totals::Totals;
 use crate::backend::{Draws, Engine, Ensemble, Job, Origin};
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -18,29 +17,35 @@ use crate::spaces::spins::random_cluster::{Bounds, ByClusters, RandomClusterMode
 /// The δ by which Dobrushin's draws are priced before any is asked for.
 const USUAL_ERROR: f64 = 1e-3;
 
-pub fn certifier(model: Arc<SpinModel>) -> Arc<dyn Certifier> {
+/// `heat_bath` makes a kernel that sweeps the model, if that should be wanted.
+pub fn certifier(
+    model: Arc<SpinModel>,
+    heat_bath: impl Fn() -> Result<Arc<dyn Kernel>> + Send + Sync + 'static,
+) -> Arc<dyn Certifier> {
     match favoured_colour(&model) {
         Some(favoured) => Arc::new(ByClusters(Arc::new(Ferromagnet { model, favoured }))),
-        None => Arc::new(Dobrushin(model)),
+        None => Arc::new(Dobrushin { model, heat_bath: Box::new(heat_bath) }),
     }
 }
 
-struct Dobrushin(Arc<SpinModel>);
+struct Dobrushin {
+    model: Arc<SpinModel>,
+    heat_bath: Box<dyn Fn() -> Result<Arc<dyn Kernel>> + Send + Sync>,
+}
 
 impl Dobrushin {
     /// `None` if the condition fails.
     fn sweeps(&self, error: f64) -> Option<Sweeps> {
-        let model = &self.0;
+        let model = &self.model;
         let count = steps_needed(model.graph.sites, model.dobrushin_coefficient()?, error) as u64;
-        let totals = Totals::new(model, model.orderly[0].clone()).ok()?;
         let start = Origin::State(model.packing.packed(&model.orderly[0]).into());
-        Some(Sweeps { kernel: model.heat_bath(Arc::new(totals)).ok()?, start, count })
+        Some(Sweeps { kernel: (self.heat_bath)().ok()?, start, count })
     }
 }
 
 impl Certifier for Dobrushin {
     fn prepare(&self, error: f64, _: &Engine) -> Result<Certification> {
-        let reason = if self.0.has_bounding_chains() {
+        let reason = if self.model.has_bounding_chains() {
             "bounding chains do not meet, and Dobrushin's condition fails"
         } else {
             "it has no bounding chains, and Dobrushin's condition fails (colourings need q over twice the degree)"

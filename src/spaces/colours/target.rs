@@ -77,6 +77,11 @@ impl SpinModel {
         self.interaction.is_symmetric() && self.graph.fixed_colours().next().is_none()
     }
 
+    /// Totals for a kernel whose readings are not wanted.
+    pub fn any_totals(&self) -> Result<Arc<Totals>> {
+        Totals::new(self, self.orderly[0].clone()).map(Arc::new)
+    }
+
     /// Sweeps of the heat bath, which is the chain that draws from π.
     pub fn heat_bath(&self, totals: Arc<Totals>) -> Result<Arc<dyn Kernel>> {
         kernel::new(self, &Update::HeatBath { lazy: false }, Some(Order::Sequential), totals)
@@ -132,7 +137,7 @@ impl Target for SpinModel {
     }
 
     fn certifier(self: Arc<Self>) -> Option<Arc<dyn Certifier>> {
-        Some(certified::certifier(self))
+        Some(certified::certifier(self.clone(), move || self.heat_bath(self.any_totals()?)))
     }
 
     fn known_sets(&self, _: &Arc<Totals>, _: &[Statistic]) -> Vec<KnownSet> {

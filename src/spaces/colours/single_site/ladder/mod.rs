@@ -17,6 +17,7 @@ use crate::model::family::{COUNTED_STATES, KnownSet, Range, Sampler, Start, Stat
 use crate::model::sampled::Sampled;
 use crate::model::spin_system::SpinSystem;
 use crate::model::target::{StateList, Target};
+use crate::spaces::colours::certified;
 use crate::spaces::colours::energies::Energies;
 use crate::spaces::colours::interaction::Interaction;
 use crate::spaces::colours::kernel::Update;
@@ -103,6 +104,11 @@ impl Ladder {
         kernel::new(&self.replica, &self.rungs.betas, update, order, round, totals.clone())
     }
 
+    /// The heat bath with no swaps, under which each replica goes to its own law by itself.
+    fn heat_bath(&self, totals: &Arc<Totals>) -> Result<Arc<dyn Kernel>> {
+        self.kernel(&Update::HeatBath { lazy: false }, Order::Sequential, Vec::new(), totals)
+    }
+
     /// Replica 0's statistics under their usual names, and then those that show the ladder's slow modes.
     fn statistics(&self, totals: &Totals) -> Vec<Statistic> {
         let mut statistics = totals.statistics(&self.replica);
@@ -157,16 +163,20 @@ impl Target for Ladder {
         self.each_at(self.replica.dispersed_starts())
     }
 
-    /// The heat bath with no swaps, under which each replica is squeezed by itself.
     fn sampler(self: Arc<Self>, totals: &Arc<Totals>, _: &[Statistic]) -> Result<Option<Sampler>> {
-        let heat_bath = Update::HeatBath { lazy: false };
-        let sweeps = || self.kernel(&heat_bath, Order::Sequential, Vec::new(), totals).ok();
-        let kernel = self.whole.has_bounding_chains().then(sweeps).flatten();
+        let kernel =
+            self.whole.has_bounding_chains().then(|| self.heat_bath(totals).ok()).flatten();
         Ok(kernel.map(|kernel| Sampler::Sandwich(self.whole.sandwich(kernel))))
     }
 
     fn certifier(self: Arc<Self>) -> Option<Arc<dyn Certifier>> {
-        self.whole.clone().certifier()
+        let whole = self.whole.clone();
+        // Most `pair`s need the weights of a system's bonds to have a common unit, which the β may lack.
+        let heat_bath = move || {
+            let as_one = self.whole.any_totals().and_then(|totals| self.whole.heat_bath(totals));
+            as_one.or_else(|_| self.heat_bath(&self.replica.any_totals()?))
+        };
+        Some(certified::certifier(whole, heat_bath))
     }
 
     /// These are sets of replica 0. They rest on the colours' symmetry, which no β changes.
