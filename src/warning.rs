@@ -71,4 +71,10 @@ impl Warning {
     pub(crate) fn new(code: WarningCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
+
+    /// That the chain never comes nearer to π than `floor`. The figure may be rounded up.
+    pub(crate) fn of_floor(code: WarningCode, cause: &str, floor: f64, remedy: &str) -> Self {
+        let shown = if floor < 1e-3 { format!("{floor:.1e}") } else { format!("{floor:.3}") };
+        Self::new(code, format!("{cause}, so the distance stays above about {shown}; {remedy}"))
+    }
 }

@@ -283,15 +283,6 @@ pub fn obstacle_warning(obstacle: &Obstacle, is_grid: bool) -> Option<(Warning, 
             "change the proposal, rule or weights that cut them off",
         ),
     };
-    let shown = if floor < 1e-3 { format!("{floor:.1e}") } else { format!("{floor:.3}") };
     // A smaller floor is the underflow of some astronomically unlikely move.
-    (floor > 1e-9).then(|| {
-        (
-            Warning::new(
-                code,
-                format!("{cause}, so the distance stays above about {shown}; {remedy}"),
-            ),
-            floor,
-        )
-    })
+    (floor > 1e-9).then(|| (Warning::of_floor(code, &cause, floor, remedy), floor))
 }

@@ -63,10 +63,9 @@ impl SingleSite {
         if model.is_symmetric() && !is_connected(model) && has_locked_site(model, &colours) {
             // Such a site keeps its colour, to which π gives the same chance as to any other.
             let floor = 1.0 - 1.0 / q as f64;
-            let message = format!(
-                "some sites of the start are frozen, since their neighbours have all the other colours, so the distance stays above {floor:.3}; more colours would free them"
-            );
-            return Some((Warning::new(WarningCode::Reducible, message), floor));
+            let cause = "some sites of the start are frozen, since their neighbours have all the other colours";
+            let remedy = "more colours would free them";
+            return Some((Warning::of_floor(WarningCode::Reducible, cause, floor, remedy), floor));
         }
         let mut free_sites = 0..model.graph.sites;
         let can_flip =

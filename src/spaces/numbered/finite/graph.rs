@@ -87,8 +87,6 @@ impl Reach {
             WarningCode::Periodic => "`lazy` cures that",
             _ => "join them, or give them weight zero",
         };
-        let shown = if floor < 1e-3 { format!("{floor:.1e}") } else { format!("{floor:.3}") };
-        let message = format!("{cause}, so the distance stays above about {shown}; {remedy}");
-        Some((Warning::new(code, message), floor))
+        Some((Warning::of_floor(code, cause, floor, remedy), floor))
     }
 }
