@@ -29,7 +29,9 @@ impl Tv {
             ReferenceKind::LongRun => "a long run of the model",
             ReferenceKind::Given => "the reference that was given",
         };
+        let is_vacuous = self.curve.iter().all(|point| point.upper.is_none_or(|it| it >= 1.0));
         let upper = match self.upper_method {
+            Some(_) if is_vacuous => "no upper bound below 1",
             Some(UpperMethod::Counting) => "upper bound by counting",
             Some(UpperMethod::Extremes) => "upper bound by coupling the extremes",
             Some(UpperMethod::Partner) => "upper bound by coupling with a stationary partner",

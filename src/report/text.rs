@@ -64,8 +64,11 @@ pub fn percent(share: f64) -> String {
 
 /// The model and the keys that matter, in a line.
 pub fn model_line(keys: &Keys) -> String {
-    let is_telling = |(name, value): &(&String, &Value)| {
-        !["model", "start", "statistic"].contains(&name.as_str()) && **value != Value::Bool(false)
+    let is_telling = |(name, value): &(&String, &Value)| match name.as_str() {
+        "model" | "start" | "statistic" => false,
+        // A finished transition matrix has no proposals for a rule to accept.
+        "rule" => !keys.contains_key("transition"),
+        _ => **value != Value::Bool(false),
     };
     let show = |(name, value): (&String, &Value)| {
         if *value == Value::Bool(true) {

@@ -72,6 +72,14 @@ fn the_law_is_fitted_in_the_unit_of_time() {
 }
 
 #[test]
+fn the_least_time_is_given_in_the_unit_of_time() {
+    let result = scan("hypercube --n 10 --lazy --vary theta=0.25,1 --exact --time-unit n");
+    let steps = result.results[result.best[0].run].mixing_time().unwrap();
+    let ending = format!(": {:.2}, which is {steps} steps.", steps as f64 / 10.0);
+    assert!(result.sentence().ends_with(&ending), "{}", result.sentence());
+}
+
+#[test]
 fn a_law_that_does_not_fit_is_not_stated() {
     // The barrier in the middle is lowest at n = 20, so the times make a U.
     let path = "path --min 0 --max n --vary n=10,20,30 --log-weight";

@@ -74,8 +74,16 @@ impl Scan {
             Some(error) => format!("{} steps", with_error(steps.value, error)),
             None => counted(steps.value as u64, "step"),
         });
+        let least = match self.time(best.run).filter(|_| self.time_unit.is_some()) {
+            Some(time) => {
+                let exactly = || rounded(time.value, 3);
+                let shown = time.error.map_or_else(exactly, |error| with_error(time.value, error));
+                format!("{shown}, which is {steps}")
+            }
+            None => steps,
+        };
         let name = self.time_name_in(self.time_unit.as_deref());
-        let mut finding = format!("the least {name} found is at {}: {steps}", place(best.run));
+        let mut finding = format!("the least {name} found is at {}: {least}", place(best.run));
         if !best.rivals.is_empty() {
             let mut rivals: Vec<_> =
                 best.rivals.iter().take(NAMED_RIVALS).map(|&run| place(run)).collect();
