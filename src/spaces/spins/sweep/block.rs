@@ -6,14 +6,17 @@ use fearless_simd::{Level, dispatch};
 
 use super::rule::{MAX_DEGREE, Workspace};
 use super::slices::{gather_bits, slice_bits};
-use super::update::{Sweep, lend_stream};
+use super::update::{Outcome, Sweep, lend_stream};
 use super::{Neighbourhood, Schedule, SweepKernel, live_chains};
-use crate::kernel::word::{Aligned, MAX_LANES, Wide, Word};
+use crate::kernel::word::{Aligned, MAX_LANES, Wide, Word, set_bits};
 use crate::kernel::{Assignment, Block, GROUP, Pairing, Reading, States, UNMET};
 use crate::spaces::spins::readout::bit;
 
 /// Slots whose neighbourhoods are asked for at a time.
 const STRETCH: usize = 512;
+/// The most slots whose ties are broken together. One vector in ten has a tie, so a branch at each slot
+/// would often be mispredicted. The number of strips is a multiple of this, or less.
+const ROUND: usize = u32::BITS as usize;
 
 pub struct SweepBlock {
     kernel: Arc<SweepKernel>,
@@ -91,23 +94,25 @@ impl SweepBlock {
             sites: count as usize,
         };
         let (words, streams) = (&mut self.words[..], &mut self.streams[..]);
-        let (mut rooms, mut neighbourhoods, mut flips) =
-            ([Workspace::new(zero); COPIES], Vec::new(), zero);
+        let mut rooms = [Workspace::new(zero); COPIES];
+        let mut outcomes = [[Outcome { flips: zero, tied: zero }; COPIES]; ROUND];
+        let (live, mut neighbourhoods, mut flips) = (zero.load(&live, 0), Vec::new(), zero);
+        let round = strips.min(ROUND);
         for phase in 0..phases {
             let (mut strip, end) = (0, (phase + 1) * slots);
             for first in (phase * slots..end).step_by(STRETCH) {
-                for neighbourhood in
-                    sites.neighbourhoods(first..end.min(first + STRETCH), &mut neighbourhoods)
-                {
-                    if neighbourhood.site < count {
-                        let stream = &mut streams[4 * strip * W::LANES..][..4 * W::LANES];
-                        flips = flips.plus(
-                            (sweep.update(zero, words, stream, neighbourhood, &mut rooms)
-                                & zero.load(&live, 0))
-                            .ones(),
-                        );
-                    }
-                    strip = if strip + 1 == strips { 0 } else { strip + 1 };
+                let stretch = first..end.min(first + STRETCH);
+                for slots in sites.neighbourhoods(stretch, &mut neighbourhoods).chunks(round) {
+                    let streams = &mut streams[4 * strip * W::LANES..];
+                    flips = flips.plus(sweep.round(
+                        words,
+                        streams,
+                        slots,
+                        live,
+                        &mut rooms,
+                        &mut outcomes,
+                    ));
+                    strip = if strip + round == strips { 0 } else { strip + round };
                 }
             }
         }
@@ -163,6 +168,39 @@ struct SiteBySite<'a> {
 }
 
 impl SiteBySite<'_> {
+    /// Updates some `slots`, each from the next of the `streams`, and counts the first copy's flips
+    /// among the `live` chains. The slots are in different strips, so none reads another's site.
+    #[inline(always)]
+    fn round<W: Word, const COPIES: usize>(
+        &self,
+        words: &mut [u32],
+        streams: &mut [u32],
+        slots: &[Neighbourhood],
+        live: W,
+        rooms: &mut [Workspace<W>; COPIES],
+        outcomes: &mut [[Outcome<W>; COPIES]; ROUND],
+    ) -> W {
+        let (zero, streams) = (live.splat(0), streams.chunks_exact_mut(4 * W::LANES));
+        let (mut flips, mut waiting) = (zero, 0);
+        for (index, ((slot, stream), outcomes)) in
+            slots.iter().zip(streams).zip(&mut *outcomes).enumerate()
+        {
+            if (slot.site as usize) < self.sites {
+                let owns = self.count_links(zero, words, slot, rooms);
+                *outcomes = self.sweep.compare(slot.kind, owns, rooms, stream);
+                flips = flips.plus((self.flip(words, slot.site, outcomes) & live).ones());
+                let tied = outcomes[0].tied | outcomes[COPIES - 1].tied;
+                waiting |= u32::from(tied.occupied() != 0) << index;
+            }
+        }
+        for index in set_bits(waiting) {
+            let (slot, outcomes) = (&slots[index], &mut outcomes[index]);
+            self.break_ties(zero, words, slot, rooms, outcomes);
+            flips = flips.plus((self.flip(words, slot.site, outcomes) & live).ones());
+        }
+        flips
+    }
+
     /// Which vector of words a link reads.
     #[inline(always)]
     fn far_end<const COPIES: usize>(&self, copy: usize, link: u32) -> usize {
@@ -170,35 +208,62 @@ impl SiteBySite<'_> {
         copy * self.sites + (link >> 1) as usize
     }
 
-    /// Updates one site of every chain, and returns the first copy's spins that flipped.
+    /// Replaces the flips in a site's `outcomes`, which have been made, by those of the tied chains.
     #[inline(always)]
-    fn update<W: Word, const COPIES: usize>(
+    fn break_ties<W: Word, const COPIES: usize>(
         &self,
         zero: W,
+        words: &[u32],
+        slot: &Neighbourhood,
+        rooms: &mut [Workspace<W>; COPIES],
+        outcomes: &mut [Outcome<W>; COPIES],
+    ) {
+        let owns = self.count_links(zero, words, slot, rooms);
+        let whose = |lane: usize| (slot.site, self.first_chain.wrapping_add((GROUP * lane) as u64));
+        for (copy, Outcome { flips, tied }) in outcomes.iter_mut().enumerate() {
+            *flips = self.sweep.break_ties(slot.kind, owns[copy], *tied, &rooms[copy], whose);
+        }
+    }
+
+    /// Makes each copy's flips at a site, and returns the first's.
+    #[inline(always)]
+    fn flip<W: Word, const COPIES: usize>(
+        &self,
         words: &mut [u32],
-        stored: &mut [u32],
+        site: u32,
+        outcomes: &[Outcome<W>; COPIES],
+    ) -> W {
+        for (copy, &Outcome { flips, .. }) in outcomes.iter().enumerate() {
+            let place = copy * self.sites + site as usize;
+            (flips.load(words, place) ^ flips).store(words, place);
+        }
+        outcomes[0].flips
+    }
+
+    /// Counts the links that favour each copy's spins at a site, and returns those spins.
+    #[inline(always)]
+    fn count_links<W: Word, const COPIES: usize>(
+        &self,
+        zero: W,
+        words: &[u32],
         neighbourhood: &Neighbourhood,
         rooms: &mut [Workspace<W>; COPIES],
-    ) -> W {
+    ) -> [W; COPIES] {
         let (site, degree) = (neighbourhood.site, self.sweep.degree);
         let mut owns = [zero; COPIES];
         for copy in 0..COPIES {
             let own = zero.load(words, copy * self.sites + site as usize);
-            let (mut alike, favoured) = ([zero; MAX_DEGREE], [!own, own]);
+            let mut alike = [zero; MAX_DEGREE];
             for (index, &link) in neighbourhood.links.iter().enumerate() {
                 if index < 4 || degree > 4 {
                     alike[index] = zero.load(words, self.far_end::<COPIES>(copy, link))
-                        ^ favoured[link as usize & 1];
+                        ^ own
+                        ^ zero.splat((link & 1).wrapping_sub(1));
                 }
             }
             rooms[copy].count(own, &alike, degree);
             owns[copy] = own;
         }
-        let whose = move |lane: usize| (site, self.first_chain.wrapping_add((GROUP * lane) as u64));
-        let spins = self.sweep.update(neighbourhood.kind, owns, rooms, stored, whose);
-        for (copy, spins) in spins.iter().enumerate() {
-            spins.store(words, copy * self.sites + site as usize);
-        }
-        owns[0] ^ spins[0]
+        owns
     }
 }

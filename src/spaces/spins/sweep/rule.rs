@@ -68,6 +68,8 @@ pub struct SlicedRule {
     pub thresholds: Thresholds,
     first: Triple,
     others: Vec<Triple>,
+    /// Whether it has one triple, and that treats + and − spins alike.
+    is_plain: bool,
 }
 
 /// Room for one update's sums and planes.
@@ -80,7 +82,9 @@ pub struct Workspace<W> {
 impl<W: Word> Workspace<W> {
     #[inline(always)]
     pub fn new(zero: W) -> Self {
-        Self { terms: [!zero; TERMS], sums: [zero; SUMS] }
+        let mut terms = [zero; TERMS];
+        terms[0] = !zero;
+        Self { terms, sums: [zero; SUMS] }
     }
 
     /// Counts the links that favour a site's own spin, given for each the chains where it does.
@@ -96,8 +100,9 @@ impl<W: Word> Workspace<W> {
                 at_least[count + 1] = at_least[count + 1] | at_least[count] & alike;
             }
         }
-        for (count, &chains) in at_least.iter().enumerate() {
-            self.terms[count] = chains;
+        self.terms[1..=4].copy_from_slice(&at_least[1..=4]);
+        if degree > 4 {
+            self.terms[5..=MAX_DEGREE].copy_from_slice(&at_least[5..]);
         }
     }
 
@@ -156,7 +161,9 @@ impl SlicedRule {
             }
             triple
         });
-        Self { thresholds, first: triples.next().unwrap_or_default(), others: triples.collect() }
+        let is_plain = terms.len() <= 3 && terms.iter().all(|&(term, _)| term < PLUS_TERMS);
+        let first = triples.next().unwrap_or_default();
+        Self { thresholds, first, others: triples.collect(), is_plain }
     }
 
     /// Finds each plane plus the own spins, and says where in the workspace they are. A uniform's
@@ -165,7 +172,7 @@ impl SlicedRule {
     pub fn planes<W: Word>(&self, own: W, room: &mut Workspace<W>) -> &[u8; PLANES] {
         /// The places after a triple's sums.
         const GATHERED: [u8; PLANES] = [8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
-        if self.others.is_empty() && self.first.terms.iter().all(|&term| term < PLUS_TERMS as u8) {
+        if self.is_plain {
             room.add_up(&self.first, own);
             return &self.first.sums;
         }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::rule::{MAX_DEGREE, Workspace};
 use super::slices::{gather_bits, slice_bits};
 use super::tiling::{Ends, TILE, Tiling, Visit};
-use super::update::{Sweep, lend_stream, load_stream};
+use super::update::{Outcome, Sweep, lend_stream, load_stream, select};
 use super::{SweepKernel, live_chains, vector_lanes};
 use crate::kernel::word::{Aligned, Wide, Word};
 use crate::kernel::{Assignment, Block, GROUP, Pairing, Reading, States, UNMET};
@@ -163,7 +163,7 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
     #[inline(always)]
     fn run<S: Simd>(&self, zero: Wide<S>, band: Band<COPIES>) -> u64 {
         let (Band { visits, sites, streams, words }, lanes) = (band, Wide::<S>::LANES);
-        let (mut rooms, mut flips) = ([Workspace::new(zero); COPIES], zero);
+        let (mut rooms, mut flipped) = ([Workspace::new(zero); COPIES], zero);
         for visit in visits {
             for vector in 0..TILE / lanes {
                 let skipped = vector * lanes;
@@ -178,24 +178,33 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
                 let stored = &mut streams[4 * strip..][..4 * lanes];
                 let before = load_stream(zero, stored);
                 let whose = move |lane: usize| (sites[place + lane], self.first_chain);
-                let mut spins = self.sweep.update(visit.kind, owns, &mut rooms, stored, whose);
+                let outcomes = self.sweep.compare(visit.kind, owns, &mut rooms, stored);
+                // The other slots keep their spins, and their streams draw nothing.
+                let present = zero.marking(visit.slots >> skipped);
+                for (copy, Outcome { mut flips, tied }) in outcomes.into_iter().enumerate() {
+                    if (tied & present).occupied() != 0 {
+                        flips = flips
+                            | self.sweep.break_ties(
+                                visit.kind,
+                                owns[copy],
+                                tied,
+                                &rooms[copy],
+                                whose,
+                            );
+                    }
+                    (owns[copy] ^ flips & present).store(&mut words[copy][place..], 0);
+                    if copy == 0 {
+                        flipped = flipped.plus((flips & present & zero.splat(self.live)).ones());
+                    }
+                }
                 if visit.slots != u16::MAX {
-                    // The other slots keep their spins, and their streams draw nothing.
-                    let absent = zero.marking(!visit.slots >> skipped);
-                    for copy in 0..COPIES {
-                        spins[copy] = select(absent, owns[copy], spins[copy]);
-                    }
                     for (part, &before) in before.iter().enumerate() {
-                        select(absent, before, zero.load(stored, part)).store(stored, part);
+                        select(present, zero.load(stored, part), before).store(stored, part);
                     }
                 }
-                for copy in 0..COPIES {
-                    spins[copy].store(&mut words[copy][place..], 0);
-                }
-                flips = flips.plus(((owns[0] ^ spins[0]) & zero.splat(self.live)).ones());
             }
         }
-        flips.lanes().into_iter().map(u64::from).sum()
+        flipped.lanes().into_iter().map(u64::from).sum()
     }
 
     /// For each link, the chains where it favours the `own` spin, in the slots after those `skipped`.
@@ -242,9 +251,4 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn select<W: Word>(mask: W, if_set: W, if_clear: W) -> W {
-    if_clear ^ mask & (if_set ^ if_clear)
 }

@@ -15,7 +15,15 @@ pub struct Sweep<'a> {
     pub crosses: bool,
 }
 
-/// The chains of one copy whose uniforms began as their thresholds do. Each array has a word a lane.
+/// What the leading bits of their uniforms say of one copy's chains.
+#[derive(Clone, Copy)]
+pub struct Outcome<W> {
+    pub flips: W,
+    /// Those whose uniforms began as their thresholds do. They are not among the flips.
+    pub tied: W,
+}
+
+/// The tied chains of one copy. Each array has a word a lane.
 struct Ties {
     /// A bit for each lane with any.
     occupied: u32,
@@ -26,60 +34,68 @@ struct Ties {
 }
 
 impl Sweep<'_> {
-    /// Each copy's new spins, at sites of one `kind` whose links have been counted in `rooms`. The
-    /// streams in `stored` move on. `whose` gives a lane's site and the index of its first chain.
+    /// Draws for sites of one `kind` whose links have been counted in `rooms`. The streams in `stored` move on.
     #[inline(always)]
-    pub fn update<W: Word, const COPIES: usize>(
+    pub fn compare<W: Word, const COPIES: usize>(
         &self,
         kind: u32,
         owns: [W; COPIES],
         rooms: &mut [Workspace<W>; COPIES],
         stored: &mut [u32],
-        whose: impl Fn(usize) -> (u32, u64) + Copy,
-    ) -> [W; COPIES] {
+    ) -> [Outcome<W>; COPIES] {
         let (rule, zero) = (&self.rules[kind as usize], owns[0].splat(0));
         // A chain that is sure to flip is settled from the start. The others are tied until a bit differs.
         let (mut planes, mut tied, mut minus) = ([&[0; BITS + 1]; COPIES], owns, owns);
         for copy in 0..COPIES {
             planes[copy] = rule.planes(owns[copy], &mut rooms[copy]);
             tied[copy] = rooms[copy].plane(planes[copy][BITS]) ^ owns[copy];
-            minus[copy] = owns[copy] & !tied[copy];
         }
         let mut stream = load_stream(zero, stored);
         #[expect(clippy::needless_range_loop, reason = "it indexes each copy's planes")]
         for bit in 0..BITS {
             let drawn = next(&mut stream);
             for copy in 0..COPIES {
-                let decided = tied[copy] & (drawn ^ rooms[copy].plane(planes[copy][bit]));
-                minus[copy] = minus[copy] | decided & drawn;
-                tied[copy] = tied[copy] ^ decided;
+                // A chain becomes − if the last bit that it drew while tied is a 1.
+                minus[copy] = select(tied[copy], drawn, minus[copy]);
+                tied[copy] = tied[copy] & !(drawn ^ rooms[copy].plane(planes[copy][bit]));
             }
         }
         for (part, word) in stream.iter().enumerate() {
             word.store(stored, part);
         }
-
-        let mut spins = owns;
-        for copy in 0..COPIES {
-            let occupied = tied[copy].occupied();
-            if occupied != 0 {
-                let [ones, twos, fours] = rooms[copy].alike_digits();
-                let ties = Ties {
-                    occupied,
-                    chains: tied[copy].lanes(),
-                    own: owns[copy].lanes(),
-                    alike: [ones.lanes(), twos.lanes(), fours.lanes()],
-                };
-                minus[copy] = minus[copy] | zero.load(&self.break_ties(rule, &ties, whose), 0);
-            }
-            spins[copy] = !minus[copy];
+        let mut outcomes = [Outcome { flips: zero, tied: zero }; COPIES];
+        for (copy, outcome) in outcomes.iter_mut().enumerate() {
+            *outcome =
+                Outcome { flips: !(owns[copy] ^ minus[copy] | tied[copy]), tied: tied[copy] };
         }
-        spins
+        outcomes
+    }
+
+    /// Those of one copy's `tied` chains that flip, where the links have been counted in `room`.
+    /// `whose` gives a lane's site and the index of its first chain.
+    #[inline(always)]
+    pub fn break_ties<W: Word>(
+        &self,
+        kind: u32,
+        own: W,
+        tied: W,
+        room: &Workspace<W>,
+        whose: impl Fn(usize) -> (u32, u64),
+    ) -> W {
+        let [ones, twos, fours] = room.alike_digits();
+        let ties = Ties {
+            occupied: tied.occupied(),
+            chains: tied.lanes(),
+            own: own.lanes(),
+            alike: [ones.lanes(), twos.lanes(), fours.lanes()],
+        };
+        let minus = own.load(&self.become_minus(&self.rules[kind as usize], &ties, whose), 0);
+        tied & !(own ^ minus)
     }
 
     /// Those of the tied chains that become −.
     #[inline(never)]
-    fn break_ties(
+    fn become_minus(
         &self,
         rule: &SlicedRule,
         ties: &Ties,
@@ -100,6 +116,11 @@ impl Sweep<'_> {
         }
         minus
     }
+}
+
+#[inline(always)]
+pub fn select<W: Word>(mask: W, if_set: W, if_clear: W) -> W {
+    if_clear ^ mask & (if_set ^ if_clear)
 }
 
 /// A vector of streams, from words laid out as `[part][lane]`.
