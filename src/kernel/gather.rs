@@ -6,7 +6,6 @@
 use std::ops::Deref;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x8;
 
 use super::lanes::Row;
 use super::word::{Vector, store};
@@ -66,44 +65,57 @@ impl<const N: usize> Indices<N> {
             },
         )
     }
-}
 
-impl Indices<8> {
-    /// For each offset, the four bytes that begin that far past each index.
+    /// Copies out the table's entry at each index.
     #[inline(always)]
     #[expect(unsafe_code)]
-    pub fn words<S: Simd, const K: usize>(
-        &self,
-        simd: S,
-        bytes: &[u8],
-        offsets: [usize; K],
-    ) -> [u32x8<S>; K] {
-        let mut words = [u32x8::splat(simd, 0); K];
-        for (which, words) in words.iter_mut().enumerate() {
-            let offset = offsets[which];
-            assert!((self.last as usize) < bytes.len().saturating_sub(offset).saturating_sub(3));
-            *words = u32x8::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| {
-                    // SAFETY: the assertion leaves four bytes past the greatest index and this offset.
-                    u32::from_le_bytes(unsafe {
-                        bytes.as_ptr().add(offset).add(self[lane] as usize).cast::<[u8; 4]>().read()
-                    })
-                },
-            );
+    pub fn fetch<T: Copy>(&self, table: &[T], entries: &mut [T; N]) {
+        let table = &table[..=self.last as usize];
+        for (&index, entry) in self.iter().zip(entries) {
+            // SAFETY: no index is above `last`.
+            *entry = unsafe { *table.get_unchecked(index as usize) };
         }
-        words
     }
 
-    /// Writes each lane's low byte at its index.
+    /// Inverts some bits of the entry at each index, one lane after another.
     #[inline(always)]
     #[expect(unsafe_code)]
-    pub fn scatter<S: Simd>(&self, bytes: &mut [u8], values: u32x8<S>) {
-        let bytes = &mut bytes[..=self.last as usize];
-        for (lane, &index) in self.iter().enumerate() {
+    pub fn toggle(&self, table: &mut [u32], bits: &[u32; N]) {
+        let table = &mut table[..=self.last as usize];
+        for (&index, bits) in self.iter().zip(bits) {
             // SAFETY: no index is above `last`.
-            *unsafe { bytes.get_unchecked_mut(index as usize) } = values[lane] as u8;
+            *unsafe { table.get_unchecked_mut(index as usize) } ^= bits;
+        }
+    }
+
+    /// The four bytes that begin at each index of the first tile.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub fn words<S: Simd>(&self, simd: S, bytes: &[u8]) -> S::u32s {
+        let bytes = &bytes[..self.last as usize + 4];
+        S::u32s::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| {
+                // SAFETY: `bytes` has four at the greatest index.
+                u32::from_le_bytes(unsafe {
+                    bytes.as_ptr().add(self[lane] as usize).cast::<[u8; 4]>().read()
+                })
+            },
+        )
+    }
+
+    /// Writes each lane's low byte at its index in each of the first `tiles`.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub fn scatter<S: Simd>(&self, bytes: &mut [u8], tiles: usize, values: S::u32s) {
+        let bytes = &mut bytes[..=self.last as usize];
+        for lane in 0..S::u32s::LEN {
+            for tile in 0..tiles {
+                let index = self[tile * S::u32s::LEN + lane] as usize;
+                // SAFETY: no index is above `last`.
+                *unsafe { bytes.get_unchecked_mut(index) } = values[lane] as u8;
+            }
         }
     }
 }

@@ -92,11 +92,10 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
         if SWEEP {
             return spins[drawn.site[0] as usize];
         }
-        let mut own = 0;
+        let (bits, mut own) = (lane_bits(), 0);
         for tile in tiles::<S, N>() {
             let words: S::u32s = drawn.site.entries(simd, spins, tile);
-            own |= (words & lane_bits().tile(simd, tile)).simd_ne(0).to_bitmask()
-                << (tile * S::u32s::LEN);
+            own |= (words & bits.tile(simd, tile)).simd_ne(0).to_bitmask() << (tile * S::u32s::LEN);
         }
         own as u32
     }
@@ -147,14 +146,16 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
     }
 
     #[inline(always)]
-    fn flip(&self, spins: &mut [u32], drawn: &Move, flips: u32) {
+    fn flip<S: Simd>(&self, simd: S, spins: &mut [u32], drawn: &Move, flips: u32) {
         if SWEEP {
             spins[drawn.site[0] as usize] ^= flips;
         } else {
             // Every chain writes, since a loop over the flips would end at a mispredicted branch.
-            for (lane, &site) in drawn.site.iter().enumerate() {
-                spins[site as usize] ^= flips & 1 << lane;
+            let (lanes, mut bits) = (lane_bits(), Row::default());
+            for tile in tiles::<S, N>() {
+                bits.set_tile::<S>(tile, lanes.tile(simd, tile) & flips);
             }
+            drawn.site.toggle(spins, std::hint::black_box(&bits));
         }
     }
 }
@@ -269,7 +270,7 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
             self.keys(simd, &state.spins, &state.spins, drawn),
         );
         let flips = own ^ self.network.decide(simd, &keys, own, &drawn.uniform);
-        self.flip(&mut state.spins, drawn, flips);
+        self.flip(simd, &mut state.spins, drawn, flips);
         count(flips, moved);
     }
 
@@ -291,8 +292,8 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
             could |= self.network.decide(simd, &greatest, own, &drawn.uniform);
             must &= self.network.decide(simd, &least, own, &drawn.uniform);
         }
-        self.flip(&mut upper.spins, drawn, owns[0] ^ could);
-        self.flip(&mut lower.spins, drawn, owns[1] ^ must);
+        self.flip(simd, &mut upper.spins, drawn, owns[0] ^ could);
+        self.flip(simd, &mut lower.spins, drawn, owns[1] ^ must);
         count(owns[0] ^ could, moved);
     }
 

@@ -46,7 +46,7 @@ pub struct Link {
 }
 
 /// Each lane's bit. A compiler that knows the values turns masks into branches, and treats the
-/// outer lanes apart, at half the speed.
+/// outer lanes apart, at half the speed. Loads are not moved past a call, so make it before a loop.
 #[inline(always)]
 pub fn lane_bits() -> &'static Row<u32, LANES> {
     static BITS: Row<u32, LANES> = {
@@ -114,20 +114,21 @@ impl Network {
         own: u32,
         uniforms: &Row<u32, LANES>,
     ) -> u32 {
-        let (bits, mut places) = (self.fraction_bits, Indices::<LANES>::new(self.thresholds.len()));
+        // Interpolation also reads the next key's threshold.
+        let (bits, beyond) = (self.fraction_bits, if self.fraction_bits == 0 { 0 } else { 2 });
+        let mut places = Indices::<LANES>::new(self.thresholds.len() - beyond);
+        let lanes = lane_bits();
         let (last, mut plus) = (if bits == 0 { i32::MAX } else { self.last_key() }, 0);
         for tile in tiles::<S, LANES>() {
             let key = load::<S, S::i32s>(simd, keys, tile).max(0).min(last);
-            let is_plus = (lane_bits().tile(simd, tile) & own).simd_ne(0);
+            let is_plus = (lanes.tile(simd, tile) & own).simd_ne(0);
             places.set(tile, ((key >> bits << 1) - is_plus.to_vector()).cast_unsigned());
         }
         for tile in tiles::<S, LANES>() {
             let mut threshold: S::u32s = places.entries(simd, &self.thresholds, tile);
             if bits != 0 {
                 let key = load::<S, S::i32s>(simd, keys, tile).max(0).min(last);
-                let next = S::u32s::from_fn(simd, |lane| {
-                    self.thresholds[places[tile * S::u32s::LEN + lane] as usize + 2]
-                });
+                let next: S::u32s = places.entries(simd, &self.thresholds[beyond..], tile);
                 // Dividing by 128, toward zero, keeps the product within 32 bits.
                 let rise = (next - threshold).cast_signed();
                 let rise = (rise + (rise >> 31 & 127)) >> 7;

@@ -3,6 +3,7 @@
 //! Each chain fetches one record of its site. The records are then transposed, so that the sums are
 //! made for a vector of chains at once, with no branch on any site's links.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
 use super::rule::{LANES, Network, lane_bits};
@@ -16,8 +17,8 @@ const WORDS: usize = 8;
 const STRIDE_BITS: u32 = i8::BITS;
 
 /// A site's base and then its links. It never straddles two cache lines.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
 struct Record([u32; WORDS]);
 
 pub struct Sparse {
@@ -53,15 +54,19 @@ impl Sparse {
         simd: S,
         raising: &[u32],
         lowering: &[u32],
-        sites: &[u32; LANES],
+        sites: &Indices<LANES>,
     ) -> Row<i32, LANES> {
-        let columns = self.columns(simd, sites);
+        let (bits, columns) = (lane_bits(), self.columns(simd, sites));
         let mut keys = Row(bytemuck::cast(columns[0].0));
-        let mut far_ends = Indices::<LANES>::new(raising.len());
-        for links in &columns[1..=self.degree] {
+        let columns = &columns[1..=self.degree];
+        let mut far_ends: [_; WORDS - 1] =
+            std::array::from_fn(|_| Indices::<LANES>::new(raising.len()));
+        for (links, far_ends) in columns.iter().zip(&mut far_ends) {
             for tile in tiles::<S, LANES>() {
                 far_ends.set(tile, links.tile(simd, tile) >> STRIDE_BITS);
             }
+        }
+        for (links, far_ends) in columns.iter().zip(&far_ends) {
             for tile in tiles::<S, LANES>() {
                 let unused = u32::BITS - STRIDE_BITS;
                 let strides = (links.tile(simd, tile) << unused).cast_signed() >> unused;
@@ -71,7 +76,7 @@ impl Sparse {
                     let others: S::u32s = far_ends.entries(simd, lowering, tile);
                     words = words & !lowers | others & lowers;
                 }
-                let is_plus = (words & lane_bits().tile(simd, tile)).simd_ne(0).to_vector();
+                let is_plus = (words & bits.tile(simd, tile)).simd_ne(0).to_vector();
                 store(
                     load::<S, S::i32s>(simd, &*keys, tile) + (strides & is_plus),
                     &mut *keys,
@@ -84,16 +89,15 @@ impl Sparse {
 
     /// The records of the chains' sites, as `[word][chain]`.
     #[inline(always)]
-    fn columns<S: Simd>(&self, simd: S, sites: &[u32; LANES]) -> [Row<u32, LANES>; WORDS] {
-        let (records, mut rows) = (&self.records[..], Row([[0; WORDS]; LANES]));
-        for (row, &site) in rows.iter_mut().zip(sites) {
-            *row = records[site as usize].0;
-        }
+    fn columns<S: Simd>(&self, simd: S, sites: &Indices<LANES>) -> [Row<u32, LANES>; WORDS] {
+        let mut records = Row([Record::zeroed(); LANES]);
+        sites.fetch(&self.records, &mut records);
+        let words: &[u32] = bytemuck::cast_slice(&*records);
         let mut columns = [Row::default(); WORDS];
         for tile in tiles::<S, LANES>() {
             let mut vectors = [S::u32s::splat(simd, 0); WORDS];
             for (index, vector) in vectors.iter_mut().enumerate() {
-                *vector = load(simd, rows.as_flattened(), WORDS * tile + index);
+                *vector = load(simd, words, WORDS * tile + index);
             }
             // Dealing the words into two heaps, three times over, deals them into eight.
             for _ in 0..WORDS.ilog2() {

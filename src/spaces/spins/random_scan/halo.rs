@@ -1,19 +1,23 @@
 //! A lattice as the CPU's random scan holds it: a byte a site, its spin plus one, inside a halo.
 //!
 //! The halo holds the frame, or 1 for no neighbour, or a copy of the opposite face. Every site then
-//! finds its neighbours at the same offsets. A site that has a copy is marked by its top bit.
+//! finds its neighbours at the same offsets. Every move writes its site and one copy, since a branch on
+//! whether there is one costs more. The few sites that have several are marked by their top bit.
 //!
 //! A coupled pair shares its cells, the second chain in the high half of each byte. The two mostly update
 //! the same site, and then one fetch serves both.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u8x32;
 
 use crate::spaces::spins::lattice::Lattice;
 use crate::spaces::spins::readout::{Spins, Totals, bit};
 
 /// In [`Halo::kinds`], the bit of a site. Bit k marks a cell whose bond along axis k is counted.
 const SITE: u8 = 1 << 3;
-/// In a cell, the bit that a flip changes, and the mark of a site with a copy.
+/// In a cell, the bit that a flip changes, and the mark of a site with several copies.
 pub const SPIN: u8 = 2;
-pub const MIRRORED: u8 = 1 << 7;
+pub const CORNER: u8 = 1 << 7;
 /// The second chain of a pair is this many bits above the first.
 pub const SECOND: u32 = 4;
 /// In a cell, the first chain's spin plus one.
@@ -22,15 +26,18 @@ const LEVEL: u8 = 3;
 const EIGHT_SPINS: u64 = u64::from_le_bytes([SPIN; 8]);
 /// Sums are kept in bytes for runs of this length, which vectorises four times as wide.
 const RUN: usize = 128;
+/// The cells that are searched at once for a difference. So many must follow the last chain's.
+pub const WINDOW: usize = 32;
 
 pub struct Halo {
     lattice: Lattice,
     /// From a cell to the next along each axis.
     pub strides: [u32; 3],
     /// From a site on the near (2k) or far (2k + 1) face of axis k to its copy.
-    mirrors: [isize; 6],
+    pub mirrors: [isize; 6],
     /// For each cell, bit k for each of its `mirrors`.
     faces: Vec<u8>,
+    /// For each cell, and a [`WINDOW`] past the last.
     kinds: Vec<u8>,
     pattern: Option<Vec<u8>>,
 }
@@ -50,7 +57,7 @@ impl Halo {
             strides,
             mirrors,
             faces: vec![0; len],
-            kinds: vec![0; len],
+            kinds: vec![0; len + WINDOW],
             pattern: None,
         };
         halo.rows().for_each(|row| halo.kinds[row].fill(SITE | 7));
@@ -73,7 +80,7 @@ impl Halo {
     /// Cells for one chain.
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.kinds.len()
+        self.faces.len()
     }
 
     /// The cell of the first site.
@@ -96,7 +103,7 @@ impl Halo {
         let mut faces = self.faces[place];
         while faces != 0 {
             cells[place.wrapping_add_signed(self.mirrors[faces.trailing_zeros() as usize])] =
-                cells[place] & !MIRRORED;
+                cells[place];
             faces &= faces - 1;
         }
     }
@@ -121,7 +128,7 @@ impl Halo {
         }
         let faces = &self.faces[..cells.len()];
         for (place, cell) in cells.iter_mut().enumerate() {
-            *cell |= if faces[place] == 0 { 0 } else { MIRRORED };
+            *cell |= if faces[place] & faces[place].wrapping_sub(1) == 0 { 0 } else { CORNER };
         }
         cells
     }
@@ -191,21 +198,17 @@ impl Halo {
     }
 
     /// The next site, in cyclic order, at which the two chains of a pair differ. They do at `place`.
-    #[inline(never)]
-    pub fn difference_after(&self, cells: &[u8], mut place: usize) -> usize {
+    #[inline(always)]
+    pub fn difference_after<S: Simd>(&self, simd: S, cells: &[u8], place: usize) -> usize {
+        let mut first = place + 1;
         loop {
-            place = if place + 1 == cells.len() { 0 } else { place + 1 };
-            if let Some(&eight) = cells[place..].first_chunk() {
-                let eight = u64::from_le_bytes(eight);
-                let differences = (eight ^ eight >> SECOND) & EIGHT_SPINS;
-                if differences == 0 {
-                    place += 7;
-                    continue;
-                }
-                place += differences.trailing_zeros() as usize / 8;
-            }
-            if apart(cells[place]) != 0 && self.kinds[place] & SITE != 0 {
-                return place;
+            let window = u8x32::from_slice(simd, &cells[first..first + WINDOW]);
+            let kinds = u8x32::from_slice(simd, &self.kinds[first..first + WINDOW]);
+            let differ =
+                ((window ^ window >> SECOND) & SPIN).simd_ne(0) & (kinds & SITE).simd_ne(0);
+            match differ.to_bitmask() {
+                0 => first = if first + WINDOW < self.len() { first + WINDOW } else { 0 },
+                found => return first + found.trailing_zeros() as usize,
             }
         }
     }

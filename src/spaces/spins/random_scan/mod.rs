@@ -1,5 +1,5 @@
 //! Random-scan updates of a lattice. The CPU gathers a site's neighbours from each chain's [`Halo`] and
-//! decides for eight chains at once. The shader holds a bit a spin.
+//! decides for a vector of chains at once. The shader holds a bit a spin.
 
 pub mod halo;
 pub mod moves;
@@ -7,14 +7,14 @@ pub mod moves;
 use std::sync::Arc;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x8};
+use fearless_simd::{Level, dispatch};
 
 use super::readout::{Spins, Totals};
 use crate::kernel::gather::Indices;
-use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, framed};
+use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, framed, tiles};
 use crate::kernel::word::set_bits;
 use crate::kernel::{Kernel, Pairing, Reading, States};
-use halo::{Halo, MIRRORED, SECOND, SPIN};
+use halo::{CORNER, Halo, SECOND, SPIN, WINDOW};
 use moves::{FlipRule, Move, MoveDrawer, N};
 
 pub fn kernel(spins: Spins) -> Arc<dyn Kernel> {
@@ -33,8 +33,8 @@ struct IsingKernel<const DIM: usize> {
 
 struct State {
     simd: Level,
-    /// One chain's cells after another's, and three more so that a word can be read at the last. The first
-    /// copy of a pair holds both, and the second has none.
+    /// One chain's cells after another's, and then a [`WINDOW`] of spare ones. The first copy of a pair
+    /// holds both, and the second has none.
     cells: Vec<u8>,
 }
 
@@ -59,35 +59,36 @@ impl<const DIM: usize> IsingKernel<DIM> {
         // The low bytes of `row` are the cell before the site, the site, and the cell after it.
         // Those of `across` add up the other neighbours.
         let (origin, summed) = ([1, 1 + y, 1 + y + z][DIM - 1], u32::from_le_bytes([summed; 4]));
-        let (row, across) = if DIM == 1 {
-            (places.words(simd, cells, [0])[0], u32x8::splat(simd, 0))
-        } else if DIM == 2 {
-            let [row, north, south] = places.words(simd, cells, [y, 1, origin + y]);
-            (row, (north & summed) + (south & summed))
-        } else {
-            let offsets = [y + z, 1 + z, origin + y, 1 + y, origin + z];
-            let [row, north, south, front, back] = places.words(simd, cells, offsets);
-            (row, (north & summed) + (south & summed) + (front & summed) + (back & summed))
-        };
+        let row = places.words(simd, &cells[origin - 1..]);
+        let mut across = S::u32s::splat(simd, 0);
+        if DIM > 1 {
+            across += places.words(simd, &cells[origin - y..]) & summed;
+            across += places.words(simd, &cells[origin + y..]) & summed;
+        }
+        if DIM > 2 {
+            across += places.words(simd, &cells[origin - z..]) & summed;
+            across += places.words(simd, &cells[origin + z..]) & summed;
+        }
         let along = row & summed;
         Sites { origin, own: row >> 8, around: along + (along >> 16) + across }
     }
 
-    /// Changes these bits of the cells that were fetched.
+    /// Changes these bits of the cells that were fetched for a move, and of their copies.
     #[inline(always)]
-    fn flip<S: Simd>(
-        &self,
-        cells: &mut [u8],
-        places: &Indices<N>,
-        sites: Sites<S>,
-        bits: u32x8<S>,
-    ) {
-        places.scatter(&mut cells[sites.origin..], sites.own ^ bits);
+    fn flip<S: Simd>(&self, cells: &mut [u8], drawn: &Move, sites: Sites<S>, bits: S::u32s) {
+        drawn.written.scatter::<S>(cells, 2, sites.own ^ bits);
         // Adding to a cell's bits carries into the place of the mark unless they are all 0.
-        let mirrored = (sites.own & (bits + u32::from(MIRRORED - 1))) << (31 - MIRRORED.ilog2());
-        for lane in set_bits(mirrored.cast_signed().simd_lt(0).to_bitmask() as u32) {
+        let corners = (sites.own & (bits + u32::from(CORNER - 1))) << (31 - CORNER.ilog2());
+        let lanes = corners.cast_signed().simd_lt(0).to_bitmask() as u32;
+        self.mirror(cells, sites.origin, &drawn.places, lanes);
+    }
+
+    /// Brings every copy of the sites in some `lanes` up to date.
+    #[inline(always)]
+    fn mirror(&self, cells: &mut [u8], origin: usize, places: &Indices<N>, lanes: u32) {
+        for lane in set_bits(lanes) {
             let first = lane * self.halo.len();
-            self.halo.mirror(&mut cells[first..], sites.origin + places[lane % N] as usize - first);
+            self.halo.mirror(&mut cells[first..], origin + places[lane % N] as usize - first);
         }
     }
 
@@ -103,8 +104,8 @@ impl<const DIM: usize> IsingKernel<DIM> {
         strides: [usize; 3],
         drawn: &Move,
         is_tailored: bool,
-    ) -> u32x8<S> {
-        let sites = Self::fetch(simd, cells, strides, &drawn.places, !MIRRORED);
+    ) -> S::u32s {
+        let sites = Self::fetch(simd, cells, strides, &drawn.places, !CORNER);
         let apart = (sites.own ^ sites.own >> SECOND) & u32::from(SPIN * u8::from(is_tailored));
         let (first, second) = (sites.flips(drawn, 0), sites.flips(drawn, SECOND) & !apart);
         let redirected = apart.simd_ne(0).to_bitmask() as u32;
@@ -112,10 +113,12 @@ impl<const DIM: usize> IsingKernel<DIM> {
             #[inline(always)]
             || self.redirect(simd, cells, sites.origin, &drawn.places, redirected),
         );
-        self.flip(cells, &drawn.places, sites, first | second << SECOND);
+        self.flip(cells, drawn, sites, first | second << SECOND);
         if let Some(others) = &others {
-            let sites = Self::fetch(simd, cells, strides, others, !MIRRORED);
-            self.flip(cells, others, sites, (sites.flips(drawn, SECOND) & apart) << SECOND);
+            let sites = Self::fetch(simd, cells, strides, others, !CORNER);
+            let bits = (sites.flips(drawn, SECOND) & apart) << SECOND;
+            others.scatter::<S>(&mut cells[sites.origin..], 1, sites.own ^ bits);
+            self.mirror(cells, sites.origin, others, bits.simd_ne(0).to_bitmask() as u32);
         }
         first
     }
@@ -130,14 +133,14 @@ impl<const DIM: usize> IsingKernel<DIM> {
         places: &Indices<N>,
         lanes: u32,
     ) -> Indices<N> {
-        let (mut others, len) = (***places, self.halo.len());
+        let (mut others, len) = (**places, self.halo.len());
         for lane in set_bits(lanes) {
             let own = origin + others[lane] as usize - lane * len;
-            let next = self.halo.difference_after(&cells[lane * len..][..len], own);
+            let next = self.halo.difference_after(simd, &cells[lane * len..], own);
             others[lane] = (lane * len + next - origin) as u32;
         }
         let mut adapted = places.clone();
-        adapted.set(0, u32x8::from_slice(simd, &others));
+        adapted.set(0, others.tile(simd, 0));
         adapted
     }
 }
@@ -147,17 +150,17 @@ impl<const DIM: usize> IsingKernel<DIM> {
 struct Sites<S: Simd> {
     /// The cell from which their places are counted.
     origin: usize,
-    own: u32x8<S>,
+    own: S::u32s,
     /// The sum of the neighbours' cells.
-    around: u32x8<S>,
+    around: S::u32s,
 }
 
 impl<S: Simd> Sites<S> {
     /// [`SPIN`] where the move flips the copy that is `shift` bits up in the cells.
     #[inline(always)]
-    fn flips(self, drawn: &Move, shift: u32) -> u32x8<S> {
+    fn flips(self, drawn: &Move, shift: u32) -> S::u32s {
         let situation = (self.own >> shift & u32::from(SPIN)) << 3 | self.around >> shift & 15;
-        let flips_in = u32x8::from_slice(self.own.token(), &drawn.flips_in);
+        let flips_in = drawn.flips_in.tile(self.own.token(), 0);
         flips_in << situation >> 31 << SPIN.ilog2()
     }
 }
@@ -178,7 +181,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
     }
 
     fn load(&self, simd: Level, states: States) -> State {
-        let mut cells = Vec::with_capacity(N * self.halo.len() + 3);
+        let mut cells = Vec::with_capacity(N * self.halo.len() + WINDOW);
         for lane in 0..N {
             if lane > 0 && states.get(lane) == states.get(0) {
                 cells.extend_from_within(..self.halo.len());
@@ -186,7 +189,7 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
                 cells.extend(self.halo.expand(states.get(lane)));
             }
         }
-        cells.extend([0; 3]);
+        cells.extend([0; WINDOW]);
         State { simd, cells }
     }
 
@@ -214,33 +217,39 @@ impl<const DIM: usize> LaneKernel<N> for IsingKernel<DIM> {
             self.halo.strides.map(|stride| stride as usize),
         );
         let (is_single, is_tailored) = (copies.len() == 1, pairing == Pairing::Tailored);
-        let (cells, mut flips) = (&mut copies[0].cells[..], u32x8::splat(simd, 0));
-        if is_single {
-            drawer.each_move::<S, DIM>(
-                simd,
-                streams,
-                moves,
-                #[inline(always)]
-                |drawn| {
-                    let sites = Self::fetch(simd, cells, strides, &drawn.places, u8::MAX);
-                    let flipped = sites.flips(drawn, 0);
-                    self.flip(cells, &drawn.places, sites, flipped);
-                    flips += flipped >> SPIN.ilog2();
-                },
-            );
-        } else {
-            drawer.each_move::<S, DIM>(
-                simd,
-                streams,
-                moves,
-                #[inline(always)]
-                |drawn| {
-                    flips +=
-                        self.update_pair(simd, cells, strides, drawn, is_tailored) >> SPIN.ilog2();
-                },
-            );
+        // A vector of chains makes all its moves before the next, so that few lattices share the caches.
+        for tile in tiles::<S, N>() {
+            let cells = &mut copies[0].cells[tile * S::u32s::LEN * self.halo.len()..];
+            let mut flips = S::u32s::splat(simd, 0);
+            if is_single {
+                drawer.each_move::<S, DIM>(
+                    simd,
+                    streams,
+                    tile,
+                    moves,
+                    #[inline(always)]
+                    |drawn| {
+                        let sites = Self::fetch(simd, cells, strides, &drawn.places, u8::MAX);
+                        let flipped = sites.flips(drawn, 0);
+                        self.flip(cells, drawn, sites, flipped);
+                        flips += flipped >> SPIN.ilog2();
+                    },
+                );
+            } else {
+                drawer.each_move::<S, DIM>(
+                    simd,
+                    streams,
+                    tile,
+                    moves,
+                    #[inline(always)]
+                    |drawn| {
+                        let flipped = self.update_pair(simd, cells, strides, drawn, is_tailored);
+                        flips += flipped >> SPIN.ilog2();
+                    },
+                );
+            }
+            moved.set_tile::<S>(tile, flips);
         }
-        flips.store_slice(&mut **moved);
     }
 
     fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
