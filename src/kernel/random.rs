@@ -297,20 +297,27 @@ impl<const N: usize> Streams<N> {
         index: usize,
         draw: impl FnOnce(&mut Tile<S, V>) -> T,
     ) -> T {
-        let (zero, [a, b, c, d]) = (Wide::zero(simd), &mut self.0);
-        let mut tile = Tile([
-            zero.load(a, index),
-            zero.load(b, index),
-            zero.load(c, index),
-            zero.load(d, index),
-        ]);
+        let mut tile = self.tile(simd, index);
         let drawn = draw(&mut tile);
-        let [first, second, third, fourth] = tile.0;
+        self.set_tile(index, &tile);
+        drawn
+    }
+
+    /// A copy of the streams of the vector of chains at position `index`.
+    #[inline(always)]
+    pub fn tile<S: Simd, V: Vector<S>>(&self, simd: S, index: usize) -> Tile<S, V> {
+        let (zero, [a, b, c, d]) = (Wide::zero(simd), &self.0);
+        Tile([zero.load(a, index), zero.load(b, index), zero.load(c, index), zero.load(d, index)])
+    }
+
+    /// Puts back a [`tile`](Self::tile) that has been drawn from.
+    #[inline(always)]
+    pub fn set_tile<S: Simd, V: Vector<S>>(&mut self, index: usize, tile: &Tile<S, V>) {
+        let ([first, second, third, fourth], [a, b, c, d]) = (tile.0, &mut self.0);
         first.store(a, index);
         second.store(b, index);
         third.store(c, index);
         fourth.store(d, index);
-        drawn
     }
 
     /// A 31-bit uniform for each chain, to compare with a threshold.

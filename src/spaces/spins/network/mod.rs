@@ -3,6 +3,7 @@
 
 pub mod census;
 pub mod rule;
+pub mod shortlists;
 pub mod sparse;
 pub mod totals;
 
@@ -19,8 +20,9 @@ use crate::kernel::random::{Choices, Streams, Tile, scale_lanes};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::word::{load, set_bits};
-use crate::kernel::{Kernel, Reading, States};
+use crate::kernel::{Kernel, Pairing, Reading, States};
 use rule::{LANES as N, Network, QUAD, Site, add_where, lane_bits};
+use shortlists::Shortlists;
 use sparse::Sparse;
 use totals::Tallies;
 
@@ -29,16 +31,18 @@ pub const MOST_SHADER_BONDS: u32 = 1 << 13;
 
 /// With an `order` a step updates those sites in turn, and otherwise one site at random.
 pub fn kernel(network: Network, tallies: Tallies, order: Option<Vec<u32>>) -> Arc<dyn Kernel> {
-    let sites = Choices::new(network.sites.len() as u32);
-    match order {
-        Some(order) => {
-            framed(NetworkKernel::<true> { network, tallies, sites, order, sparse: None })
-        }
-        None => {
-            let sparse = Sparse::new(&network);
-            framed(NetworkKernel::<false> { network, tallies, sites, order: Vec::new(), sparse })
-        }
+    if let Some(order) = order {
+        return framed(NetworkKernel { tallies, ..NetworkKernel::unread(network, order) });
     }
+    let (sites, sparse) = (Choices::new(network.sites.len() as u32), Sparse::new(&network));
+    framed(NetworkKernel::<false> {
+        network,
+        tallies,
+        sites,
+        order: Vec::new(),
+        sparse,
+        shortlists: None,
+    })
 }
 
 pub struct NetworkKernel<const SWEEP: bool> {
@@ -48,6 +52,8 @@ pub struct NetworkKernel<const SWEEP: bool> {
     order: Vec<u32>,
     /// A quicker form of the links for a random scan, if they allow it.
     sparse: Option<Sparse>,
+    /// Likewise for a sweep.
+    shortlists: Option<Shortlists>,
 }
 
 pub struct State {
@@ -69,7 +75,8 @@ impl NetworkKernel<true> {
     /// A sweep that is part of another kernel, which takes its own readings.
     pub fn unread(network: Network, order: Vec<u32>) -> Self {
         let sites = Choices::new(network.sites.len() as u32);
-        Self { network, tallies: Tallies::default(), sites, order, sparse: None }
+        let shortlists = Shortlists::new(&network, &order);
+        Self { network, tallies: Tallies::default(), sites, order, sparse: None, shortlists }
     }
 }
 
@@ -84,6 +91,27 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
             .code(include_str!("../../../../shaders/spins/network/update.wgsl"));
         let burst = if SWEEP { 1 } else { 2 };
         Some(LaneShader { burst, source, tables, derived: 4, indexed: true, passes: 4 + 2 * most })
+    }
+
+    /// A bit for each chain in which a site of a sweep becomes +.
+    #[cold]
+    #[inline(never)]
+    fn decide_in_full<S: Simd>(
+        &self,
+        simd: S,
+        site: u32,
+        spins: &[u32],
+        uniform: Row<u32, N>,
+    ) -> u32 {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut drawn = Move { uniform, ..self.blank_draw() };
+                drawn.site.set(0, S::u32s::splat(simd, site));
+                let keys = self.keys(simd, spins, spins, &drawn);
+                self.network.decide(simd, &keys, spins[site as usize], &drawn.uniform)
+            },
+        )
     }
 
     /// The drawn site's spin in each chain.
@@ -197,7 +225,15 @@ impl<const SWEEP: bool> LaneKernel<N> for NetworkKernel<SWEEP> {
 
     #[inline(always)]
     fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
-        move_by_move(self, run);
+        match &self.shortlists {
+            Some(lists) if SWEEP && run.pairing != Pairing::Bounding => {
+                let simd = run.simd;
+                lists.run(run, |site, spins, uniforms| {
+                    self.decide_in_full(simd, site, spins, uniforms)
+                });
+            }
+            _ => move_by_move(self, run),
+        }
     }
 
     fn observe(&self, state: &mut State, wanted: &[Reading], visit: &mut dyn FnMut(&[u32])) {
