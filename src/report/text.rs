@@ -10,6 +10,8 @@ const TABLE_ROWS: u64 = 10;
 /// The most characters in a value that a caption shows, and the digits that it gives of a fraction.
 const SHORT_VALUE: usize = 24;
 const SHORT_DIGITS: i32 = 4;
+/// The digits of a fraction in a heading. More would show the rounding errors of computed values.
+const HEADING_DIGITS: i32 = 12;
 
 /// A whole number with its thousands marked.
 pub fn count(number: u64) -> String {
@@ -72,9 +74,11 @@ pub fn model_line(keys: &Keys) -> String {
     };
     let show = |(name, value): (&String, &Value)| {
         if *value == Value::Bool(true) {
-            name.clone()
-        } else {
-            format!("{name} = {}", briefly(value))
+            return name.clone();
+        }
+        match value.as_text().filter(|text| name == "region" && text.contains('\n')) {
+            Some(picture) => format!("{name} = {}", in_one_line(picture)),
+            None => format!("{name} = {}", briefly(value)),
         }
     };
     let name = keys.get("model").map(Value::to_string).unwrap_or_default();
@@ -87,12 +91,7 @@ pub fn model_line(keys: &Keys) -> String {
 /// The keys that a caption has room for: no long formula, no matrix, and no default rule.
 pub fn short_keys(keys: &Keys) -> Keys {
     let shortened = |(name, value): (&String, &Value)| {
-        let value = match *value {
-            Value::Number(number) if number.fract() != 0.0 => {
-                rounded(number, SHORT_DIGITS).parse().unwrap_or(number).into()
-            }
-            _ => value.clone(),
-        };
+        let value = to_digits(value, SHORT_DIGITS);
         let is_default = name == "rule" && value.as_text() == Some("metropolis");
         let is_short = value.to_string().chars().count() <= SHORT_VALUE;
         (is_short && !is_default).then(|| (name.clone(), value))
@@ -107,9 +106,26 @@ pub fn short_chain_line(keys: &Keys) -> String {
     model_line(&keys) + &start
 }
 
+/// The value with its fractions rounded to so many significant digits.
+fn to_digits(value: &Value, digits: i32) -> Value {
+    match value {
+        &Value::Number(number) if number.fract() != 0.0 => {
+            rounded(number, digits).parse().unwrap_or(number).into()
+        }
+        Value::List(items) => items.iter().map(|item| to_digits(item, digits)).collect(),
+        _ => value.clone(),
+    }
+}
+
+/// A picture with a `/` between its rows, as a flag would give it.
+fn in_one_line(picture: &str) -> Value {
+    let rows = picture.lines().map(str::trim).filter(|row| !row.is_empty());
+    Vec::from_iter(rows).join("/").into()
+}
+
 /// A value, or only the names of parameters, or the shape of a matrix that would fill the line.
 fn briefly(value: &Value) -> String {
-    let whole = value.to_string();
+    let whole = to_digits(value, HEADING_DIGITS).to_string();
     let Value::List(rows) = value else { return whole };
     let name = |item: &Value| match item {
         Value::Table(fields) => fields.get("name").cloned(),
@@ -136,11 +152,8 @@ pub fn chain_line(keys: &Keys, choice: StartChoice) -> String {
         StartChoice::Extreme => ", its extreme state",
         StartChoice::Trap => ", which is slower than its extreme states",
     };
-    format!(
-        "{} from {}{how}",
-        model_line(keys),
-        keys.get("start").map(Value::to_string).unwrap_or_default()
-    )
+    let start = keys.get("start").map(|start| to_digits(start, HEADING_DIGITS).to_string());
+    format!("{} from {}{how}", model_line(keys), start.unwrap_or_default())
 }
 
 /// Rows in columns, the first `left` of them aligned left and the others right.
