@@ -19,7 +19,7 @@ use crate::kernel::lanes::{LaneKernel, LaneShader, MoveRun, Row};
 use crate::kernel::random::Streams;
 use crate::kernel::stepper::{Stepper, move_by_move};
 use crate::kernel::{Pairing, Reading, States, word};
-use acceptance::{Acceptance, lanes_of};
+use acceptance::{Acceptance, Verdicts, lanes_of};
 use proposal::{Kind, Move, Proposal};
 use walls::Walls;
 
@@ -47,21 +47,37 @@ pub struct State {
 }
 
 impl WalkKernel {
-    /// Moves the point itself and takes back the steps that are refused, since each changes one coordinate.
+    /// Moves the point itself, since a step changes one coordinate. [`take_back`] must follow.
     #[inline(always)]
-    fn step_on_grid<S: Simd>(
+    fn try_on_grid<S: Simd>(
         &self,
         simd: S,
         state: &mut State,
         drawn: &Move,
         moved: &mut Row<u32, N>,
-    ) {
+    ) -> Verdicts {
         let point = state.point.axes_mut();
         move_to_neighbour(simd, point, drawn, &self.walls.sides, &mut state.acceptance.open.0);
         self.walls.close_outside_rest(point, &mut state.acceptance.open.0);
-        let verdicts = self.accept(simd, &mut state.acceptance, point, drawn, moved);
-        for lane in lanes_of(verdicts.map(|accepted| !accepted)) {
-            point[drawn.axis[lane] as usize][lane] -= drawn.length.0[lane];
+        self.accept(simd, &mut state.acceptance, point, drawn, moved)
+    }
+
+    /// Runs single chains on a grid. Taking steps back has to wait for the verdicts, and the next
+    /// move is drawn in that time.
+    #[inline(always)]
+    fn run_on_grid<S: Simd>(&self, run: MoveRun<S, State, N>) {
+        let MoveRun { simd, streams, copies, moves, moved, .. } = run;
+        let (state, mut drawn) = (&mut copies[0], [self.blank_draw(), self.blank_draw()]);
+        let mut verdicts = [u16::MAX; N / TILE];
+        for turn in 0..=moves {
+            let (this, last) = (turn as usize & 1, !turn as usize & 1);
+            if turn < moves {
+                self.proposal.draw(simd, streams, &mut drawn[this]);
+            }
+            take_back(state, &drawn[last], verdicts);
+            if turn < moves {
+                verdicts = self.try_on_grid(simd, state, &drawn[this], moved);
+            }
         }
     }
 
@@ -163,6 +179,8 @@ impl LaneKernel<N> for WalkKernel {
     fn run<S: Simd>(&self, run: MoveRun<S, Self::State, N>) {
         if self.proposal.kind == Kind::HitAndRun && run.pairing == Pairing::Tailored {
             self.run_on_chords(run);
+        } else if self.proposal.kind == Kind::Neighbour && run.pairing == Pairing::Single {
+            self.run_on_grid(run);
         } else {
             move_by_move(self, run);
         }
@@ -224,7 +242,8 @@ impl Stepper<N> for WalkKernel {
     #[inline(always)]
     fn apply<S: Simd>(&self, simd: S, state: &mut State, drawn: &Move, moved: &mut Row<u32, N>) {
         if self.proposal.kind == Kind::Neighbour {
-            self.step_on_grid(simd, state, drawn, moved);
+            let verdicts = self.try_on_grid(simd, state, drawn, moved);
+            take_back(state, drawn, verdicts);
         } else {
             self.propose(state, drawn);
             self.settle(simd, state, drawn, moved);
@@ -248,6 +267,15 @@ impl Stepper<N> for WalkKernel {
             Kind::HitAndRun => return false,
         }
         true
+    }
+}
+
+/// Takes back the steps on a grid that were refused.
+#[inline(always)]
+fn take_back(state: &mut State, drawn: &Move, verdicts: Verdicts) {
+    let point = state.point.axes_mut();
+    for lane in lanes_of(verdicts.map(|accepted| !accepted)) {
+        point[drawn.axis[lane] as usize][lane] -= drawn.length.0[lane];
     }
 }
 
