@@ -6,7 +6,7 @@ use ndarray::{ArrayD, Axis, Slice};
 use crate::common::{at, cpu, engines, gpu, model};
 
 /// One of each tabulated kernel and layout, with steps enough to forget the start.
-const TABULATED: [(&str, u64); 10] = [
+const TABULATED: [(&str, u64); 13] = [
     ("model='path'; min=1; max=1000; weight='x'; start=1", 3000),
     ("model='ising'; size=[9,7]; beta=0.4; h=0.1; boundary='free'; start='random'", 2000),
     ("model='ising'; size=[40,30,20]; beta=0.2; lazy=true", 3000),
@@ -14,6 +14,15 @@ const TABULATED: [(&str, u64); 10] = [
     (
         "model='ising'; size=[128,101]; beta=0.4; scan='checkerboard'; boundary='plus'; rule='barker'",
         3,
+    ),
+    ("model='ising'; size=[3,2,5]; beta=0.2; start='random'", 2000),
+    (
+        "model='ising'; size=[6,6]; beta=0.7; couplings='gaussian'; scan='checkerboard'; start='plus'",
+        100,
+    ),
+    (
+        "model='ising'; size=[3,4,3]; beta=0.5; couplings='gaussian'; scan='sequential'; start='plus'",
+        100,
     ),
     ("model='grid'; dim=2; delta=0.1; radius=1; log_density='-x1^2'; start=0", 500),
     ("model='grid'; dim=11; delta=0.5; box=[-2,2]; log_density='-r2'; start=2", 500),
