@@ -25,6 +25,15 @@ sys.path.insert(0, str(HERE / "peers"))
 import peers  # noqa: E402
 
 POSTERIORS = ["gradients", "draws"]
+COLUMNS = [
+    "workload",
+    "fastest peer",
+    "its rate",
+    "mixtime, same job",
+    "ratio",
+    "mixtime, longer job",
+    "ratio",
+]
 
 
 def best_seconds(command: list[str]) -> float:
@@ -42,7 +51,7 @@ def sampling_row(workload: str, program: str, gpu: bool, folder: str) -> str:
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [json.loads(line) for line in lines.splitlines()]
     if not rows:
-        return f"| {workload} | none | | | |"
+        return f"| {workload} | none | | | | | |"
     peer = max(rows, key=lambda row: row["per_second"])
     proposals = peer["chains"] * peers.WORKLOADS[workload][0]
 
@@ -59,7 +68,7 @@ def sampling_row(workload: str, program: str, gpu: bool, folder: str) -> str:
         steps *= 4
         longer = rate(steps)
     theirs = peer["per_second"]
-    ratios = f"{same:.2e} ({same / theirs:.1f}×) | {longer:.2e} ({longer / theirs:.1f}×)"
+    ratios = " | ".join(f"{ours:.2e} | {ours / theirs:.1f}×" for ours in (same, longer))
     return f"| {workload} | {peer['peer']} | {theirs:.2e} | {ratios} |"
 
 
@@ -88,8 +97,7 @@ def main() -> None:
     args = parser.parse_args()
     sampled = [name for name in args.workloads if name not in ["exact", *POSTERIORS]]
     if sampled:
-        print("| workload | fastest peer | its rate | mixtime, same job | mixtime, longer job |")
-        print("| --- | --- | --- | --- | --- |")
+        print(f"| {' | '.join(COLUMNS)} |\n|{' --- |' * len(COLUMNS)}")
     with tempfile.TemporaryDirectory() as folder:
         for workload in sampled:
             print(sampling_row(workload, args.program, args.gpu, folder), flush=True)

@@ -4,7 +4,8 @@
     pip install .    # in a virtual environment
     python benches/interfaces.py [WORKLOAD ...]
 
-Each time is the best of three, on the CPU. `cargo bench` times the Rust library's `sample`.
+Each time is on the CPU, and is the best of three if it is under a second.
+`cargo bench` times the Rust library's `sample`.
 """
 
 import argparse
@@ -20,12 +21,16 @@ HERE = Path(__file__).resolve().parent
 
 # Chains, and steps that take them about half a second on two cores.
 JOBS = {
-    "path": (65536, 32_000),
-    "ising-random": (1024, 500_000),
-    "ising-sweep": (1024, 2000),
-    "grid": (16384, 20_000),
-    "ball": (16384, 8000),
-    "mallows": (16384, 25_000),
+    "path": (65536, 64_000),
+    "ising-random": (1024, 1_000_000),
+    "ising-sweep": (1024, 6000),
+    "grid": (16384, 40_000),
+    "ball": (16384, 16_000),
+    "mallows": (16384, 40_000),
+    "regression": (4096, 2000),
+    "potts-sweep": (1024, 1000),
+    "swendsen-wang": (256, 400),
+    "tempering": (256, 1500),
 }
 COLUMNS = [
     "`sample`",
@@ -44,7 +49,8 @@ def best_seconds(job: Callable[[], object]) -> float:
         job()
         return time.perf_counter() - began
 
-    return min(once() for _ in range(3))
+    first = once()
+    return first if first >= 1 else min(first, once(), once())
 
 
 def row(workload: str, program: str, folder: str) -> list[float]:

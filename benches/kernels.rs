@@ -4,7 +4,7 @@ use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_
 use mixtime::{Backend, Engine, EngineOptions, Model, SampleOptions, Spec, Steps};
 
 /// The kernels that the standard workloads leave out.
-const OTHERS: [(&str, &str); 8] = [
+const OTHERS: [(&str, &str); 9] = [
     ("potts-sweep", "model='potts'; size=[64,64]; q=3; beta=1; scan='checkerboard'; start=0"),
     ("colouring", "model='colouring'; size=[32,32]; q=9"),
     ("table", "model='grid'; dim=3; delta=0.1; radius=1; log_density='-r2'; start=0"),
@@ -14,6 +14,10 @@ const OTHERS: [(&str, &str); 8] = [
     (
         "graph-sweep",
         "model='ising'; size=[64,64]; beta=0.4; couplings='bimodal'; scan='checkerboard'; start='plus'",
+    ),
+    (
+        "gaussian-sweep",
+        "model='ising'; size=[64,64]; beta=0.4; couplings='gaussian'; scan='checkerboard'; start='plus'",
     ),
     (
         "graph",
