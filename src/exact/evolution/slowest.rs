@@ -46,6 +46,21 @@ pub fn slowest_start(
     }
 }
 
+/// The same among some initial `laws`.
+pub fn slowest_law(
+    operator: &Operator,
+    laws: &[Vec<f64>],
+    epsilon: f64,
+    work: u64,
+) -> Option<usize> {
+    let floors = laws.iter().map(|law| operator.floor(law, Distance::Tv));
+    highest_stuck(floors, epsilon).or_else(|| {
+        let share = work / laws.len() as u64;
+        let run = |law: &Vec<f64>| mixing(operator, law.clone(), Distance::Tv, epsilon, share);
+        latest(&laws.par_iter().map(run).collect::<Option<Vec<_>>>()?)
+    })
+}
+
 /// The start, transient or not, that takes longest to come within `epsilon` in any `kind` of distance.
 pub fn slowest_of_all(
     operator: &Operator,
@@ -73,10 +88,8 @@ pub fn slowest_among(
 
 /// The index of the candidate whose total variation stays highest, if that is above `epsilon`.
 fn most_stuck(operator: &Operator, candidates: &[usize], epsilon: f64) -> Option<usize> {
-    let is_stuck = |floor: f64| !within(floor - 1e-12, epsilon);
     let highest = |floor: &dyn Fn(usize) -> f64| {
-        let floors = candidates.iter().map(|&state| floor(state)).enumerate();
-        first_largest(&floors.filter(|&(_, floor)| is_stuck(floor)).collect::<Vec<_>>())
+        highest_stuck(candidates.iter().map(|&state| floor(state)), epsilon)
     };
     let classes = operator.classes();
     if let Some(recurrent) = highest(&|state| classes.floor_from(state)) {
@@ -84,13 +97,39 @@ fn most_stuck(operator: &Operator, candidates: &[usize], epsilon: f64) -> Option
     }
     // A transient state's floor takes steps to find, and is no higher than those of the states that
     // it leads to.
-    if !(0..operator.states()).any(|state| is_stuck(classes.floor_from(state))) {
+    if !(0..operator.states()).any(|state| is_stuck(classes.floor_from(state), epsilon)) {
         return None;
     }
     highest(&|state| match classes.cell_of(state) {
         Some(_) => 0.0,
         None => operator.floor(&point_mass(operator.states(), state), Distance::Tv),
     })
+}
+
+fn is_stuck(floor: f64, epsilon: f64) -> bool {
+    !within(floor - 1e-12, epsilon)
+}
+
+/// The index of the highest of some floors, if that is above `epsilon`.
+fn highest_stuck(floors: impl Iterator<Item = f64>, epsilon: f64) -> Option<usize> {
+    let stuck = floors.enumerate().filter(|&(_, floor)| is_stuck(floor, epsilon));
+    first_largest(&stuck.collect::<Vec<_>>())
+}
+
+/// The mixing time from a law and the distance then, unless finding them takes over `work`.
+fn mixing(
+    operator: &Operator,
+    initial: Vec<f64>,
+    kind: Distance,
+    epsilon: f64,
+    work: u64,
+) -> Option<(u64, f64)> {
+    let mut evolution = Evolution::new(operator, initial);
+    match evolution.run_until_mixed(kind, epsilon, work, &[], &mut |_, _| {}) {
+        Crossing::At(step) | Crossing::Near { step, .. } => Some((step, evolution.distance(kind))),
+        Crossing::Never => Some((u64::MAX, 0.0)),
+        Crossing::Beyond(_) => None,
+    }
 }
 
 /// Gives each candidate `share` of work, and gives up as soon as one needs more.
@@ -102,21 +141,18 @@ fn one_by_one(
     share: u64,
 ) -> Option<usize> {
     let run = |&state: &usize| {
-        let mut evolution = Evolution::new(operator, point_mass(operator.states(), state));
-        match evolution.run_until_mixed(kind, epsilon, share, &[], &mut |_, _| {}) {
-            Crossing::At(step) | Crossing::Near { step, .. } => {
-                Some((step, evolution.distance(kind)))
-            }
-            Crossing::Never => Some((u64::MAX, 0.0)),
-            Crossing::Beyond(_) => None,
-        }
+        mixing(operator, point_mass(operator.states(), state), kind, epsilon, share)
     };
     // The least likely state is usually among the slowest, so trying it first makes giving up quick.
     let log_pi = operator.log_pi();
     if candidates.len() > 16 {
         run(candidates.iter().min_by(|&&x, &&y| log_pi[x].total_cmp(&log_pi[y]))?)?;
     }
-    let results: Vec<(u64, f64)> = candidates.par_iter().map(run).collect::<Option<_>>()?;
+    latest(&candidates.par_iter().map(run).collect::<Option<Vec<_>>>()?)
+}
+
+/// The index of the longest of some results of [`mixing`].
+fn latest(results: &[(u64, f64)]) -> Option<usize> {
     let longest = results.iter().map(|&(step, _)| step).max()?;
     let last = results.iter().enumerate().filter(|(_, result)| result.0 == longest);
     first_largest(&last.map(|(index, result)| (index, result.1)).collect::<Vec<_>>())

@@ -140,3 +140,17 @@ proptest! {
         assert_eq!(Some(time(slowest, Distance::Tv)), states.iter().map(|&x| time(x, Distance::Tv)).max());
     }
 }
+
+#[test]
+fn the_slowest_law_may_be_a_mixture_or_never_mix() {
+    let operator = path(100, |x| x * 0.5_f64.ln());
+    let far_or_near = |share: f64| [vec![1.0 - share], vec![0.0; 98], vec![share]].concat();
+    let laws = [point_mass(100, 20), far_or_near(0.1), far_or_near(0.6)];
+    assert_eq!(slowest_law(&operator, &laws[..2], 0.25, PLENTY), Some(0));
+    assert_eq!(slowest_law(&operator, &laws, 0.25, PLENTY), Some(2));
+    assert_eq!(slowest_law(&operator, &laws, 0.25, 100), None);
+
+    let frozen = Operator::reversible(vec![0.0; 4], transitions(&matrix(4, |_, _| 0.0)));
+    let laws = [vec![0.25; 4], vec![0.5, 0.5, 0.0, 0.0], point_mass(4, 3)];
+    assert_eq!(slowest_law(&frozen, &laws, 0.25, 0), Some(2));
+}

@@ -3,7 +3,7 @@
 use super::pilot::Pilot;
 use crate::backend::Engine;
 use crate::error::Result;
-use crate::exact::{slow_states, slowest_start};
+use crate::exact::{slow_states, slowest_law, slowest_start};
 use crate::model::Model;
 use crate::model::family::{Space, Start};
 use crate::spec::Value;
@@ -145,9 +145,14 @@ fn challenge(
         let slow = slow_states(operator, EIGENVECTOR_WORK);
         starts.extend(slow.into_iter().filter_map(|state| space.start_at(state)));
     }
-    let by_operator = |(space, operator)| {
-        let candidates = Some(indices(space, &starts)).filter(|all| all.len() == starts.len())?;
-        slowest_start(operator, &candidates, epsilon, EXTREMES_WORK)
+    let by_operator = |(space, operator): (&dyn Space, _)| {
+        let candidates = indices(space, &starts);
+        if candidates.len() == starts.len() {
+            return slowest_start(operator, &candidates, epsilon, EXTREMES_WORK);
+        }
+        // Some start is random.
+        let laws: Vec<_> = starts.iter().map(|start| space.initial(start)).collect();
+        slowest_law(operator, &laws, epsilon, EXTREMES_WORK)
     };
     let slowest = match listed.and_then(by_operator) {
         Some(index) => index,
