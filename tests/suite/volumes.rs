@@ -120,3 +120,22 @@ fn a_polytope_too_large_to_measure_is_refused_with_the_limit() {
     let error = try_model(&format!("model='ball'; step=1; polytope={rows:?}")).unwrap_err();
     assert!(error.to_string().contains("1024 full rows"), "{error}");
 }
+
+/// In the simplex of d dimensions the variances are d/c and the covariances −1/c, for c = (d + 1)²(d + 2).
+#[test]
+fn the_covariance_of_a_simplex_is_learnt() {
+    const DIM: usize = 40;
+    let side = |axis| row(&Vec::from_iter((0..DIM).map(|it| f64::from(it == axis))), -1.0, 0.0);
+    let rows: Vec<_> = (0..DIM).map(side).chain([vec![1.0; DIM + 1]]).collect();
+    let keys =
+        format!("model='ball'; proposal='hit-and-run'; covariance='auto'; polytope={rows:?}");
+    let learnt = serde_json::to_value(&model(&keys).keys()["covariance"]).unwrap();
+    let learnt: Vec<Vec<f64>> = serde_json::from_value(learnt).unwrap();
+    let variance = DIM as f64 / ((DIM + 1).pow(2) * (DIM + 2)) as f64;
+    for (axis, row) in learnt.iter().enumerate() {
+        assert!((row[axis] / variance - 1.0).abs() < 0.35, "{axis}: {}", row[axis]);
+    }
+    // The sum of the coordinates varies as little as one of them.
+    let of_sum: f64 = learnt.iter().flatten().sum();
+    assert!((of_sum / variance - 1.0).abs() < 0.35, "{of_sum}");
+}

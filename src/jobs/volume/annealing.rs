@@ -75,9 +75,13 @@ pub fn anneal(body: &Tempering, size: usize, key: StreamKey, engine: &Engine) ->
         let stage_key = key.at_stage(stage);
         match walk_on_gpu(body, a, &mut islands, stage_key, engine)? {
             Some(gpu) => backend = gpu,
-            None => islands.par_iter_mut().try_for_each(|island| {
-                body.walk(&mut island.points, a, sweeps(dim), &mut island.stream, progress)
-            })?,
+            None => {
+                let walker = body.walker();
+                islands.par_iter_mut().enumerate().try_for_each(|(index, island)| {
+                    let streams = (stage_key, (index * size) as u64);
+                    walker.walk(&mut island.points, a, sweeps(dim), streams, progress)
+                })?;
+            }
         }
     }
     let log_volume = |island: &Island| island.log_integral + body.log_unit;

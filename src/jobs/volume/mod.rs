@@ -21,7 +21,7 @@ use annealing::{Annealed, ISLANDS, anneal, log_mean, sweeps};
 use tempering::Tempering;
 
 /// What the default number of chains should cost at each stage, in nanoseconds on one core.
-const STAGE_WORK: f64 = 2e9;
+const STAGE_WORK: f64 = 4e8;
 /// The fewest chains that may be asked for, and the range of the default.
 const LEAST_CHAINS: u64 = 1024;
 const LEAST_DEFAULT_CHAINS: u64 = 1 << 13;

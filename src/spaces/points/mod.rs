@@ -1,5 +1,6 @@
 //! Chains whose states are points, on a grid or not.
 
+pub mod axis_walk;
 pub mod ball;
 pub mod grid;
 pub mod interval;

@@ -14,7 +14,7 @@ use crate::kernel::lanes::framed;
 use crate::model::rule::Rule;
 use crate::spaces::points::observables::Observables;
 use crate::spaces::points::walk::proposal::{Kind, Proposal};
-use crate::spaces::points::walk::walls::{Ball, Walls};
+use crate::spaces::points::walk::walls::{Ball, Facet, Walls};
 use crate::spaces::points::walk::{Density, WalkKernel};
 
 /// The most that the ball's squared radius, times the dimension, may be to the room in it at the origin.
@@ -72,9 +72,8 @@ impl Tempering {
 
     fn walls(&self) -> Walls {
         let facet = |row: usize| {
-            let normal =
-                (0..self.dim()).map(move |axis| self.normals[(row, axis)] / self.scale(axis));
-            normal.chain([self.offsets[row]]).map(move |entry| (entry / self.offsets[row]) as f32)
+            let entry = |axis| self.normals[(row, axis)] / self.scale(axis) / self.offsets[row];
+            Facet::new(&Vec::from_iter((0..self.dim()).map(entry)), 1.0)
         };
         let ball = |ellipsoid: &Ellipsoid| {
             let unit = ellipsoid.scales[0];
@@ -87,7 +86,7 @@ impl Tempering {
         Walls {
             sides: Vec::new(),
             ball: self.ellipsoid.as_ref().map(ball),
-            facets: (0..self.normals.nrows()).flat_map(facet).collect(),
+            facets: (0..self.normals.nrows()).map(facet).collect(),
         }
     }
 }

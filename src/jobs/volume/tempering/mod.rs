@@ -5,12 +5,13 @@
 
 mod device;
 mod rounding;
-mod walk;
 
 use faer::{Col, ColRef, Mat};
 
 use crate::error::{Error, Result};
+use crate::exact::add_multiple;
 use crate::geometry::Body;
+use crate::spaces::points::axis_walk::{self, AxisWalk, Ellipsoid};
 
 pub use rounding::Cloud;
 
@@ -22,27 +23,6 @@ pub struct Tempering {
     ellipsoid: Option<Ellipsoid>,
     /// The logarithm of the volume, in the original body, of a unit cube of coordinates.
     pub log_unit: f64,
-}
-
-/// The points with Σ (`scales`ᵢ·uᵢ)² + 2 `slopes`·u ≤ `room`. Unlike a centre and a radius, this form
-/// loses no digits in a thin cap of a large ball.
-struct Ellipsoid {
-    scales: Col<f64>,
-    slopes: Col<f64>,
-    room: f64,
-}
-
-impl Ellipsoid {
-    /// How far the sum is under its limit at `point`.
-    fn room_at(&self, point: &[f64]) -> f64 {
-        let term = |(axis, &u): (usize, &f64)| u * (self.slopes[axis] + self.slope_at(axis, u));
-        self.room - point.iter().enumerate().map(term).sum::<f64>()
-    }
-
-    /// Half the sum's derivative along an `axis`, where the coordinate is `u`.
-    fn slope_at(&self, axis: usize, u: f64) -> f64 {
-        self.slopes[axis] + self.scales[axis] * self.scales[axis] * u
-    }
 }
 
 impl Tempering {
@@ -68,6 +48,16 @@ impl Tempering {
         self.normals.ncols()
     }
 
+    /// The body in its present coordinates, laid out for walking.
+    pub fn walker(&self) -> AxisWalk<'_> {
+        AxisWalk::new(&self.normals, &self.offsets, self.ellipsoid.as_ref())
+    }
+
+    /// About the nanoseconds that one step takes.
+    pub fn step_cost(&self) -> f64 {
+        axis_walk::step_cost(self.normals.nrows())
+    }
+
     pub fn contains(&self, point: &[f64]) -> bool {
         self.ellipsoid.as_ref().is_none_or(|ellipsoid| ellipsoid.room_at(point) >= 0.0)
             && self.slacks(point).iter().all(|&slack| slack >= 0.0)
@@ -77,16 +67,9 @@ impl Tempering {
     fn slacks(&self, point: &[f64]) -> Vec<f64> {
         let mut slacks: Vec<f64> = self.offsets.iter().copied().collect();
         for (axis, &u) in point.iter().enumerate() {
-            self.shift_slacks(&mut slacks, axis, u);
+            add_multiple(&mut slacks, -u, self.normals.col_as_slice(axis));
         }
         slacks
-    }
-
-    /// Updates a point's `slacks` for a move of some `length` along an `axis`.
-    #[inline(always)]
-    fn shift_slacks(&self, slacks: &mut [f64], axis: usize, length: f64) {
-        let rates = self.normals.col_as_slice(axis);
-        slacks.iter_mut().zip(rates).for_each(|(slack, rate)| *slack -= length * rate);
     }
 
     /// Counts coordinates from `point`.

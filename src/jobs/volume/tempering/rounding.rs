@@ -7,12 +7,11 @@
 use faer::linalg::solvers::{Solve, SolveLstsq};
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Col, Mat, MatRef, Par, Side};
-use rayon::prelude::*;
 
 use super::{Tempering, too_thin};
 use crate::backend::Progress;
 use crate::error::Result;
-use crate::kernel::random::{Stream, StreamKey};
+use crate::kernel::random::StreamKey;
 
 /// The most Newton steps towards the analytic centre. Each can take the point half as far again from
 /// the nearest facet.
@@ -27,8 +26,6 @@ const CHAINS_TO_A_DIMENSION: usize = 24;
 const LEAST_CHAINS: usize = 1024;
 /// A body is round once a round of sampling changes no variance by more than this factor.
 const STEADY: f64 = 2.25;
-/// Chains that share a task and a stream.
-const TASK_CHAINS: usize = 16;
 
 /// Points in a body, one after another.
 pub struct Cloud {
@@ -105,11 +102,7 @@ impl Tempering {
         // Across a turned cube a sweep adds a variance of about 3/dim, so a round adds about 1.
         let sweeps = 8 + dim / 4;
         for round in 0..ROUNDS {
-            let tasks = cloud.points.par_chunks_mut(TASK_CHAINS * dim).enumerate();
-            tasks.try_for_each(|(task, points)| {
-                let mut stream = Stream::new(key, round << 32 | task as u64);
-                self.walk(points, 0.0, sweeps, &mut stream, progress)
-            })?;
+            self.walker().walk(&mut cloud.points, 0.0, sweeps, (key, round << 32), progress)?;
             let variances = cloud.variances()?;
             self.whiten(&mut cloud)?;
             // Chains fresh from their starts may show a variance of 1 on their way to a greater.

@@ -1,20 +1,15 @@
 //! The covariance that shapes a proposal: given, or learnt from a pilot run and then frozen.
 
-use std::sync::Arc;
-
 use faer::{Mat, Side};
 
-use super::{Ball, RandomWalk};
-use crate::backend::{Engine, Ensemble, Job, Origin};
+use super::spreading;
+use crate::backend::Engine;
 use crate::error::{Error, Result};
+use crate::exact::add_multiple;
 use crate::formula::{Frame, Plane};
 use crate::kernel::purpose::Purpose;
 use crate::kernel::random::StreamKey;
-use crate::kernel::tally::Watch;
-use crate::model::rule::Rule;
 use crate::spaces::points::landscape::{Landscape, Survey};
-use crate::spaces::points::observables::Observables;
-use crate::spaces::points::walk::proposal::Kind;
 use crate::spec::Value;
 use crate::spec::settings::{Settings, named, nested};
 
@@ -100,7 +95,8 @@ pub fn is_identity(value: &Value) -> bool {
 
 /// The target's covariance as chains that spread out from the mode show it.
 pub fn from_walks(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64>> {
-    let proposals = round_chains(landscape.dim) as f64 * round_steps(landscape.dim) as f64;
+    let proposals =
+        spreading::chains(landscape.dim) as f64 * spreading::steps(landscape.dim) as f64;
     let (landscape, mode) = affordable(landscape, mode, proposals, engine)?;
     learn(&landscape, &mode, engine)
 }
@@ -162,12 +158,19 @@ fn independent(deviations: &[f64]) -> Mat<f64> {
     Mat::from_fn(deviations.len(), deviations.len(), entry)
 }
 
-fn round_chains(dim: usize) -> usize {
-    (24 * dim).next_multiple_of(256)
-}
-
-fn round_steps(dim: usize) -> u64 {
-    12 * dim as u64 + 20
+/// The covariance of some points, with the same bits on every processor.
+fn of_points(mut points: Vec<Vec<f64>>) -> Mat<f64> {
+    let (dim, count) = (points[0].len(), points.len() as f64);
+    let mean: Vec<_> =
+        (0..dim).map(|axis| points.iter().map(|x| x[axis]).sum::<f64>() / count).collect();
+    let mut upper = Mat::zeros(dim, dim);
+    for point in &mut points {
+        add_multiple(point, -1.0, &mean);
+        for axis in 0..dim {
+            add_multiple(upper.col_as_slice_mut(axis), point[axis], &point[..=axis]);
+        }
+    }
+    Mat::from_fn(dim, dim, |row, column| upper[(row.min(column), row.max(column))] / count)
 }
 
 /// The error for a target whose covariance, as far as it was learnt, cannot be factored.
@@ -209,39 +212,16 @@ fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64
     let deviations: Vec<_> = (0..dim).map(first).collect();
     let mut covariance = independent(&deviations);
     let frame = Frame { origin: mode.to_vec(), scale: deviations.into_iter().fold(0.0, f64::max) };
-    let kind = if landscape.is_flat() { Kind::HitAndRun } else { Kind::Gaussian };
-    let walk = RandomWalk::new(kind, Rule::METROPOLIS);
-    let mut pilot =
-        Ball { spans_body: kind == Kind::HitAndRun, ..Ball::new(landscape.clone(), frame) };
+    let mut spreading = spreading::begin(landscape, frame);
 
-    let chains = round_chains(dim);
-    let steps = round_steps(dim);
-    let mut states = Arc::<[u32]>::from(vec![0; dim]);
+    let chains = spreading::chains(dim);
     let mut settled = 0;
     let mut work = 0.0;
     for seed in 0..ROUNDS {
         let factor = factor_of(&covariance)?;
-        pilot.shape = shape(&factor, 2.0 / (dim as f64).sqrt() / pilot.frame.scale);
-        let job = Job::single(
-            &walk.kernel(&pilot, Observables::new(dim), &states[..dim])?,
-            &Origin::Listed(states),
-            StreamKey { seed, purpose: Purpose::COVARIANCE },
-        );
-        let mut ensemble = Ensemble::new(&engine, job, Watch::default(), 0..chains as u64, steps)?;
-        work += ensemble.cost_to(steps);
-        ensemble.advance(&[steps])?;
-        states = ensemble.states()?.into();
-
-        let points: Vec<_> = states.chunks(dim).map(|state| pilot.placed().point(state)).collect();
-        let mean: Vec<_> = (0..dim)
-            .map(|axis| points.iter().map(|x| x[axis]).sum::<f64>() / chains as f64)
-            .collect();
-        let product = |row: usize, column: usize| {
-            points.iter().map(|x| (x[row] - mean[row]) * (x[column] - mean[column])).sum::<f64>()
-        };
-        covariance = Mat::from_fn(dim, dim, |row, column| {
-            product(row, column) / chains as f64 + TRACE * covariance[(row, column)]
-        });
+        let key = StreamKey { seed, purpose: Purpose::COVARIANCE };
+        work += spreading.advance(&factor, key, &engine)?;
+        covariance = of_points(spreading.points()) + covariance * TRACE;
         let next = factor_of(&covariance)?;
         let is_steady = (0..dim).all(|axis| {
             libm::log(next[(axis, axis)] / factor[(axis, axis)]).abs()

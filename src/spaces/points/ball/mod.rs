@@ -8,6 +8,7 @@ mod lowering;
 mod method;
 mod pilot;
 mod random_walk;
+mod spreading;
 mod target;
 mod tuning;
 

@@ -16,7 +16,7 @@ use crate::model::rule::Rule;
 use crate::spaces::numbered::weights::unwatchable;
 use crate::spaces::points::observables::{Observable, Observables};
 use crate::spaces::points::walk::proposal::Proposal;
-use crate::spaces::points::walk::walls::{Ball, FAR, Walls};
+use crate::spaces::points::walk::walls::{self, Ball, FAR, Walls};
 use crate::spaces::points::walk::{Density, WalkKernel};
 
 /// How much wider a grid's walls are, relative to their size, so that `f32` loses no surface point.
@@ -57,12 +57,11 @@ impl Placed<'_> {
             reach,
             squared_radius: ((radius / scale).powi(2) * (1.0 + hair)).min(FAR.into()) as f32,
         });
-        let facets = body.facets.iter().flat_map(|facet| self.facet(facet, is_grid)).collect();
+        let facets = body.facets.iter().map(|facet| self.facet(facet, is_grid)).collect();
         Walls { sides, ball, facets }
     }
 
-    /// A facet's normal and then its offset.
-    fn facet(&self, facet: &Facet, is_grid: bool) -> Vec<f32> {
+    fn facet(&self, facet: &Facet, is_grid: bool) -> walls::Facet {
         let Frame { origin, scale } = &self.frame;
         let terms = || facet.normal.iter().zip(origin);
         let height: f64 = terms().map(|(normal, origin)| normal * origin).sum();
@@ -72,13 +71,13 @@ impl Placed<'_> {
             let rounding = 16.0 * f64::EPSILON * (size + facet.offset.abs());
             let layers = ((facet.offset - height + rounding) / (unit * scale)).floor();
             let normal = facet.normal.iter().map(|normal| (normal / unit).round());
-            return normal.chain([layers + 0.5]).map(|entry| entry as f32).collect();
+            return walls::Facet::new(&Vec::from_iter(normal), layers + 0.5);
         }
         let sides = facet.normal.iter().zip(self.landscape.body.bounds());
         let span: f64 = sides.map(|(normal, (low, high))| normal.abs() * (high - low)).sum();
         let hair = if is_grid { HAIR * span } else { 0.0 };
         let offset = (facet.offset - height + hair + 1e-15 * height.abs()) / scale;
-        facet.normal.iter().chain([&offset]).map(|&entry| entry as f32).collect()
+        walls::Facet::new(&facet.normal, offset)
     }
 
     /// The landscape's statistics and `more`, each coordinate and their sum. `ready` may give a

@@ -87,7 +87,11 @@ impl LeapfrogKernel {
     fn leap_cost(&self) -> usize {
         let Field { walls, density, gradient } = &self.field;
         let exact = if density.needs_f64 { 100 * density.program.cost() } else { 0 };
-        gradient.cost() + exact + walls.cost() + 2 * self.shape.cost() + 10 * self.words()
+        gradient.cost()
+            + exact
+            + walls.cost(self.noise.dim)
+            + 2 * self.shape.cost()
+            + 10 * self.words()
     }
 
     /// Arithmetic operations in ending one trajectory and beginning the next.
@@ -174,7 +178,7 @@ impl LaneKernel<N> for LeapfrogKernel {
             .constant("MOST_LEAPS", &self.most_leaps)
             .code(include_str!("../../../../shaders/points/leapfrog/mod.wgsl"));
         let rows = self.noise.shape.len() / dim;
-        let facets = walls.facets.len() / (dim + 1);
+        let facets = walls.facets.len();
         let leap = (2 + facets + 2 * rows) as u32 + gradient.loop_passes();
         let passes = (self.most_leaps * leap).max(observing);
         Some(LaneShader { burst: 1, source, tables, derived: 1 + dim, indexed: false, passes })

@@ -8,13 +8,14 @@ use faer::{Mat, Side};
 
 use super::centre::{Centre, polytope_width, unit_axes};
 use super::kernel::{Field, ProximalKernel, State};
-use super::walls::{Facet, Oval, Walls};
+use super::walls::{Oval, Walls};
 use super::{Problem, along_axes, displaced, eigenvalue_range, tails};
 use crate::backend::{Origin, Progress};
 use crate::error::Result;
 use crate::formula::{Frame, GradientProgram, Line, Program};
 use crate::kernel::Kernel;
 use crate::kernel::lanes::framed;
+use crate::spaces::points::walk::walls::Facet;
 use crate::vector::norm;
 
 /// Coordinates u for the points `origin` + `axes`·u.

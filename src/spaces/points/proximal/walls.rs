@@ -9,19 +9,15 @@ use fearless_simd::prelude::*;
 use crate::formula::math::{Fused, Reals};
 use crate::formula::{LANES as N, Lanes, TILE, load, store};
 use crate::kernel::source::ShaderText;
+use crate::spaces::points::walk::walls::Facet;
 
 /// So many tiles of lanes have their heights in registers together.
 const TILES: usize = 4;
 
 pub struct Walls {
+    /// Their normals have length 1.
     pub facets: Vec<Facet>,
     pub oval: Option<Oval>,
-}
-
-/// The half-space normal·u ≤ offset. The normal has length 1, and only its nonzero entries are listed.
-pub struct Facet {
-    normal: Vec<(usize, f32)>,
-    offset: f32,
 }
 
 /// The points with Σ weight·(u − centre)² ≤ 1.
@@ -31,11 +27,6 @@ pub struct Oval {
 }
 
 impl Facet {
-    pub fn new(normal: &[f64], offset: f64) -> Self {
-        let normal = normal.iter().map(|&entry| entry as f32).enumerate();
-        Self { normal: normal.filter(|&(_, entry)| entry != 0.0).collect(), offset: offset as f32 }
-    }
-
     /// How far outside the points of some tiles are.
     #[inline(always)]
     fn excess<S: Simd>(&self, simd: S, points: &[Lanes], first: usize) -> [Reals<S>; TILES] {
@@ -152,11 +143,7 @@ impl Walls {
             .count("FACETS_AT", tables.len())
             .passes(2 * self.facets.len() as u32)
             .code(include_str!("../../../../shaders/points/proximal/walls.wgsl"));
-        for facet in &self.facets {
-            let mut normal = vec![0.0; dim];
-            facet.normal.iter().for_each(|&(axis, entry)| normal[axis] = entry);
-            tables.extend(normal.iter().chain([&facet.offset]).map(|entry| entry.to_bits()));
-        }
+        tables.extend(self.facets.iter().flat_map(|facet| facet.words(dim)));
         source
     }
 }

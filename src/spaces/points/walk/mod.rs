@@ -155,7 +155,8 @@ impl LaneKernel<N> for WalkKernel {
 
     fn cost(&self) -> f64 {
         let density = self.density.program.cost() * if self.density.needs_f64 { 100 } else { 1 };
-        let walls = self.walls.cost() * if self.proposal.kind == Kind::HitAndRun { 2 } else { 1 };
+        let walls = self.walls.cost(self.words())
+            * if self.proposal.kind == Kind::HitAndRun { 2 } else { 1 };
         (self.proposal.cost() + 4 * self.words() + walls + density + self.rule.cost()) as f64 / 50.0
     }
 
@@ -213,7 +214,7 @@ impl LaneKernel<N> for WalkKernel {
             .constant("ABOVE_ZERO", &coupling::ABOVE_ZERO)
             .code(include_str!("../../../../shaders/points/walk/coupling.wgsl"))
             .code(include_str!("../../../../shaders/points/walk/mod.wgsl"));
-        let facets = (self.walls.facets.len() / (self.words() + 1)) as u32;
+        let facets = self.walls.facets.len() as u32;
         let passes = 2 + facets + self.density.program.loop_passes().max(observing);
         Some(LaneShader { burst: 1, source, tables, derived: 1, indexed: false, passes })
     }

@@ -6,6 +6,7 @@ use fearless_simd::{u32x16, u64x8};
 use super::walls::dot;
 use crate::formula::math::{self, all, from_bits, to_bits};
 use crate::formula::{LANES as N, Lanes, TILE, load, store};
+use crate::kernel::gather::look_up;
 use crate::kernel::lanes::Row;
 use crate::kernel::random::{Choices, Streams, Tile, fractions, scale_lanes};
 use crate::kernel::source::ShaderText;
@@ -14,6 +15,8 @@ use crate::spaces::points::observables::{Floats, Points};
 
 /// The shader loops over the rows of a larger shape. Written out, its code would grow as dim².
 const MOST_UNROLLED_ROWS: usize = 16;
+/// Looking up a column of a larger shape is quicker than multiplying a unit vector by it.
+const MOST_MULTIPLIED_ROWS: usize = 24;
 
 type TileStreams<S> = Tile<S, u32x16<S>>;
 
@@ -95,7 +98,22 @@ impl Proposal {
     #[inline(always)]
     pub fn draw<S: Simd>(&self, simd: S, streams: &mut Streams<N>, drawn: &mut Move) {
         self.draw_unshaped(simd, streams, drawn);
-        self.stretch(drawn.step.axes_mut());
+        if self.kind == Kind::HitAndRun && self.dim > MOST_MULTIPLIED_ROWS {
+            self.take_columns(drawn);
+        } else {
+            self.stretch(drawn.step.axes_mut());
+        }
+    }
+
+    /// [`Self::stretch`] for steps of ±1 along one axis.
+    #[inline(always)]
+    fn take_columns(&self, drawn: &mut Move) {
+        for (row, step) in self.shape.chunks_exact(self.dim).zip(drawn.step.axes_mut()) {
+            let mut entries = drawn.axis;
+            look_up::<u32, N>(bytemuck::cast_slice(row), &mut entries);
+            (0..N)
+                .for_each(|lane| step[lane] = drawn.length.0[lane] * f32::from_bits(entries[lane]));
+        }
     }
 
     /// A move whose step has yet to be multiplied by the shape.
@@ -260,4 +278,27 @@ pub fn inner(ours: &[Lanes], theirs: &[Lanes]) -> Lanes {
 #[inline(always)]
 pub fn squared_length(vector: &[Lanes]) -> Lanes {
     inner(vector, vector)
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+    use crate::kernel::random::StreamKey;
+
+    #[test]
+    fn looking_up_a_column_gives_the_stretched_step() {
+        let dim = MOST_MULTIPLIED_ROWS + 1;
+        let entry = |at: usize| if at % dim <= at / dim { (at as f32).cos() } else { 0.0 };
+        let proposal = Proposal::new(Kind::HitAndRun, dim, (0..dim * dim).map(entry).collect());
+        let streams = || Streams::new(StreamKey::new(1), 0);
+        let (mut found, mut expected) = (proposal.blank_draw(), proposal.blank_draw());
+        dispatch!(Level::new(), simd => {
+            proposal.draw(simd, &mut streams(), &mut found);
+            proposal.draw_unshaped(simd, &mut streams(), &mut expected);
+        });
+        proposal.stretch(expected.step.axes_mut());
+        assert_eq!(found.step.axes(), expected.step.axes());
+    }
 }

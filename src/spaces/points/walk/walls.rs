@@ -11,8 +11,47 @@ pub struct Walls {
     /// The least and greatest coordinate on each axis; empty if there is no box.
     pub sides: Vec<[f32; 2]>,
     pub ball: Option<Ball>,
-    /// Rows of a normal and an offset: normal·u ≤ offset.
-    pub facets: Vec<f32>,
+    pub facets: Vec<Facet>,
+}
+
+/// The half-space normal·u ≤ offset.
+pub struct Facet {
+    /// The entries that are not 0, each after its axis. Most polytopes have few.
+    pub normal: Vec<(usize, f32)>,
+    pub offset: f32,
+}
+
+impl Facet {
+    pub fn new(normal: &[f64], offset: f64) -> Self {
+        let normal = normal.iter().map(|&entry| entry as f32).enumerate();
+        Self { normal: normal.filter(|&(_, entry)| entry != 0.0).collect(), offset: offset as f32 }
+    }
+
+    /// As shaders read it: the whole normal, and then the offset.
+    pub fn words(&self, dim: usize) -> Vec<u32> {
+        let mut words = vec![0; dim];
+        self.normal.iter().for_each(|&(axis, entry)| words[axis] = entry.to_bits());
+        words.push(self.offset.to_bits());
+        words
+    }
+
+    /// The normal's product with a vector in each lane.
+    #[inline(always)]
+    fn height(&self, vector: &[Lanes]) -> Lanes {
+        /// Enough lanes that their additions overlap, and few enough that their sums stay in registers.
+        const TILE: usize = 64;
+        let mut sums = [0.0; N];
+        for (tile, out) in sums.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
+            let mut partial = [0.0; TILE];
+            for &(axis, entry) in &self.normal {
+                for (sum, u) in partial.iter_mut().zip(&vector[axis].as_chunks::<TILE>().0[tile]) {
+                    *sum += entry * u;
+                }
+            }
+            *out = partial;
+        }
+        sums
+    }
 }
 
 /// The points with Σ max(|u − centre| − reach, 0)² ≤ `squared_radius`.
@@ -48,8 +87,8 @@ impl Walls {
             }
             close_above(&squares.0, ball.squared_radius, open);
         }
-        for facet in self.facets.chunks_exact(point.len() + 1) {
-            close_above(&dot(facet, point), facet[point.len()], open);
+        for facet in &self.facets {
+            close_above(&facet.height(point), facet.offset, open);
         }
     }
 
@@ -61,8 +100,8 @@ impl Walls {
             cut(&mut chord, axis, along, high, 1.0);
             cut(&mut chord, axis, along, low, -1.0);
         }
-        for facet in self.facets.chunks_exact(point.len() + 1) {
-            cut(&mut chord, &dot(facet, point), &dot(facet, direction), facet[point.len()], 1.0);
+        for facet in &self.facets {
+            cut(&mut chord, &facet.height(point), &facet.height(direction), facet.offset, 1.0);
         }
         if let Some(ball) = &self.ball {
             let (mut speed, mut outward, mut room) = ([0.0; N], [0.0; N], [ball.squared_radius; N]);
@@ -84,11 +123,11 @@ impl Walls {
         chord
     }
 
-    /// Arithmetic operations in testing a point.
-    pub fn cost(&self) -> usize {
+    /// Arithmetic operations in testing a point, as a shader does it.
+    pub fn cost(&self, dim: usize) -> usize {
         3 * self.sides.len()
             + self.ball.as_ref().map_or(0, |ball| 5 * ball.centre.len())
-            + 2 * self.facets.len()
+            + 2 * self.facets.len() * (dim + 1)
     }
 
     pub fn shader(&self, source: ShaderText, dim: usize, tables: &mut Vec<u32>) -> ShaderText {
@@ -105,11 +144,11 @@ impl Walls {
                 "BALL_SQUARED_RADIUS",
                 &self.ball.as_ref().map_or(0.0, |ball| ball.squared_radius),
             )
-            .count("FACETS", self.facets.len() / (dim + 1))
+            .count("FACETS", self.facets.len())
             .count("FACETS_AT", tables.len())
             .constant("FAR", &FAR)
             .code(include_str!("../../../../shaders/points/walk/walls.wgsl"));
-        tables.extend(self.facets.iter().map(|value| value.to_bits()));
+        tables.extend(self.facets.iter().flat_map(|facet| facet.words(dim)));
         source
     }
 }
