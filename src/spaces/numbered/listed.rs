@@ -83,5 +83,5 @@ pub fn table_kernel(
         Some(*end)
     });
     let rows = [0].into_iter().chain(ends).collect();
-    framed(TableKernel { rows, slots: slots.concat(), choices: Choices::new(1), lookups })
+    framed(TableKernel::new(rows, slots.concat(), Choices::new(1), lookups))
 }

@@ -6,11 +6,15 @@ use fearless_simd::Simd;
 
 use super::lookups::Lookups;
 use super::one_word::{N, OneWordKernel};
+use crate::kernel::gather::look_up;
 use crate::kernel::lanes::{LaneShader, MoveRun, Row};
 use crate::kernel::random::{Choices, Streams, scale};
 use crate::kernel::source::ShaderText;
 use crate::kernel::stepper::{Pick, Stepper, move_by_move};
 use crate::kernel::{CERTAIN, threshold};
+
+/// The upper half of a word.
+const UPPER: u32 = 0xffff_0000;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -30,11 +34,48 @@ impl Slot {
 
 pub struct TableKernel {
     /// Where each state's row begins in `slots`, and where the last one ends.
-    pub rows: Vec<u32>,
-    pub slots: Vec<Slot>,
+    rows: Vec<u32>,
+    slots: Vec<Slot>,
     /// The common length of the rows; or 1, if each row's length is some power of two.
-    pub choices: Choices,
-    pub lookups: Lookups,
+    choices: Choices,
+    lookups: Lookups,
+    /// The slots in a word each, which on a large grid keeps them in the cache. Its upper half is the
+    /// threshold's, and its lower half is the signed way to `heads`. There are none unless rows have
+    /// a common length, `tails` stays put and every way is so short.
+    brief: Option<Vec<u32>>,
+}
+
+impl TableKernel {
+    pub fn new(rows: Vec<u32>, slots: Vec<Slot>, choices: Choices, lookups: Lookups) -> Self {
+        let brief = |(index, slot): (u32, &Slot)| {
+            let from = index / choices.count;
+            let way = i16::try_from(i64::from(slot.heads) - i64::from(from)).ok()?;
+            (slot.tails == from).then_some(slot.threshold & UPPER | u32::from(way.cast_unsigned()))
+        };
+        let is_even = rows.windows(2).all(|row| row[1] - row[0] == choices.count);
+        let brief = is_even.then(|| (0..).zip(&slots).map(brief).collect()).flatten();
+        Self { rows, slots, choices, lookups, brief }
+    }
+
+    /// Tosses each lane's brief slot. If a uniform's upper half ties with its threshold's, which happens
+    /// once in 2¹⁵, that does not decide, and there is no result.
+    #[inline(always)]
+    fn toss_briefly(&self, state: &Row<u32, N>, drawn: &Pick<N>) -> Option<Row<u32, N>> {
+        let (brief, count) = (self.brief.as_ref()?, self.choices.count);
+        let mut words = Row::<u32, N>::default();
+        for lane in 0..N {
+            words[lane] = state[lane] * count + scale(drawn.word[lane], count);
+        }
+        look_up(brief, &mut words);
+        let mut is_tied = false;
+        for lane in 0..N {
+            let (uniform, threshold) = (drawn.coin[lane] & UPPER, words[lane] & UPPER);
+            let way = if uniform < threshold { i32::from(words[lane] as i16) } else { 0 };
+            is_tied |= uniform == threshold;
+            words[lane] = state[lane].wrapping_add_signed(way);
+        }
+        (!is_tied).then_some(words)
+    }
 }
 
 impl OneWordKernel for TableKernel {
@@ -84,10 +125,14 @@ impl Stepper<N> for TableKernel {
         moved: &mut Row<u32, N>,
     ) {
         let before = *state;
-        for lane in 0..N {
-            let row = &self.rows[state[lane] as usize..][..2];
-            let slot = row[0] + scale(drawn.word[lane], row[1] - row[0]);
-            state[lane] = self.slots[slot as usize].toss(drawn.coin[lane]);
+        if let Some(next) = self.toss_briefly(state, drawn) {
+            *state = next;
+        } else {
+            for lane in 0..N {
+                let row = &self.rows[state[lane] as usize..][..2];
+                let slot = row[0] + scale(drawn.word[lane], row[1] - row[0]);
+                state[lane] = self.slots[slot as usize].toss(drawn.coin[lane]);
+            }
         }
         for lane in 0..N {
             moved[lane] = moved[lane].wrapping_add(u32::from(state[lane] != before[lane]));
@@ -124,6 +169,24 @@ pub fn alias_slots(law: &[(u32, f64)]) -> Vec<Slot> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn brief_slots_decide_as_whole_ones_do_or_not_at_all() {
+        let swapping = |threshold, heads| {
+            let slots = [(heads, 0), (0, 1)].map(|(heads, tails)| Slot { threshold, heads, tails });
+            TableKernel::new(vec![0, 1, 2], slots.into(), Choices::new(1), Lookups::default())
+        };
+        let from_one = |threshold, uniform| {
+            let drawn = Pick { word: Row::default(), coin: Row([uniform; N]) };
+            swapping(threshold, 1).toss_briefly(&Row([1; N]), &drawn).map(|next| next[0])
+        };
+        assert_eq!(from_one(0x1234_5678, 0x1233_ffff), Some(0));
+        assert_eq!(from_one(0x1234_5678, 0x1234_0000), None);
+        assert_eq!(from_one(0x1234_5678, 0x1234_ffff), None);
+        assert_eq!(from_one(0x1234_5678, 0x1235_0000), Some(1));
+        assert_eq!(from_one(CERTAIN, CERTAIN - 1), Some(0));
+        assert_eq!(swapping(CERTAIN, 1 << 15).brief, None);
+    }
 
     #[test]
     fn an_alias_table_has_the_law_it_was_given() {

@@ -80,12 +80,7 @@ impl Grid {
         statistics.push(Statistic { is_label: true, ..state_statistic(name, listing.len()) });
         let rows = (0..=listing.len()).map(|index| (2 * dim * index) as u32).collect();
         Ok(Lowered {
-            kernel: framed(TableKernel {
-                rows,
-                slots,
-                choices: Choices::new(2 * dim as u32),
-                lookups,
-            }),
+            kernel: framed(TableKernel::new(rows, slots, Choices::new(2 * dim as u32), lookups)),
             statistics,
         })
     }
