@@ -40,10 +40,11 @@ impl Swap {
         let mut accepted = 0;
         for (lane, &uniform) in uniforms.iter().enumerate() {
             let pair = [energies[lower][lane], energies[higher][lane]];
-            if uniform < self.threshold(pair.map(u32::cast_signed)) {
-                accepted |= 1 << lane;
-                [energies[higher][lane], energies[lower][lane]] = pair;
-            }
+            let is_accepted = uniform < self.threshold(pair.map(u32::cast_signed));
+            accepted |= u64::from(is_accepted) << lane;
+            // A branch on this coin would often be mispredicted.
+            let flips = (pair[0] ^ pair[1]) & u32::from(is_accepted).wrapping_neg();
+            [energies[lower][lane], energies[higher][lane]] = pair.map(|energy| energy ^ flips);
         }
         accepted
     }
