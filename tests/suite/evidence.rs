@@ -182,6 +182,18 @@ fn starts_that_disagree_are_named() {
     assert_eq!(run(&format!("{mixture}; box=[-10,10]"), 0.02).verdict, Verdict::NotMixed);
 }
 
+/// A chain that has not left its very start is proved not to have mixed, for as long as it is run.
+#[test]
+fn a_run_that_can_only_show_its_starts_apart_is_short() {
+    let wells = "model='ball'; dim=6; step=0.5; log_density='-(abs(x1)-10)^2 - r2 + x1^2'";
+    let settled = run(&format!("{wells}; start=[10,0,0,0,0,0]"), 0.02);
+    assert!(settled.disagreement.as_ref().is_some_and(|found| found.gap > 0.8));
+    let frozen = run(&format!("{}; start=[10,0,0,0,0,0]", wells.replace("0.5", "1000")), 0.02);
+    assert_eq!((settled.verdict, frozen.verdict), (Verdict::Undecided, Verdict::NotMixed));
+    let last = |result: &Tv| result.curve.last().unwrap().step;
+    assert!(4 * last(&settled) < last(&frozen), "{} and {}", last(&settled), last(&frozen));
+}
+
 #[test]
 fn crossed_bounds_are_owned_up_to() {
     // A part whose pairs are made to have met at once stands in for a faulty coupling.

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::estimate::counting_margin;
 use crate::kernel::purpose::Branch;
 use crate::kernel::tally::Watch;
+use crate::model::family::KnownSet;
 use budget::BUDGET;
 use pilot::{Pilot, Race, Readings};
 use sizing::{ENDLESS, Forecast, Sizer, USABLE, precision};
@@ -30,6 +31,8 @@ const MOSTLY_UNMET: f64 = 0.9;
 const LAGGED_PATIENCE: u64 = 100;
 /// The same for other pairs, unless counting certifies.
 const PATIENCE: u64 = 200;
+/// The share of its work that a run keeps if it can only show that its starts disagree.
+const SHOWING_SHARE: f64 = 1.0 / 8.0;
 
 /// The statistics to watch besides the model's own, and the work that learning them took.
 pub fn learn(
@@ -158,7 +161,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Also gives a sample of where the dispersed starts end up.
-    fn forecast_without_reference(&self) -> Result<(Forecast, Readings)> {
+    fn forecast_without_reference(&mut self) -> Result<(Forecast, Readings)> {
         let (coupled, race) = (self.coupling(Reference::LateRun, u64::MAX)?, self.race(None)?);
         let mut forecast = Forecast { horizon: coupled.horizon.or(horizon(&race)), ..coupled };
         if let (None, Some(settled)) = (coupled.horizon, horizon(&race))
@@ -166,7 +169,23 @@ impl<'a> Planner<'a> {
         {
             forecast = Forecast { horizon: Some(met.max(settled)), is_lagged: true, ..forecast };
         }
+        if race.is_settled_apart && coupled.ends.is_none() && !self.bound_may_grow(&race.ends[0]) {
+            self.sizer.work *= SHOWING_SHARE;
+        }
         Ok((forecast, race.pooled))
+    }
+
+    /// Whether more steps may raise the lower bound of chains that have settled `here`, apart from others.
+    /// They do for the worst start, and in a set that is known to be too small for them. Otherwise the
+    /// user's start may be in the only mode that matters.
+    fn bound_may_grow(&self, here: &Readings) -> bool {
+        let Setup { model, theory, statistics, .. } = self.setup;
+        let is_crowded = |set: &KnownSet| {
+            let statistic = statistics.iter().position(|it| it.reading == set.reading);
+            statistic
+                .is_some_and(|it| here.share(it, set.cell) > set.mass + self.options.epsilon / 2.0)
+        };
+        model.start.is_none() || theory.known_sets.iter().any(is_crowded)
     }
 
     /// The step by which the lagged estimate should be safely under ε. The watched statistics have

@@ -19,6 +19,10 @@ use crate::tv::plan::steps::ladder;
 const CHAINS: u64 = 256;
 /// They are fewer if one step and one look at them would cost more than this.
 const LEAST_WORK: f64 = 5e8;
+/// Two starts have settled apart if neither has changed since this many times fewer steps, and they are
+/// still at this distance. They then take at least some ten times as long again to agree.
+const SETTLED_FOR: u64 = 8;
+const WHOLLY_APART: f64 = 0.9;
 
 pub struct Pilot<'a> {
     pub setup: &'a Setup,
@@ -45,6 +49,8 @@ pub struct Race {
     pub arrivals: Vec<Option<u64>>,
     /// The step at which all starts agreed.
     pub finish: Option<u64>,
+    /// Whether the first start and another have come to rest in places that chains hardly ever cross between.
+    pub is_settled_apart: bool,
     /// Each start's chains at the end.
     pub ends: Vec<Readings>,
     /// All of them together.
@@ -190,8 +196,16 @@ impl<'a> Pilot<'a> {
             arrived.last().map(|&(step, _)| step)
         };
         let arrivals = (0..origins.len()).map(arrival).collect();
+        let long_ago = steps.last().map_or(0, |last| last / SETTLED_FOR);
+        let earlier = history.iter().rfind(|&&(step, _)| step <= long_ago);
+        let has_settled = |index: usize| {
+            earlier.is_some_and(|(_, all)| all[index].distance(&ends[index]) <= near)
+        };
+        let is_apart = |index: usize| ends[index].distance(&ends[0]) >= WHOLLY_APART;
+        let is_settled_apart =
+            has_settled(0) && (1..ends.len()).any(|index| has_settled(index) && is_apart(index));
         let trail = history.into_iter().map(|(_, mut all)| all.swap_remove(0).states).collect();
-        Ok(Race { arrivals, finish, ends, pooled, trail })
+        Ok(Race { arrivals, finish, is_settled_apart, ends, pooled, trail })
     }
 
     /// Runs each job's pairs side by side until one job has at most `share` unmet, or to step `limit`.
@@ -288,6 +302,12 @@ impl Readings {
         let values =
             |index: usize| groups.iter().flat_map(|group| &group.sorted[index]).copied().collect();
         Self { sorted: sorted((0..statistics).map(values).collect()), states: Vec::new() }
+    }
+
+    /// The share of the chains in one cell of a statistic.
+    pub fn share(&self, statistic: usize, cell: usize) -> f64 {
+        let values = &self.sorted[statistic];
+        values.iter().filter(|&&value| value == cell as f64).count() as f64 / values.len() as f64
     }
 
     /// Kolmogorov's distance, for the statistic where it is largest.
