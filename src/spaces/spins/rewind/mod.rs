@@ -6,6 +6,7 @@ mod chances;
 mod extremes;
 mod ferromagnet;
 mod record;
+mod wiring;
 
 pub use ferromagnet::{Ferromagnet, Rises};
 
@@ -14,9 +15,10 @@ use crate::error::Result;
 use crate::estimate::rewound::{self, PATIENCE, STOPPING_SCORE};
 use crate::kernel::random::Stream;
 use crate::model::rewinder::{Outcome, Rewinder};
-use chances::Chances;
+use chances::{Case, Chances};
 use extremes::Extremes;
-use record::{Reader, Record, Update};
+use record::Record;
+use wiring::{Reader, Span};
 
 /// The updates between two looks at whether the run has been cancelled.
 const STRETCH: usize = 1 << 14;
@@ -152,10 +154,12 @@ impl Rewinder for Ferromagnet {
     fn bytes(&self, turn: u64) -> f64 {
         let updates = self.updates(turn) as f64;
         // An update also has its place in the order, and among those that a trace changes.
-        let each = size_of::<Update>() + 2 * size_of::<u32>();
+        let each = size_of::<Case>() + 2 * size_of::<u32>();
         let wired = if self.sweep.is_some() { 2.0 * self.sites() as f64 } else { updates };
         let readers = (wired + 2.0 * self.sites() as f64) * self.readers_per_update();
-        updates * each as f64 + readers * size_of::<Reader>() as f64
+        updates * each as f64
+            + wired * size_of::<Span>() as f64
+            + readers * size_of::<Reader>() as f64
     }
 }
 

@@ -1,40 +1,19 @@
 //! A path from the top, held so that it can be read backwards and a flipped spin followed along it.
-//!
-//! Read backwards, an update's outcome is the spin that it overwrote. That spin is read by the
-//! updates of the neighbours since the site's previous update, and by that previous update itself.
-//! These are the update's *readers*, and they all lie earlier in the record.
 
-use super::chances::{Case, Chances, GIVES_PLUS, KEY, OWN_PLUS, uniform};
+use super::chances::{Case, Chances, GIVES_PLUS, uniform};
 use super::extremes::Extremes;
 use super::ferromagnet::Ferromagnet;
 use super::in_stretches;
+use super::wiring::Wiring;
 use crate::backend::Progress;
 use crate::error::Result;
 use crate::kernel::random::{Stream, scale};
 
-#[derive(Clone, Copy)]
-pub struct Update {
-    case: Case,
-    /// Its readers are `first..end`.
-    first: u32,
-    end: u32,
-}
-
-/// The `first` of a site's first update, whose outcome is a spin of the start.
-const AT_START: u32 = u32::MAX;
-
-#[derive(Clone, Copy)]
-pub struct Reader {
-    /// How many updates earlier it lies.
-    back: u32,
-    /// What a + spin adds to its case.
-    stride: Case,
-}
-
 pub struct Record<'a> {
     chances: &'a Chances,
-    updates: Vec<Update>,
-    readers: Vec<Reader>,
+    /// That of each update.
+    cases: Vec<Case>,
+    wiring: Wiring,
     /// The updates whose outcomes the latest trace changed, and room for all the others.
     changed: Vec<u32>,
     /// The readers that all traces have visited.
@@ -65,42 +44,6 @@ pub struct Undoing {
     pub gave_plus: bool,
 }
 
-/// The readers of every update of an order of sites, and where each update's lie.
-fn wire(
-    magnet: &Ferromagnet,
-    order: &[u32],
-    progress: &Progress,
-) -> Result<(Vec<Update>, Vec<Reader>)> {
-    // Every sweep after the second has the second's readers.
-    let period = magnet.sites();
-    let distinct = if magnet.sweep.is_some() { order.len().min(2 * period) } else { order.len() };
-    let mut updates = Vec::with_capacity(order.len());
-    let mut readers = Vec::with_capacity((distinct as f64 * magnet.readers_per_update()) as usize);
-    // For each site, the updates that have read its present spin, with their strides.
-    let mut waiting = vec![Vec::<(u32, Case)>::new(); magnet.sites()];
-    let mut is_visited = vec![false; magnet.sites()];
-    for (index, &site) in (0..).zip(&order[..distinct]) {
-        in_stretches(index as usize, progress)?;
-        let was_visited = std::mem::replace(&mut is_visited[site as usize], true);
-        let first = if was_visited { readers.len() as u32 } else { AT_START };
-        let reader = |(earlier, stride): (u32, Case)| Reader { back: index - earlier, stride };
-        readers.extend(waiting[site as usize].drain(..).map(reader));
-        updates.push(Update { case: 0, first, end: readers.len() as u32 });
-
-        if magnet.network.heeds_own {
-            waiting[site as usize].push((index, OWN_PLUS));
-        }
-        let links = magnet.network.quads(site).as_flattened();
-        for link in links.iter().filter(|link| link.stride != 0) {
-            waiting[link.site as usize].push((index, KEY * link.stride));
-        }
-    }
-    while updates.len() < order.len() {
-        updates.extend_from_within(period..2 * period);
-    }
-    Ok((updates, readers))
-}
-
 impl<'a> Record<'a> {
     /// Runs the extremes through an order of sites, and records the top chain.
     pub fn new(
@@ -110,25 +53,26 @@ impl<'a> Record<'a> {
         stream: &mut Stream,
         progress: &Progress,
     ) -> Result<Self> {
-        let (mut updates, readers) = wire(magnet, order, progress)?;
-        for (index, (update, &site)) in updates.iter_mut().zip(order).enumerate() {
+        let wiring = Wiring::new(magnet, order, progress)?;
+        let mut cases = vec![0; order.len()];
+        for (index, (case, &site)) in cases.iter_mut().zip(order).enumerate() {
             in_stretches(index, progress)?;
-            update.case = extremes.update(site, stream);
+            *case = extremes.update(site, stream);
         }
         let changed = vec![0; order.len() + 1];
-        Ok(Self { chances: &magnet.chances, updates, readers, changed, visits: 0 })
+        Ok(Self { chances: &magnet.chances, cases, wiring, changed, visits: 0 })
     }
 
     /// The updates that are still to be undone.
     pub fn len(&self) -> usize {
-        self.updates.len()
+        self.cases.len()
     }
 
     /// Draws the last update's outcome anew, together with the path before it, and drops the update.
     /// Once `patience` traces in a row have survived, it gives up and leaves +.
     #[inline(always)]
     pub fn undo(&mut self, patience: u32, stream: &mut Stream) -> Undoing {
-        let case = self.updates[self.len() - 1].case;
+        let case = self.cases[self.len() - 1];
         let chance_of_plus = self.chances.of(case | GIVES_PLUS);
         if case & GIVES_PLUS == 0 {
             self.trace::<true>(stream);
@@ -149,7 +93,7 @@ impl<'a> Record<'a> {
             is_tracing = survivors < patience;
             keeps_plus |= !is_tracing || stream.fraction() < chance_of_plus;
         }
-        self.updates.pop();
+        self.cases.pop();
         Undoing {
             chance_of_plus,
             survivors,
@@ -187,20 +131,17 @@ impl<'a> Record<'a> {
         stream: &mut Stream,
         overturns: impl Fn(Case, Case, u32) -> bool,
     ) -> Trace {
-        let (updates, changed) = (&mut self.updates[..], &mut self.changed[..]);
+        let (cases, changed) = (&mut self.cases[..], &mut self.changed[..]);
         // A copy of the stream can stay in registers.
         let mut words = stream.clone();
         let mut trace = Trace { changed: 1, followed: 0 };
-        changed[0] = updates.len() as u32 - 1;
+        changed[0] = cases.len() as u32 - 1;
         while trace.followed < trace.changed {
             let index = changed[trace.followed];
-            let Update { first, end, .. } = updates[index as usize];
-            if first == AT_START {
-                break;
-            }
-            for reader in &self.readers[first as usize..end as usize] {
+            let Some(readers) = self.wiring.readers(index) else { break };
+            for reader in readers {
                 let place = index - reader.back;
-                let case = &mut updates[place as usize].case;
+                let case = &mut cases[place as usize];
                 let after = if TO_PLUS { *case + reader.stride } else { *case - reader.stride };
                 let is_overturned = overturns(*case, after, words.word());
                 *case = after ^ Case::from(is_overturned);
@@ -208,7 +149,7 @@ impl<'a> Record<'a> {
                 changed[trace.changed] = place;
                 trace.changed += usize::from(is_overturned);
             }
-            self.visits += u64::from(end - first);
+            self.visits += readers.len() as u64;
             trace.followed += 1;
         }
         *stream = words;
@@ -218,13 +159,12 @@ impl<'a> Record<'a> {
     /// Takes the latest trace, which was of a flip to −, out of the record.
     fn erase(&mut self, trace: &Trace) {
         for &index in &self.changed[..trace.followed] {
-            let Update { first, end, .. } = self.updates[index as usize];
-            for reader in &self.readers[first as usize..end as usize] {
-                self.updates[(index - reader.back) as usize].case += reader.stride;
+            for reader in self.wiring.readers(index).unwrap_or_default() {
+                self.cases[(index - reader.back) as usize] += reader.stride;
             }
         }
         for &index in &self.changed[..trace.changed] {
-            self.updates[index as usize].case |= GIVES_PLUS;
+            self.cases[index as usize] |= GIVES_PLUS;
         }
     }
 }
