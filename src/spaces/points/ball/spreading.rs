@@ -17,6 +17,7 @@ use crate::spaces::points::axis_walk::{AxisWalk, step_cost};
 use crate::spaces::points::landscape::Landscape;
 use crate::spaces::points::observables::Observables;
 use crate::spaces::points::walk::proposal::Kind;
+use crate::vector::dot;
 
 pub fn chains(dim: usize) -> usize {
     (24 * dim).next_multiple_of(256)
@@ -135,8 +136,4 @@ impl Spreading for InPolytope {
         let place = |point: &[f64]| origin.iter().zip(point).map(|(x, u)| x + scale * u).collect();
         self.points.chunks(origin.len()).map(place).collect()
     }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
