@@ -214,14 +214,15 @@ fn learn(landscape: &Landscape, mode: &[f64], engine: &Engine) -> Result<Mat<f64
     let frame = Frame { origin: mode.to_vec(), scale: deviations.into_iter().fold(0.0, f64::max) };
     let mut spreading = spreading::begin(landscape, frame);
 
-    let chains = spreading::chains(dim);
     let mut settled = 0;
     let mut work = 0.0;
     for seed in 0..ROUNDS {
         let factor = factor_of(&covariance)?;
         let key = StreamKey { seed, purpose: Purpose::COVARIANCE };
         work += spreading.advance(&factor, key, &engine)?;
-        covariance = of_points(spreading.points()) + covariance * TRACE;
+        let points = spreading.points();
+        let chains = points.len();
+        covariance = of_points(points) + covariance * TRACE;
         let next = factor_of(&covariance)?;
         let is_steady = (0..dim).all(|axis| {
             libm::log(next[(axis, axis)] / factor[(axis, axis)]).abs()

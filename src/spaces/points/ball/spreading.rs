@@ -19,6 +19,9 @@ use crate::spaces::points::observables::Observables;
 use crate::spaces::points::walk::proposal::Kind;
 use crate::vector::dot;
 
+/// Chains in a polytope are cheap, and more of them give a truer shape.
+const FEWEST_IN_POLYTOPE: usize = 2048;
+
 pub fn chains(dim: usize) -> usize {
     (24 * dim).next_multiple_of(256)
 }
@@ -94,7 +97,7 @@ impl InPolytope {
         Self {
             offsets: offsets.collect(),
             normals: walls.into_iter().map(|wall| wall.normal).collect(),
-            points: vec![0.0; landscape.dim * chains(landscape.dim)],
+            points: vec![0.0; landscape.dim * chains(landscape.dim).max(FEWEST_IN_POLYTOPE)],
             frame,
         }
     }

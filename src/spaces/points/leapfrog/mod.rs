@@ -87,11 +87,7 @@ impl LeapfrogKernel {
     fn leap_cost(&self) -> usize {
         let Field { walls, density, gradient } = &self.field;
         let exact = if density.needs_f64 { 100 * density.program.cost() } else { 0 };
-        gradient.cost()
-            + exact
-            + walls.cost(self.noise.dim)
-            + 2 * self.shape.cost()
-            + 10 * self.words()
+        gradient.cost() + exact + walls.cost() + 2 * self.shape.cost() + 10 * self.words()
     }
 
     /// Arithmetic operations in ending one trajectory and beginning the next.
@@ -162,7 +158,7 @@ impl LaneKernel<N> for LeapfrogKernel {
         let dim = self.words();
         let mut tables = Vec::new();
         let (source, observing) = self.observables.shader(&mut tables);
-        let source = walls.shader(source, dim, &mut tables);
+        let source = walls.shader(source, &mut tables);
         let source = self.noise.vectors_shader(source, &mut tables);
         let log_density = gradient.wgsl(
             "log_density",

@@ -369,7 +369,7 @@ impl LaneKernel<N> for ProximalKernel {
         } else {
             source.constant("ROWS", &(dim as u32)).passes(2 * dim as u32)
         };
-        let source = self.noise.vectors_shader(walls.shader(source, dim, &mut tables), &mut tables);
+        let source = self.noise.vectors_shader(walls.shader(source, &mut tables), &mut tables);
         let (input, output) =
             (|axis| format!("inputs[{axis}]"), |axis| format!("gradient[{axis}]"));
         let log_density = program.wgsl("log_density", &input, &output, tables.len() as u32);

@@ -31,7 +31,7 @@ impl Facet {
     #[inline(always)]
     fn excess<S: Simd>(&self, simd: S, points: &[Lanes], first: usize) -> [Reals<S>; TILES] {
         let mut sums = [Reals::splat(simd, -self.offset); TILES];
-        for &(axis, entry) in &self.normal {
+        for &(axis, entry) in &self.terms {
             for (tile, sum) in sums.iter_mut().enumerate() {
                 *sum = load(simd, &points[axis], first + tile).fused(entry, *sum);
             }
@@ -88,7 +88,7 @@ impl Walls {
                     lengths[tile] = lengths[tile].max(0.0);
                     sums[tile] = lengths[tile].fused(facet.offset, sums[tile]);
                 }
-                for &(axis, entry) in &facet.normal {
+                for &(axis, entry) in &facet.terms {
                     for (tile, length) in lengths.iter().enumerate() {
                         let point = load(simd, &points[axis], first + tile);
                         store(length.fused(-entry, point), &mut points[axis], first + tile);
@@ -128,11 +128,11 @@ impl Walls {
 
     /// Arithmetic operations in a push and a test.
     pub fn cost(&self) -> usize {
-        let facets: usize = self.facets.iter().map(|facet| 6 + 4 * facet.normal.len()).sum();
+        let facets: usize = self.facets.iter().map(|facet| 6 + 4 * facet.terms.len()).sum();
         facets + self.oval.as_ref().map_or(0, |oval| 10 * oval.centre.len())
     }
 
-    pub fn shader(&self, source: ShaderText, dim: usize, tables: &mut Vec<u32>) -> ShaderText {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let (centre, weights) =
             self.oval.as_ref().map_or((&[][..], &[][..]), |oval| (&oval.centre, &oval.weights));
         let source = source
@@ -143,7 +143,7 @@ impl Walls {
             .count("FACETS_AT", tables.len())
             .passes(2 * self.facets.len() as u32)
             .code(include_str!("../../../../shaders/points/proximal/walls.wgsl"));
-        tables.extend(self.facets.iter().flat_map(|facet| facet.words(dim)));
+        tables.extend(self.facets.iter().flat_map(Facet::words));
         source
     }
 }

@@ -155,8 +155,7 @@ impl LaneKernel<N> for WalkKernel {
 
     fn cost(&self) -> f64 {
         let density = self.density.program.cost() * if self.density.needs_f64 { 100 } else { 1 };
-        let walls = self.walls.cost(self.words())
-            * if self.proposal.kind == Kind::HitAndRun { 2 } else { 1 };
+        let walls = self.walls.cost() * if self.proposal.kind == Kind::HitAndRun { 2 } else { 1 };
         (self.proposal.cost() + 4 * self.words() + walls + density + self.rule.cost()) as f64 / 50.0
     }
 
@@ -205,7 +204,7 @@ impl LaneKernel<N> for WalkKernel {
         }
         let mut tables = Vec::new();
         let (source, observing) = self.observables.shader(&mut tables);
-        let source = self.walls.shader(source, self.words(), &mut tables);
+        let source = self.walls.shader(source, &mut tables);
         let source = (self.proposal.shader(source, &mut tables))
             .code(&program_of_point(&self.density.program, "log_density", &mut tables))
             .acceptance(&self.rule)

@@ -6,6 +6,8 @@ use crate::spaces::points::observables::Floats;
 
 /// Stands for a side that is not there.
 pub const FAR: f32 = 1e30;
+/// Few enough lanes that their sums stay in registers.
+const TILE: usize = 32;
 
 pub struct Walls {
     /// The least and greatest coordinate on each axis; empty if there is no box.
@@ -16,34 +18,35 @@ pub struct Walls {
 
 /// The half-space normal·u ≤ offset.
 pub struct Facet {
-    /// The entries that are not 0, each after its axis. Most polytopes have few.
-    pub normal: Vec<(usize, f32)>,
+    normal: Vec<f32>,
+    /// The normal's entries that are not 0, each after its axis. Most polytopes have few.
+    pub terms: Vec<(usize, f32)>,
     pub offset: f32,
 }
 
 impl Facet {
     pub fn new(normal: &[f64], offset: f64) -> Self {
-        let normal = normal.iter().map(|&entry| entry as f32).enumerate();
-        Self { normal: normal.filter(|&(_, entry)| entry != 0.0).collect(), offset: offset as f32 }
+        let normal: Vec<_> = normal.iter().map(|&entry| entry as f32).collect();
+        let terms = normal.iter().copied().enumerate().filter(|&(_, entry)| entry != 0.0).collect();
+        Self { normal, terms, offset: offset as f32 }
     }
 
-    /// As shaders read it: the whole normal, and then the offset.
-    pub fn words(&self, dim: usize) -> Vec<u32> {
-        let mut words = vec![0; dim];
-        self.normal.iter().for_each(|&(axis, entry)| words[axis] = entry.to_bits());
-        words.push(self.offset.to_bits());
-        words
+    /// As shaders read it: the normal, and then the offset.
+    pub fn words(&self) -> impl Iterator<Item = u32> {
+        self.normal.iter().chain([&self.offset]).map(|entry| entry.to_bits())
     }
 
     /// The normal's product with a vector in each lane.
     #[inline(always)]
     fn height(&self, vector: &[Lanes]) -> Lanes {
-        /// Enough lanes that their additions overlap, and few enough that their sums stay in registers.
-        const TILE: usize = 64;
+        // A term of the list takes about half as long again as one of the whole normal.
+        if 3 * self.terms.len() > 2 * self.normal.len() {
+            return dot(&self.normal, vector);
+        }
         let mut sums = [0.0; N];
         for (tile, out) in sums.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
             let mut partial = [0.0; TILE];
-            for &(axis, entry) in &self.normal {
+            for &(axis, entry) in &self.terms {
                 for (sum, u) in partial.iter_mut().zip(&vector[axis].as_chunks::<TILE>().0[tile]) {
                     *sum += entry * u;
                 }
@@ -124,13 +127,13 @@ impl Walls {
     }
 
     /// Arithmetic operations in testing a point, as a shader does it.
-    pub fn cost(&self, dim: usize) -> usize {
+    pub fn cost(&self) -> usize {
         3 * self.sides.len()
             + self.ball.as_ref().map_or(0, |ball| 5 * ball.centre.len())
-            + 2 * self.facets.len() * (dim + 1)
+            + self.facets.iter().map(|facet| 2 * (facet.normal.len() + 1)).sum::<usize>()
     }
 
-    pub fn shader(&self, source: ShaderText, dim: usize, tables: &mut Vec<u32>) -> ShaderText {
+    pub fn shader(&self, source: ShaderText, tables: &mut Vec<u32>) -> ShaderText {
         let side = |end: usize| self.sides.iter().map(|side| side[end]).collect::<Vec<_>>();
         let centre = self.ball.as_ref().map_or(&[][..], |ball| &ball.centre);
         let source = source
@@ -148,7 +151,7 @@ impl Walls {
             .count("FACETS_AT", tables.len())
             .constant("FAR", &FAR)
             .code(include_str!("../../../../shaders/points/walk/walls.wgsl"));
-        tables.extend(self.facets.iter().flat_map(|facet| facet.words(dim)));
+        tables.extend(self.facets.iter().flat_map(Facet::words));
         source
     }
 }
@@ -168,8 +171,6 @@ pub fn lesser(a: f32, b: f32) -> f32 {
 /// Σ `weights[i]`·`axes[i]` in each lane, over as many terms as both have.
 #[inline(always)]
 pub fn dot(weights: &[f32], axes: &[Lanes]) -> Lanes {
-    /// Few enough lanes that their sums stay in registers.
-    const TILE: usize = 32;
     let mut sums = [0.0; N];
     for (tile, out) in sums.as_chunks_mut::<TILE>().0.iter_mut().enumerate() {
         let mut partial = [0.0; TILE];
