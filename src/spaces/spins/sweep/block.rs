@@ -96,7 +96,7 @@ impl SweepBlock {
         let (words, streams) = (&mut self.words[..], &mut self.streams[..]);
         let mut rooms = [Workspace::new(zero); COPIES];
         let mut outcomes = [[Outcome { flips: zero, tied: zero }; COPIES]; ROUND];
-        let (live, mut neighbourhoods, mut flips) = (zero.load(&live, 0), Vec::new(), zero);
+        let (live, mut neighbourhoods, mut flips) = (zero.load(&live, 0), Vec::new(), 0);
         let round = strips.min(ROUND);
         for phase in 0..phases {
             let (mut strip, end) = (0, (phase + 1) * slots);
@@ -104,19 +104,12 @@ impl SweepBlock {
                 let stretch = first..end.min(first + STRETCH);
                 for slots in sites.neighbourhoods(stretch, &mut neighbourhoods).chunks(round) {
                     let streams = &mut streams[4 * strip * W::LANES..];
-                    flips = flips.plus(sweep.round(
-                        words,
-                        streams,
-                        slots,
-                        live,
-                        &mut rooms,
-                        &mut outcomes,
-                    ));
+                    flips += sweep.round(words, streams, slots, live, &mut rooms, &mut outcomes);
                     strip = if strip + round == strips { 0 } else { strip + round };
                 }
             }
         }
-        flips.lanes().into_iter().map(u64::from).sum()
+        flips
     }
 
     fn sweep_at_any_width<const COPIES: usize>(&mut self, step: u64) -> u64 {
@@ -179,7 +172,7 @@ impl SiteBySite<'_> {
         live: W,
         rooms: &mut [Workspace<W>; COPIES],
         outcomes: &mut [[Outcome<W>; COPIES]; ROUND],
-    ) -> W {
+    ) -> u64 {
         let (zero, streams) = (live.splat(0), streams.chunks_exact_mut(4 * W::LANES));
         let (mut flips, mut waiting) = (zero, 0);
         for (index, ((slot, stream), outcomes)) in
@@ -193,36 +186,32 @@ impl SiteBySite<'_> {
                 waiting |= u32::from(tied.occupied() != 0) << index;
             }
         }
+        let mut flips = flips.lanes().into_iter().sum::<u32>().into();
         for index in set_bits(waiting) {
-            let (slot, outcomes) = (&slots[index], &mut outcomes[index]);
-            self.break_ties(zero, words, slot, rooms, outcomes);
-            flips = flips.plus((self.flip(words, slot.site, outcomes) & live).ones());
+            flips += self.break_ties(words, &slots[index], live, rooms, &outcomes[index]);
         }
         flips
     }
 
-    /// Which vector of words a link reads.
-    #[inline(always)]
-    fn far_end<const COPIES: usize>(&self, copy: usize, link: u32) -> usize {
-        let copy = (copy ^ link as usize & usize::from(self.sweep.crosses)) % COPIES;
-        copy * self.sites + (link >> 1) as usize
-    }
-
-    /// Replaces the flips in a site's `outcomes`, which have been made, by those of the tied chains.
+    /// Updates the chains that were left tied at a site, and counts the first copy's flips.
     #[inline(always)]
     fn break_ties<W: Word, const COPIES: usize>(
         &self,
-        zero: W,
-        words: &[u32],
+        words: &mut [u32],
         slot: &Neighbourhood,
+        live: W,
         rooms: &mut [Workspace<W>; COPIES],
-        outcomes: &mut [Outcome<W>; COPIES],
-    ) {
-        let owns = self.count_links(zero, words, slot, rooms);
+        outcomes: &[Outcome<W>; COPIES],
+    ) -> u64 {
+        self.count_links(live.splat(0), words, slot, rooms);
         let whose = |lane: usize| (slot.site, self.first_chain.wrapping_add((GROUP * lane) as u64));
-        for (copy, Outcome { flips, tied }) in outcomes.iter_mut().enumerate() {
-            *flips = self.sweep.break_ties(slot.kind, owns[copy], *tied, &rooms[copy], whose);
+        let mut flips = [0; COPIES];
+        for (copy, outcome) in outcomes.iter().enumerate() {
+            let spins = &mut words[(copy * self.sites + slot.site as usize) * W::LANES..];
+            flips[copy] =
+                self.sweep.break_ties(slot.kind, [outcome.tied, live], &rooms[copy], spins, whose);
         }
+        flips[0]
     }
 
     /// Makes each copy's flips at a site, and returns the first's.
@@ -238,6 +227,13 @@ impl SiteBySite<'_> {
             (flips.load(words, place) ^ flips).store(words, place);
         }
         outcomes[0].flips
+    }
+
+    /// Which vector of words a link reads.
+    #[inline(always)]
+    fn far_end<const COPIES: usize>(&self, copy: usize, link: u32) -> usize {
+        let copy = (copy ^ link as usize & usize::from(self.sweep.crosses)) % COPIES;
+        copy * self.sites + (link >> 1) as usize
     }
 
     /// Counts the links that favour each copy's spins at a site, and returns those spins.

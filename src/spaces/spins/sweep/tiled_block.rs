@@ -163,7 +163,7 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
     #[inline(always)]
     fn run<S: Simd>(&self, zero: Wide<S>, band: Band<COPIES>) -> u64 {
         let (Band { visits, sites, streams, words }, lanes) = (band, Wide::<S>::LANES);
-        let (mut rooms, mut flipped) = ([Workspace::new(zero); COPIES], zero);
+        let (mut rooms, mut flipped, mut late) = ([Workspace::new(zero); COPIES], zero, 0);
         for visit in visits {
             for vector in 0..TILE / lanes {
                 let skipped = vector * lanes;
@@ -181,20 +181,21 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
                 let outcomes = self.sweep.compare(visit.kind, owns, &mut rooms, stored);
                 // The other slots keep their spins, and their streams draw nothing.
                 let present = zero.marking(visit.slots >> skipped);
-                for (copy, Outcome { mut flips, tied }) in outcomes.into_iter().enumerate() {
+                for (copy, Outcome { flips, tied }) in outcomes.into_iter().enumerate() {
+                    let (spins, live) = (
+                        &mut words[copy][place..],
+                        zero.splat(if copy == 0 { self.live } else { 0 }),
+                    );
+                    (owns[copy] ^ flips & present).store(spins, 0);
+                    flipped = flipped.plus((flips & present & live).ones());
                     if (tied & present).occupied() != 0 {
-                        flips = flips
-                            | self.sweep.break_ties(
-                                visit.kind,
-                                owns[copy],
-                                tied,
-                                &rooms[copy],
-                                whose,
-                            );
-                    }
-                    (owns[copy] ^ flips & present).store(&mut words[copy][place..], 0);
-                    if copy == 0 {
-                        flipped = flipped.plus((flips & present & zero.splat(self.live)).ones());
+                        late += self.sweep.break_ties(
+                            visit.kind,
+                            [tied & present, live],
+                            &rooms[copy],
+                            spins,
+                            whose,
+                        );
                     }
                 }
                 if visit.slots != u16::MAX {
@@ -204,7 +205,7 @@ impl<const COPIES: usize> Phase<'_, COPIES> {
                 }
             }
         }
-        flipped.lanes().into_iter().map(u64::from).sum()
+        late + flipped.lanes().into_iter().map(u64::from).sum::<u64>()
     }
 
     /// For each link, the chains where it favours the `own` spin, in the slots after those `skipped`.

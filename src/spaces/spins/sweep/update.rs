@@ -28,7 +28,7 @@ struct Ties {
     /// A bit for each lane with any.
     occupied: u32,
     chains: [u32; MAX_LANES],
-    own: [u32; MAX_LANES],
+    live: [u32; MAX_LANES],
     /// The binary digits of the number of links that favour the own spin.
     alike: [[u32; MAX_LANES]; 3],
 }
@@ -71,50 +71,51 @@ impl Sweep<'_> {
         outcomes
     }
 
-    /// Those of one copy's `tied` chains that flip, where the links have been counted in `room`.
-    /// `whose` gives a lane's site and the index of its first chain.
+    /// Updates one copy's `tied` chains in `spins`, where the links have been counted in `room`, and
+    /// counts the flips of `live` ones. `whose` gives a lane's site and the index of its first chain.
     #[inline(always)]
     pub fn break_ties<W: Word>(
         &self,
         kind: u32,
-        own: W,
-        tied: W,
+        [tied, live]: [W; 2],
         room: &Workspace<W>,
+        spins: &mut [u32],
         whose: impl Fn(usize) -> (u32, u64),
-    ) -> W {
+    ) -> u64 {
         let [ones, twos, fours] = room.alike_digits();
         let ties = Ties {
             occupied: tied.occupied(),
             chains: tied.lanes(),
-            own: own.lanes(),
+            live: live.lanes(),
             alike: [ones.lanes(), twos.lanes(), fours.lanes()],
         };
-        let minus = own.load(&self.become_minus(&self.rules[kind as usize], &ties, whose), 0);
-        tied & !(own ^ minus)
+        self.break_each(&self.rules[kind as usize], &ties, spins, whose)
     }
 
-    /// Those of the tied chains that become −.
     #[inline(never)]
-    fn become_minus(
+    fn break_each(
         &self,
         rule: &SlicedRule,
         ties: &Ties,
+        spins: &mut [u32],
         whose: impl Fn(usize) -> (u32, u64),
-    ) -> [u32; MAX_LANES] {
-        let mut minus = [0; MAX_LANES];
+    ) -> u64 {
+        let mut flips = 0;
         for lane in set_bits(ties.occupied) {
             let (site, first_chain) = whose(lane);
             for bit in set_bits(ties.chains[lane]) {
-                let read = |words: &[u32; MAX_LANES]| (words[lane] >> bit & 1) as usize;
-                let own = read(&ties.own);
+                let read = |words: &[u32]| (words[lane] >> bit & 1) as usize;
+                let own = read(spins);
                 let alike = ties.alike.iter().rfold(0, |high, digit| 2 * high + read(digit));
                 let threshold = rule.thresholds[own][[self.degree - alike, alike][own]];
                 let chain = first_chain.wrapping_add(bit as u64);
                 let rest = self.key.hash(1 + site, chain, self.step)[0] >> (BITS + 1);
-                minus[lane] |= u32::from(rest >= tail(threshold, own)) << bit;
+                let flip = own ^ usize::from(rest < tail(threshold, own));
+                spins[lane] ^= (flip as u32) << bit;
+                flips += (flip & read(&ties.live)) as u64;
             }
         }
-        minus
+        flips
     }
 }
 
