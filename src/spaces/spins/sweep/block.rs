@@ -1,5 +1,6 @@
 //! Bit-sliced sweeps on the CPU, of one word of chains or a vector of words.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
@@ -92,6 +93,7 @@ impl SweepBlock {
             sweep: self.kernel.sweep(assignment, step),
             first_chain: assignment.first_chain,
             sites: count as usize,
+            signs: black_box([!0, 0]),
         };
         let (words, streams) = (&mut self.words[..], &mut self.streams[..]);
         let mut rooms = [Workspace::new(zero); COPIES];
@@ -158,6 +160,9 @@ struct SiteBySite<'a> {
     sweep: Sweep<'a>,
     first_chain: u64,
     sites: usize,
+    /// What a link's lowest bit adds to its far end. The compiler is kept from working that out,
+    /// since a vector is filled more cheaply from memory than from a register.
+    signs: [u32; 2],
 }
 
 impl SiteBySite<'_> {
@@ -254,7 +259,7 @@ impl SiteBySite<'_> {
                 if index < 4 || degree > 4 {
                     alike[index] = zero.load(words, self.far_end::<COPIES>(copy, link))
                         ^ own
-                        ^ zero.splat((link & 1).wrapping_sub(1));
+                        ^ zero.splat(self.signs[link as usize & 1]);
                 }
             }
             rooms[copy].count(own, &alike, degree);

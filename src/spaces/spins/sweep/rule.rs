@@ -59,8 +59,9 @@ const SUMS: usize = (TRIPLE_SUMS + PLANES).next_power_of_two();
 #[derive(Clone, Copy, Default)]
 struct Triple {
     terms: [u8; 3],
-    /// Which of them each plane has, as bits.
-    sums: [u8; PLANES],
+    /// Which of them each plane has, as bits. As bytes these would be kept in a vector register,
+    /// from which they are slow to take.
+    sums: [usize; PLANES],
 }
 
 /// How one kind of site decides.
@@ -116,8 +117,8 @@ impl<W: Word> Workspace<W> {
 
     /// The sum at `index`, as [`SlicedRule::planes`] gave it.
     #[inline(always)]
-    pub fn plane(&self, index: u8) -> W {
-        self.sums[usize::from(index) % SUMS]
+    pub fn plane(&self, index: usize) -> W {
+        self.sums[index % SUMS]
     }
 
     /// Makes every sum of a triple's terms, each added to `origin`.
@@ -156,7 +157,7 @@ impl SlicedRule {
             for (index, &(term, planes)) in terms.iter().enumerate() {
                 triple.terms[index] = term as u8;
                 for (plane, sum) in triple.sums.iter_mut().enumerate() {
-                    *sum |= ((planes >> (BITS - plane) & 1) as u8) << index;
+                    *sum |= ((planes >> (BITS - plane) & 1) as usize) << index;
                 }
             }
             triple
@@ -169,9 +170,9 @@ impl SlicedRule {
     /// Finds each plane plus the own spins, and says where in the workspace they are. A uniform's
     /// first bit that differs from these decides the spin.
     #[inline(always)]
-    pub fn planes<W: Word>(&self, own: W, room: &mut Workspace<W>) -> &[u8; PLANES] {
+    pub fn planes<W: Word>(&self, own: W, room: &mut Workspace<W>) -> &[usize; PLANES] {
         /// The places after a triple's sums.
-        const GATHERED: [u8; PLANES] = [8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
+        const GATHERED: [usize; PLANES] = [8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];
         if self.is_plain {
             room.add_up(&self.first, own);
             return &self.first.sums;
