@@ -132,7 +132,8 @@ pub fn kendall_rises(rows: &[[u16; N]], drawn: &Swap, [a, b]: &Swapped, rises: &
 #[inline(always)]
 pub fn summed_rise<S: Simd>(metric: Metric, [i, j, a, b]: [S::i32s; 4]) -> S::i32s {
     match metric {
-        Metric::Footrule => (b - i).abs() + (a - j).abs() - (a - i).abs() - (b - j).abs(),
+        // |x − y| is 2 max(x, y) − x − y, and the last two cancel over the four terms.
+        Metric::Footrule => (b.max(i) + a.max(j) - a.max(i) - b.max(j)) << 1,
         Metric::Spearman => ((a - b) * (i - j)) << 1,
         _ => {
             let (gained, lost) = ([b.simd_eq(i), a.simd_eq(j)], [a.simd_eq(i), b.simd_eq(j)]);

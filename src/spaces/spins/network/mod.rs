@@ -23,7 +23,7 @@ use crate::kernel::word::{load, set_bits};
 use crate::kernel::{Kernel, Pairing, Reading, States};
 use rule::{LANES as N, Network, QUAD, Site, add_where, lane_bits};
 use shortlists::Shortlists;
-use sparse::Sparse;
+use sparse::{Links, Sparse};
 use totals::Tallies;
 
 /// A site with more bonds would take more loop passes than some drivers allow a dispatch.
@@ -69,6 +69,8 @@ pub struct Move {
     uniform: Row<u32, N>,
     /// Where in the order a sweep's next move is.
     turn: usize,
+    /// Those of the sites, if the network is [`Sparse`].
+    links: Option<Links>,
 }
 
 impl NetworkKernel<true> {
@@ -114,6 +116,14 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
         )
     }
 
+    /// Completes a move whose sites have been chosen.
+    #[inline(always)]
+    fn fetch_links<S: Simd>(&self, simd: S, drawn: &mut Move) {
+        if !SWEEP && let (Some(sparse), Some(links)) = (&self.sparse, &mut drawn.links) {
+            sparse.fetch(simd, &drawn.site, links);
+        }
+    }
+
     /// The drawn site's spin in each chain.
     #[inline(always)]
     fn own<S: Simd>(&self, simd: S, spins: &[u32], drawn: &Move) -> u32 {
@@ -138,8 +148,8 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
         lowering: &[u32],
         drawn: &Move,
     ) -> Row<i32, N> {
-        if !SWEEP && let Some(sparse) = &self.sparse {
-            return sparse.keys(simd, raising, lowering, &drawn.site);
+        if !SWEEP && let Some(links) = &drawn.links {
+            return links.keys(simd, raising, lowering);
         }
         let source = |stride: i32| select_unpredictable(stride < 0, lowering, raising);
         let mut keys = Row([self.network.sites[drawn.site[0] as usize].base; N]);
@@ -274,7 +284,13 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
 
     #[inline(always)]
     fn blank_draw(&self) -> Move {
-        Move { site: Indices::new(self.sites.count as usize), uniform: Row::default(), turn: 0 }
+        let links = self.sparse.as_ref().map(Sparse::blank_links);
+        Move {
+            site: Indices::new(self.sites.count as usize),
+            uniform: Row::default(),
+            turn: 0,
+            links,
+        }
     }
 
     #[inline(always)]
@@ -297,6 +313,7 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
                 },
             );
         }
+        self.fetch_links(simd, drawn);
     }
 
     #[inline(always)]
@@ -359,6 +376,7 @@ impl<const SWEEP: bool> Stepper<N> for NetworkKernel<SWEEP> {
             adapted.site.set(tile, sites.tile(simd, tile));
         }
         adapted.uniform = drawn.uniform;
+        self.fetch_links(simd, adapted);
         true
     }
 }

@@ -46,30 +46,74 @@ impl Sparse {
         Some(sparse)
     }
 
+    /// Room for [`fetch`](Self::fetch) to fill.
+    #[inline(always)]
+    pub fn blank_links(&self) -> Links {
+        Links {
+            bases: Row::default(),
+            strides: Default::default(),
+            far_ends: std::array::from_fn(|_| Indices::new(self.records.len())),
+            degree: self.degree,
+        }
+    }
+
+    /// Finds the links of each chain's site.
+    #[inline(always)]
+    pub fn fetch<S: Simd>(&self, simd: S, sites: &Indices<LANES>, links: &mut Links) {
+        let mut records = Row([Record::zeroed(); LANES]);
+        sites.fetch(&self.records, &mut records);
+        for tile in tiles::<S, LANES>() {
+            let columns = columns(simd, bytemuck::cast_slice(&*records), tile);
+            store(columns[0].cast_signed(), &mut *links.bases, tile);
+            for link in 0..WORDS - 1 {
+                if link < self.degree {
+                    let (column, unused) = (columns[1 + link], u32::BITS - STRIDE_BITS);
+                    links.far_ends[link].set(tile, column >> STRIDE_BITS);
+                    let strides = (column << unused).cast_signed() >> unused;
+                    store(strides, &mut *links.strides[link], tile);
+                }
+            }
+        }
+    }
+}
+
+/// A vector for each word of a record, from the records of one `tile` of chains.
+#[inline(always)]
+fn columns<S: Simd>(simd: S, records: &[u32], tile: usize) -> [S::u32s; WORDS] {
+    let mut vectors = [S::u32s::splat(simd, 0); WORDS];
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = load(simd, records, WORDS * tile + index);
+    }
+    // Dealing the words into two heaps, three times over, deals them into eight.
+    for _ in 0..WORDS.ilog2() {
+        let dealt = vectors;
+        for (pair, &[low, high]) in dealt.as_chunks().0.iter().enumerate() {
+            (vectors[pair], vectors[WORDS / 2 + pair]) = low.deinterleave(high);
+        }
+    }
+    vectors
+}
+
+/// The records of one site in each chain, word by word. They do not depend on the spins, so they are
+/// part of a move, which both copies of a pair can use.
+#[derive(Clone)]
+pub struct Links {
+    bases: Row<i32, LANES>,
+    strides: [Row<i32, LANES>; WORDS - 1],
+    far_ends: [Indices<LANES>; WORDS - 1],
+    /// How many of those are filled.
+    degree: usize,
+}
+
+impl Links {
     /// The key of each chain's site. Neighbours that raise it are read from `raising`, and the others
     /// from `lowering`.
     #[inline(always)]
-    pub fn keys<S: Simd>(
-        &self,
-        simd: S,
-        raising: &[u32],
-        lowering: &[u32],
-        sites: &Indices<LANES>,
-    ) -> Row<i32, LANES> {
-        let (bits, columns) = (lane_bits(), self.columns(simd, sites));
-        let mut keys = Row(bytemuck::cast(columns[0].0));
-        let columns = &columns[1..=self.degree];
-        let mut far_ends: [_; WORDS - 1] =
-            std::array::from_fn(|_| Indices::<LANES>::new(raising.len()));
-        for (links, far_ends) in columns.iter().zip(&mut far_ends) {
+    pub fn keys<S: Simd>(&self, simd: S, raising: &[u32], lowering: &[u32]) -> Row<i32, LANES> {
+        let (bits, mut keys) = (lane_bits(), self.bases);
+        for (strides, far_ends) in self.strides.iter().zip(&self.far_ends[..self.degree]) {
             for tile in tiles::<S, LANES>() {
-                far_ends.set(tile, links.tile(simd, tile) >> STRIDE_BITS);
-            }
-        }
-        for (links, far_ends) in columns.iter().zip(&far_ends) {
-            for tile in tiles::<S, LANES>() {
-                let unused = u32::BITS - STRIDE_BITS;
-                let strides = (links.tile(simd, tile) << unused).cast_signed() >> unused;
+                let strides: S::i32s = load(simd, &**strides, tile);
                 let mut words: S::u32s = far_ends.entries(simd, raising, tile);
                 if !std::ptr::eq(raising, lowering) {
                     let lowers = (strides >> 31).cast_unsigned();
@@ -77,39 +121,10 @@ impl Sparse {
                     words = words & !lowers | others & lowers;
                 }
                 let is_plus = (words & bits.tile(simd, tile)).simd_ne(0).to_vector();
-                store(
-                    load::<S, S::i32s>(simd, &*keys, tile) + (strides & is_plus),
-                    &mut *keys,
-                    tile,
-                );
+                let sums = load::<S, S::i32s>(simd, &*keys, tile) + (strides & is_plus);
+                store(sums, &mut *keys, tile);
             }
         }
         keys
-    }
-
-    /// The records of the chains' sites, as `[word][chain]`.
-    #[inline(always)]
-    fn columns<S: Simd>(&self, simd: S, sites: &Indices<LANES>) -> [Row<u32, LANES>; WORDS] {
-        let mut records = Row([Record::zeroed(); LANES]);
-        sites.fetch(&self.records, &mut records);
-        let words: &[u32] = bytemuck::cast_slice(&*records);
-        let mut columns = [Row::default(); WORDS];
-        for tile in tiles::<S, LANES>() {
-            let mut vectors = [S::u32s::splat(simd, 0); WORDS];
-            for (index, vector) in vectors.iter_mut().enumerate() {
-                *vector = load(simd, words, WORDS * tile + index);
-            }
-            // Dealing the words into two heaps, three times over, deals them into eight.
-            for _ in 0..WORDS.ilog2() {
-                let dealt = vectors;
-                for (pair, &[low, high]) in dealt.as_chunks().0.iter().enumerate() {
-                    (vectors[pair], vectors[WORDS / 2 + pair]) = low.deinterleave(high);
-                }
-            }
-            for (column, &vector) in columns.iter_mut().zip(&vectors) {
-                column.set_tile::<S>(tile, vector);
-            }
-        }
-        columns
     }
 }
