@@ -1,16 +1,17 @@
 //! A sweep in which every site has a short list of thresholds, as in a glass on a lattice.
 //!
 //! All chains are at the same site, so its list fits in vectors and a shuffle looks up every chain's
-//! threshold at once. Only the leading bits, or *heads*, are compared, which doubles the chains in a
-//! vector. They decide for all 32 chains at all but one site in a thousand.
+//! threshold at once. Only the two leading bytes, or *heads*, are compared, and a vector holds one byte
+//! of all 32 chains. They decide for all of those at all but one site in two thousand.
 
 use std::collections::HashMap;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask16x32, u8x64, u16x32, u32x16};
+use fearless_simd::{mask8x32, u8x32, u32x8, u32x16};
 
 use super::State;
 use super::rule::{LANES, Network};
+use crate::kernel::CERTAIN;
 use crate::kernel::lanes::{MoveRun, Row};
 use crate::kernel::word::store;
 
@@ -18,39 +19,50 @@ use crate::kernel::word::store;
 const MOST_NEIGHBOURS: usize = 6;
 /// Those of a site of a plane lattice, whose list then fits in one page.
 const PLANAR: usize = 4;
-/// The heads in a *page*, which is one vector, and the most pages that a byte can index.
-const PAGE: usize = LANES;
+/// The heads in a *page*, which is as many as one shuffle reaches, and the most pages of a list.
+const PAGE: usize = 32;
 const MOST_PAGES: usize = 4;
 /// The bits of a threshold or a uniform that follow its head.
-const TAIL_BITS: u32 = 16;
+const TAIL_BITS: u32 = 15;
+
+/// The low bytes of some heads, and then the high ones.
+type Page = Row<[u8; PAGE], 2>;
+/// The same for each chain.
+type Heads<S> = [u8x32<S>; 2];
 
 /// A site's turn in the sweep.
 struct Turn {
     site: u32,
     /// Where its pages begin.
     first_page: u32,
-    /// The [`selector`] of its threshold when it and all its neighbours are −.
-    base: u32,
-    /// Each neighbour, and what it adds to the selector when it is +. Spare ones add nothing.
-    links: [(u32, u32); MOST_NEIGHBOURS],
+    /// The entry of its list when it and all its neighbours are −.
+    base: Repeated,
+    /// Each neighbour, and what it adds to the entry when it is +. Spare ones add nothing.
+    links: [(u32, Repeated); MOST_NEIGHBOURS],
+}
+
+/// A byte four times over, since a vector is filled more cheaply from a word.
+#[derive(Clone, Copy)]
+struct Repeated(u32);
+
+impl Repeated {
+    /// The number is taken modulo 256.
+    fn new(number: i32) -> Self {
+        Self(u32::from_ne_bytes([number as u8; 4]))
+    }
+
+    #[inline(always)]
+    fn splat<S: Simd>(self, simd: S) -> u8x32<S> {
+        u32x8::splat(simd, self.0).bitcast()
+    }
 }
 
 pub struct Shortlists {
     turns: Vec<Turn>,
-    pages: Vec<Row<u16, PAGE>>,
+    pages: Vec<Page>,
     /// The most pages and the most neighbours of any site.
     site_pages: usize,
     degree: usize,
-}
-
-/// The indices of the two bytes of the head at `entry`, in both halves of a word.
-fn selector(entry: i32) -> u32 {
-    stride(entry).wrapping_add(u32::from_ne_bytes([0, 1, 0, 1]))
-}
-
-/// What moves a [`selector`] on by so many entries, if the halves are added apart.
-fn stride(entries: i32) -> u32 {
-    u32::from((entries as u16).wrapping_mul(0x0202)) * 0x0001_0001
 }
 
 impl Shortlists {
@@ -62,10 +74,11 @@ impl Shortlists {
         let mut lists = Self { turns: Vec::new(), pages: Vec::new(), site_pages: 1, degree: 0 };
         let mut first_pages = HashMap::new();
         for &site in order {
-            let (mut links, mut lowered, mut keys) = ([(site, 0); MOST_NEIGHBOURS], 0, 1);
+            let mut links = [(site, Repeated::new(0)); MOST_NEIGHBOURS];
+            let (mut lowered, mut keys) = (0, 1);
             let bonds = network.quads(site).as_flattened().iter().filter(|link| link.stride != 0);
             for (index, link) in bonds.enumerate() {
-                *links.get_mut(index)? = (link.site, stride(2 * link.stride));
+                *links.get_mut(index)? = (link.site, Repeated::new(2 * link.stride));
                 lowered -= link.stride.min(0);
                 keys += link.stride.unsigned_abs() as usize;
                 lists.degree = lists.degree.max(index + 1);
@@ -75,10 +88,10 @@ impl Shortlists {
             let least = (network.sites[site as usize].base - lowered) as usize;
             let list = &network.thresholds[2 * least..][..2 * keys];
             let first_page = *first_pages.entry((least, keys)).or_insert_with(|| lists.add(list));
-            lists.turns.push(Turn { site, first_page, base: selector(2 * lowered), links });
+            lists.turns.push(Turn { site, first_page, base: Repeated::new(2 * lowered), links });
         }
         // Every site reads as many pages as the longest list has.
-        lists.pages.extend([Row::default(); MOST_PAGES]);
+        lists.pages.extend([Page::default(); MOST_PAGES]);
         Some(lists)
     }
 
@@ -86,9 +99,13 @@ impl Shortlists {
     fn add(&mut self, thresholds: &[u32]) -> u32 {
         let first = self.pages.len() as u32;
         for run in thresholds.chunks(PAGE) {
-            let head =
-                |entry| run.get(entry).map_or(0, |threshold| (threshold >> TAIL_BITS) as u16);
-            self.pages.push(Row(std::array::from_fn(head)));
+            let mut page = Page::default();
+            for (entry, &threshold) in run.iter().enumerate() {
+                // A certain threshold gets the greatest head, which no uniform's is above.
+                let head = (threshold.min(CERTAIN - 1) >> TAIL_BITS) as u16;
+                [page[0][entry], page[1][entry]] = head.to_le_bytes();
+            }
+            self.pages.push(page);
         }
         first
     }
@@ -120,29 +137,31 @@ impl Shortlists {
         let mut tiles = [streams.tile::<S, u32x16<S>>(simd, 0), streams.tile(simd, 1)];
         let pages = &self.pages[..];
         for _ in 0..moves / self.turns.len() as u64 {
-            // Flips are counted in 16 bits.
-            for turns in self.turns.chunks(u16::MAX.into()) {
-                let mut flips = u16x32::splat(simd, 0);
+            // Flips are counted in bytes.
+            for turns in self.turns.chunks(u8::MAX.into()) {
+                let mut flips = u8x32::splat(simd, 0);
                 for turn in turns {
-                    let [low, high] = [tiles[0].word(), tiles[1].word()];
-                    let drawn = (low >> (TAIL_BITS + 1)).narrow(high >> (TAIL_BITS + 1));
+                    let words = [tiles[0].word(), tiles[1].word()];
+                    let drawn = heads_of_uniforms(words);
                     for (copy, spins) in copies.iter_mut().enumerate() {
                         let own = chains(simd, spins[turn.site as usize]);
                         let heads = self.heads::<S, IS_PLANAR>(simd, pages, turn, spins);
-                        let mut plus = drawn.simd_lt(heads);
-                        if drawn.simd_eq(heads).any_true() {
+                        let is_close = drawn[1].simd_eq(heads[1]);
+                        let mut plus =
+                            drawn[1].simd_lt(heads[1]) | is_close & drawn[0].simd_lt(heads[0]);
+                        if (is_close & drawn[0].simd_eq(heads[0])).any_true() {
                             let mut uniforms = Row::default();
-                            store(low >> 1, &mut *uniforms, 0);
-                            store(high >> 1, &mut *uniforms, 1);
+                            store(words[0] >> 1, &mut *uniforms, 0);
+                            store(words[1] >> 1, &mut *uniforms, 1);
                             plus = chains(simd, in_full(turn.site, spins, uniforms));
                         }
                         spins[turn.site as usize] = plus.to_bitmask() as u32;
                         if copy == 0 {
-                            flips = (own ^ plus).select(flips + 1, flips);
+                            flips -= (own ^ plus).to_vector().cast_unsigned();
                         }
                     }
                 }
-                let flips: [u16; LANES] = flips.into();
+                let flips: [u8; LANES] = flips.into();
                 moved.iter_mut().zip(flips).for_each(|(moved, flips)| *moved += u32::from(flips));
             }
         }
@@ -155,41 +174,51 @@ impl Shortlists {
     fn heads<S: Simd, const IS_PLANAR: bool>(
         &self,
         simd: S,
-        pages: &[Row<u16, PAGE>],
+        pages: &[Page],
         turn: &Turn,
         spins: &[u32],
-    ) -> u16x32<S> {
-        let own = (turn.site, stride(1));
-        let mut selectors = raised(u32x16::splat(simd, turn.base).bitcast(), spins, own);
+    ) -> Heads<S> {
+        let mut entries = raised(turn.base.splat(simd), spins, (turn.site, Repeated::new(1)));
         for (index, &link) in turn.links.iter().enumerate() {
             if index < PLANAR || !IS_PLANAR && self.degree > PLANAR {
-                selectors = raised(selectors, spins, link);
+                entries = raised(entries, spins, link);
             }
         }
-        let (mut bytes, first) = (selectors.bitcast::<u8x64<S>>(), turn.first_page as usize);
-        if IS_PLANAR {
-            return u16x32::from_slice(simd, &*pages[first]).swizzle_dyn(bytes);
-        }
-        let mut heads = u16x32::splat(simd, 0);
-        for page in &pages[first..][..self.site_pages] {
-            // A selector of another page is out of range, and gives 0.
-            heads |= u16x32::from_slice(simd, &**page).swizzle_dyn_precise(bytes);
-            bytes -= 2 * PAGE as u8;
+        let (mut heads, first) = ([u8x32::splat(simd, 0); 2], turn.first_page as usize);
+        for page in &pages[first..][..if IS_PLANAR { 1 } else { self.site_pages }] {
+            for byte in 0..2 {
+                let bytes = u8x32::from_slice(simd, &page[byte]);
+                heads[byte] |= if IS_PLANAR {
+                    bytes.swizzle_dyn(entries)
+                } else {
+                    // An entry of another page is out of range, and gives 0.
+                    bytes.swizzle_dyn_precise(entries)
+                };
+            }
+            entries -= PAGE as u8;
         }
         heads
     }
 }
 
-/// The chains whose bits are set.
+/// The heads of the uniforms that these random words make.
 #[inline(always)]
-fn chains<S: Simd>(simd: S, bits: u32) -> mask16x32<S> {
-    mask16x32::from_bitmask(simd, bits.into())
+fn heads_of_uniforms<S: Simd>([first, second]: [u32x16<S>; 2]) -> Heads<S> {
+    let heads = (first >> (TAIL_BITS + 1)).narrow(second >> (TAIL_BITS + 1));
+    let (early, late) = heads.split();
+    [early.narrow(late), (early >> u8::BITS).narrow(late >> u8::BITS)]
 }
 
-/// The selectors, moved on in the chains where a site is +.
+/// The chains whose bits are set.
 #[inline(always)]
-fn raised<S: Simd>(selectors: u16x32<S>, spins: &[u32], (site, stride): (u32, u32)) -> u16x32<S> {
-    let simd = selectors.token();
-    let is_plus = chains(simd, spins[site as usize]);
-    is_plus.select(selectors + u32x16::splat(simd, stride).bitcast::<u16x32<S>>(), selectors)
+fn chains<S: Simd>(simd: S, bits: u32) -> mask8x32<S> {
+    mask8x32::from_bitmask(simd, bits.into())
+}
+
+/// The entries, moved on in the chains where a site is +.
+#[inline(always)]
+fn raised<S: Simd>(entries: u8x32<S>, spins: &[u32], (site, stride): (u32, Repeated)) -> u8x32<S> {
+    let simd = entries.token();
+    let is_plus = chains(simd, spins[site as usize]).to_vector().cast_unsigned();
+    entries + (stride.splat(simd) & is_plus)
 }
