@@ -66,6 +66,7 @@ pub struct Readout {
 }
 
 impl Readout {
+    #[inline]
     pub fn read(&self, totals: &Totals, reading: Reading) -> u32 {
         let magnetization = 2 * totals.ups as i32 - self.sites as i32;
         match reading {

@@ -75,8 +75,8 @@ impl Tallies {
         reading: Reading,
     ) -> [u32; LANES] {
         std::array::from_fn(|lane| {
-            let [ups, broken, off_pattern, projection] =
-                sums.each_ref().map(|sum| sum[lane] as u32);
+            let (ups, broken) = (sums[0][lane] as u32, sums[1][lane] as u32);
+            let (off_pattern, projection) = (sums[2][lane] as u32, sums[3][lane] as u32);
             match reading {
                 PROJECTION => projection,
                 PROJECTION_SIDE => u32::from(projection as i32 > 0),
