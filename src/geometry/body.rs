@@ -86,6 +86,17 @@ impl Body {
         Facet::with_box(self.dim, self.sides, &self.facets)
     }
 
+    /// Whether rounding each coordinate, by this `share` of its range, could carry a point from some
+    /// facet right across the body. Thinness along an axis never does that.
+    pub fn is_blurred_by(&self, share: f64) -> bool {
+        self.facets.iter().any(|facet| {
+            let ranges = facet.normal.iter().zip(self.bounds());
+            let blur: f64 = ranges.map(|(entry, (low, high))| entry.abs() * (high - low)).sum();
+            let mut points = std::iter::once(&self.centre).chain(&self.extent.vertices);
+            points.all(|point| facet.slack(point) < share * blur)
+        })
+    }
+
     /// Whether the body is all of space.
     pub fn is_everywhere(&self) -> bool {
         self.sides.is_none() && self.radius.is_none() && self.facets.is_empty()

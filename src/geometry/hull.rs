@@ -53,7 +53,11 @@ impl Body {
         if equalities.is_empty() {
             return Ok((whole()?, None));
         }
-        let hull = Hull::of(dim, &equalities).ok_or_else(empty)?;
+        let unresolved = || {
+            let problem = "the body is empty, or too thin in some direction to be told from flat; rescale the coordinates, so that each varies by about 1";
+            Error::input("polytope", problem)
+        };
+        let hull = Hull::of(dim, &equalities).ok_or_else(unresolved)?;
         let cuts = hull.cuts(&walls).ok_or_else(empty)?;
         Ok((hull.body(radius, &cuts, stop)?, Some(hull)))
     }

@@ -28,6 +28,31 @@ fn a_thin_coordinate_is_not_pinned_by_a_huge_one() {
 }
 
 #[test]
+fn a_slab_too_thin_for_the_chains_is_refused_but_still_measured() {
+    let slab = |half: f64| {
+        format!(
+            "model='ball'; proposal='hit-and-run'; start='center';\
+             polytope=[[1,1,1],[-1,-1,1],[1,-1,{half:e}],[-1,1,{half:e}]]"
+        )
+    };
+    let thin = model(&slab(1e-7));
+    let refusal = mixtime::sample(&thin, &SampleOptions::default(), &cpu()).unwrap_err();
+    assert!(refusal.to_string().contains("too thin"), "{refusal}");
+    let volume = mixtime::volume(&thin, &VolumeOptions::default(), &cpu()).unwrap();
+    assert!((volume.estimate.unwrap() / 2e-7 - 1.0).abs() < 0.05, "{:?}", volume.estimate);
+
+    let draws = states(&format!("{}; covariance='auto'", slab(1e-5)), 50, &cpu());
+    assert!(draws.outer_iter().all(|row| (row[0] - row[1]).abs() < 1.02e-5));
+    let along_an_axis = "polytope=[[1,0,1],[-1,0,1],[0,1,1e-9],[0,-1,1e-9]]";
+    let draws =
+        states(&format!("model='ball'; proposal='hit-and-run'; {along_an_axis}"), 50, &cpu());
+    assert!(draws.outer_iter().all(|row| row[1].abs() < 1.001e-9));
+
+    let sliver = try_model("model='ball'; polytope=[[1,0,1],[-1,0,1],[0,1,1e-12],[0,-1,1e-12]]");
+    assert!(sliver.err().unwrap().to_string().contains("too thin"));
+}
+
+#[test]
 fn a_density_on_a_flat_polytope_is_drawn_in_the_users_coordinates() {
     let dirichlet = format!("{TRIANGLE}; log_density='2*log(x1) + log(x[3]) + x4'; start='center'");
     for engine in engines() {

@@ -68,6 +68,7 @@ impl Move<SurveyedBall> for Hamiltonian {
         more: &'a Vec<(String, Formula)>,
     ) -> Result<Dynamics<'a>> {
         let ball = &target.ball;
+        ball.check_thickness()?;
         let state = &ball.state_of(start);
         let density = self.density(ball, state)?;
         let (mut observables, mut statistics) = ball.watched(state, more, &density)?;

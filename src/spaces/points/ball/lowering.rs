@@ -2,7 +2,7 @@
 
 use super::Ball;
 use super::target::{SurveyedBall, UNMOVED};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formula::{Formula, Program};
 use crate::kernel::Pairing;
 use crate::model::family::{Range, Statistic};
@@ -14,7 +14,22 @@ use crate::spaces::points::walk::Density;
 use crate::spaces::points::walk::proposal::Proposal;
 use crate::spaces::points::walk::walls::Walls;
 
+/// The least width of a body, as a share of its length. `f32` resolves that to a few percent.
+const LEAST_WIDTH: f64 = 1e-6;
+
 impl Ball {
+    /// Refuses a uniform law whose chains rounding would push through the walls. A density may keep
+    /// its chains near the origin, where `f32` is finer.
+    pub(super) fn check_thickness(&self) -> Result<()> {
+        if self.landscape.is_flat() && self.landscape.body.is_blurred_by(LEAST_WIDTH) {
+            return Err(Error::input(
+                "polytope",
+                "it is too thin, in a direction that is no axis, for a chain's 32-bit coordinates; make that direction an axis, or state it as an equality",
+            ));
+        }
+        Ok(())
+    }
+
     pub(super) fn walls(&self) -> Walls {
         let body = &self.landscape.body;
         let side = |origin: &f64| {

@@ -81,6 +81,7 @@ impl Move<SurveyedBall> for RandomWalk {
         more: &'a Vec<(String, Formula)>,
     ) -> Result<Dynamics<'a>> {
         let ball = &target.ball;
+        ball.check_thickness()?;
         let floor = start.state().and(self.floor(ball.landscape.dim));
         let start = &ball.state_of(start);
         let density = self.density(ball, start)?;
