@@ -194,6 +194,18 @@ fn a_run_that_can_only_show_its_starts_apart_is_short() {
     assert!(4 * last(&settled) < last(&frozen), "{} and {}", last(&settled), last(&frozen));
 }
 
+/// The start's mode has under 1% of the mass, and loses its chains too slowly for a pilot to see.
+#[test]
+fn a_slow_leak_is_waited_for_if_epsilon_is_small() {
+    let leaky = model(
+        "model='ball'; dim=4; step=0.5; start=[1,0,0,0];\
+         log_density='-13.7*(x1^2-1)^2 - 3*x1 - 2*(r2 - x1^2)'",
+    );
+    let options = TvOptions { epsilon: 0.01, effort: 0.05, ..Default::default() };
+    let found = mixtime::tv(&leaky, &options, &cpu()).unwrap().mixing_time;
+    assert!(found.lower > 5000, "{found:?}");
+}
+
 #[test]
 fn crossed_bounds_are_owned_up_to() {
     // A part whose pairs are made to have met at once stands in for a faulty coupling.

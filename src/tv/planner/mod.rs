@@ -33,6 +33,9 @@ const LAGGED_PATIENCE: u64 = 100;
 const PATIENCE: u64 = 200;
 /// The share of its work that a run keeps if it can only show that its starts disagree.
 const SHOWING_SHARE: f64 = 1.0 / 8.0;
+/// About the least drift that a pilot sees. For a smaller ε, chains that seem settled may be leaking
+/// enough to raise the lower bound.
+const LEAST_SEEN_DRIFT: f64 = 0.2;
 
 /// The statistics to watch besides the model's own, and the work that learning them took.
 pub fn learn(
@@ -176,8 +179,8 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether more steps may raise the lower bound of chains that have settled `here`, apart from others.
-    /// They do for the worst start, and in a set that is known to be too small for them. Otherwise the
-    /// user's start may be in the only mode that matters.
+    /// They do for the worst start, and in a set that is known to be too small for them. Otherwise π might
+    /// have all its mass `here`, so that staying proves nothing, and only a leak could.
     fn bound_may_grow(&self, here: &Readings) -> bool {
         let Setup { model, theory, statistics, .. } = self.setup;
         let is_crowded = |set: &KnownSet| {
@@ -185,7 +188,9 @@ impl<'a> Planner<'a> {
             statistic
                 .is_some_and(|it| here.share(it, set.cell) > set.mass + self.options.epsilon / 2.0)
         };
-        model.start.is_none() || theory.known_sets.iter().any(is_crowded)
+        model.start.is_none()
+            || self.options.epsilon < LEAST_SEEN_DRIFT
+            || theory.known_sets.iter().any(is_crowded)
     }
 
     /// The step by which the lagged estimate should be safely under ε. The watched statistics have

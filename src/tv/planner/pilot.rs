@@ -19,9 +19,9 @@ use crate::tv::plan::steps::ladder;
 const CHAINS: u64 = 256;
 /// They are fewer if one step and one look at them would cost more than this.
 const LEAST_WORK: f64 = 5e8;
-/// Two starts have settled apart if neither has changed since this many times fewer steps, and they are
-/// still at this distance. They then take at least some ten times as long again to agree.
+/// A start's chains have settled if they end a race as they were at this fraction, 1/8, of its steps.
 const SETTLED_FOR: u64 = 8;
+/// Settled starts at this distance take at least some ten times the race's steps to agree.
 const WHOLLY_APART: f64 = 0.9;
 
 pub struct Pilot<'a> {
