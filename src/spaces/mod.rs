@@ -15,8 +15,9 @@ use std::path::Path;
 use crate::backend::{Backend, Engine, EngineOptions};
 use crate::error::{Error, Result, suggestion};
 use crate::model::{Definition, Model};
-use crate::spec::settings::{Anchor, Settings, choose, named};
-use crate::spec::{Keys, Spec};
+use crate::spec::settings::{Anchor, Settings, choose};
+use crate::spec::{Keys, Spec, Value};
+use points::ball::covariance::are_alike;
 
 /// Every built-in model.
 pub const DEFINITIONS: &[Definition] = &[
@@ -59,13 +60,26 @@ impl Model {
         if !self.family.has_coordinates() {
             return Ok(self.clone());
         }
-        let is_learnt =
-            self.spec.get("covariance").is_some_and(|it| named(it, &[("auto", ())]).is_some());
+        let is_learnt = self.spec.get("covariance").is_some_and(Value::is_auto);
         let spec = match stored.get("covariance").filter(|_| is_learnt) {
             Some(covariance) => self.spec.clone().with("covariance", covariance.clone()),
             None => self.spec.clone(),
         };
         Self::anchored(&spec, Anchor::Summit, engine)
+    }
+
+    /// The model with the covariance of a stored run, if this one has learnt another that is like it.
+    /// A run can then be finished by a version that learns in another way.
+    pub(crate) fn as_learnt_for(&self, stored: &Keys, engine: &Engine) -> Result<Self> {
+        let is_learnt = self.spec.get("covariance").is_none_or(Value::is_auto);
+        match (self.keys.get("covariance"), stored.get("covariance")) {
+            (Some(ours), Some(theirs))
+                if is_learnt && ours != theirs && are_alike(ours, theirs) =>
+            {
+                Self::build(&self.spec.clone().with("covariance", theirs.clone()), engine)
+            }
+            _ => Ok(self.clone()),
+        }
     }
 
     fn anchored(spec: &Spec, anchor: Anchor, engine: &Engine) -> Result<Self> {

@@ -45,6 +45,26 @@ fn parts_from_any_back_ends_merge_to_the_single_run() {
     }
 }
 
+/// A covariance that is given stands in for one that another version learnt.
+#[test]
+fn a_saved_run_keeps_its_learnt_covariance() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |covariance: &str, file: &str| {
+        let mut command = program(&format!(
+            "tv ball --polytope [[-1,0,0],[0,-1,0],[1,1,6]] --proposal hit-and-run --start center \
+             --backend cpu --chains 256 --steps 10 --effort 0.02 --covariance {covariance} --state"
+        ));
+        command.arg(folder.path().join(file));
+        command
+    };
+    // The triangle's own covariance, and then one whose correlation has the wrong sign.
+    let saved = json(&mut run("[[2,-1],[-1,2]]", "like"));
+    assert_eq!(json(&mut run("auto", "like"))["curve"], saved["curve"]);
+    assert!(refusal(&mut run("[[2.1,-1],[-1,2]]", "like")).contains("model.covariance"));
+    json(&mut run("[[2,1],[1,2]]", "unlike"));
+    assert!(refusal(&mut run("auto", "unlike")).contains("model.covariance"));
+}
+
 #[test]
 fn merge_refuses_an_altered_plan() {
     let part = json(&mut program(

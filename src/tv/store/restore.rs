@@ -36,7 +36,11 @@ impl Plan {
 
     /// The model in the coordinates that this plan's counts and states are in. `stored` are its keys.
     pub fn model(&self, model: &Model, stored: &Keys, engine: &Engine) -> Result<Model> {
-        if self.is_format_1() { model.as_in_format_1(stored, engine) } else { Ok(model.clone()) }
+        if self.is_format_1() {
+            model.as_in_format_1(stored, engine)
+        } else {
+            model.as_learnt_for(stored, engine)
+        }
     }
 
     /// The setup of a stored run. `groups` is how many dispersed groups its file has, if it has any.

@@ -27,6 +27,8 @@ const SKETCH_ROUND_OPERATIONS: f64 = 1e10;
 const MOST_WIDENED: f64 = 2.0;
 /// A trace of the last round's covariance keeps the next positive definite even if no chain moved.
 const TRACE: f64 = 1e-3;
+/// Four standard errors of a variance that was learnt from the fewest chains, as a share of it.
+const LEARNING_ERROR: f64 = 0.35;
 /// A learnt factor is rounded to this share of its diagonal, since its last digits depend on the processor.
 const GRAIN: f64 = 1.0 / 1024.0;
 
@@ -87,6 +89,30 @@ fn within(plane: &Plane, given: &[f64]) -> Option<Vec<f64>> {
         plane.projection.iter().map(move |other| dot(other, &image))
     };
     Some(plane.projection.iter().flat_map(row).collect())
+}
+
+/// Whether two values of the key could have been learnt from one target. In coordinates that make
+/// the first the identity, no entry of the second is then far from it.
+pub fn are_alike(first: &Value, second: &Value) -> bool {
+    let gap = || {
+        let (factor, mut whitened) = (cholesky(&square(first)?).ok()?, square(second)?);
+        let dim = Some(factor.nrows()).filter(|&dim| dim == whitened.nrows())?;
+        factor.solve_lower_triangular_in_place(&mut whitened);
+        factor.solve_lower_triangular_in_place(whitened.transpose_mut());
+        Some((whitened - Mat::<f64>::identity(dim, dim)).norm_max())
+    };
+    gap().is_some_and(|gap| gap <= LEARNING_ERROR)
+}
+
+/// The matrix, if a value is as many rows of numbers as each has entries.
+fn square(value: &Value) -> Option<Mat<f64>> {
+    let rows = value.items();
+    let numbers = |row: &Value| {
+        let row: Vec<_> = row.items().iter().map(Value::as_number).collect::<Option<_>>()?;
+        (row.len() == rows.len()).then_some(row)
+    };
+    let rows: Vec<_> = rows.iter().map(numbers).collect::<Option<_>>()?;
+    Some(Mat::from_fn(rows.len(), rows.len(), |row, column| rows[row][column]))
 }
 
 pub fn is_identity(value: &Value) -> bool {
@@ -184,7 +210,7 @@ fn too_thin(landscape: &Landscape) -> Error {
     };
     Error::input(
         key,
-        "the target is too small, or too thin in some direction, for its shape to be learnt; rescale the coordinates, so that each varies by about 1",
+        "the target is too small, or too thin in some direction, for its shape to be learnt; turn and rescale the coordinates, so that it extends about 1 in every direction",
     )
 }
 

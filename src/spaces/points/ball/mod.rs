@@ -1,7 +1,7 @@
 //! `ball`: the continuous walk on a density, by random steps, hit-and-run, MALA or HMC.
 
 mod certified;
-mod covariance;
+pub mod covariance;
 mod dispersed;
 mod hamiltonian;
 mod lowering;
