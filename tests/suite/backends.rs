@@ -15,6 +15,11 @@ const TABULATED: [(&str, u64); 13] = [
         "model='ising'; size=[128,101]; beta=0.4; scan='checkerboard'; boundary='plus'; rule='barker'",
         3,
     ),
+    ("model='grid'; dim=2; delta=0.1; radius=1; log_density='-x1^2'; start=0", 500),
+    ("model='grid'; dim=11; delta=0.5; box=[-2,2]; log_density='-r2'; start=2", 500),
+    ("model='interval'; a=4; mesh=5", 300),
+    ("model='independence'; min=0; max=30; weight='0.9^x'; start='proposal'", 20),
+    ("model='mallows'; n=13; theta=0.8; metric='kendall'; move='adjacent'; start='reverse'", 400),
     ("model='ising'; size=[3,2,5]; beta=0.2; start='random'", 2000),
     (
         "model='ising'; size=[6,6]; beta=0.7; couplings='gaussian'; scan='checkerboard'; start='plus'",
@@ -24,11 +29,6 @@ const TABULATED: [(&str, u64); 13] = [
         "model='ising'; size=[3,4,3]; beta=0.5; couplings='gaussian'; scan='sequential'; start='plus'",
         100,
     ),
-    ("model='grid'; dim=2; delta=0.1; radius=1; log_density='-x1^2'; start=0", 500),
-    ("model='grid'; dim=11; delta=0.5; box=[-2,2]; log_density='-r2'; start=2", 500),
-    ("model='interval'; a=4; mesh=5", 300),
-    ("model='independence'; min=0; max=30; weight='0.9^x'; start='proposal'", 20),
-    ("model='mallows'; n=13; theta=0.8; metric='kendall'; move='adjacent'; start='reverse'", 400),
 ];
 
 pub fn states(
@@ -281,8 +281,8 @@ fn sampled_states_are_pinned() {
     assert_eq!(
         TABULATED.each_ref().map(digest),
         [
-            1756499450, 1997055392, 3269503272, 3991334976, 2097837220, 3006251040, 1696690756,
-            4225058548, 658048880, 2342644789, 2026618800, 1416181560, 3329026056
+            1756499450, 1997055392, 3269503272, 3991334976, 2097837220, 658048880, 2342644789,
+            2026618800, 1416181560, 3329026056, 3006251040, 1696690756, 4225058548
         ]
     );
 }
