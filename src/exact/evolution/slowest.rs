@@ -46,7 +46,7 @@ pub fn slowest_start(
     }
 }
 
-/// The same among some initial `laws`.
+/// The index of the initial law that takes longest to come within `epsilon`, if `work` can tell.
 pub fn slowest_law(
     operator: &Operator,
     laws: &[Vec<f64>],

@@ -1,4 +1,4 @@
-//! The same walk as a kernel, for a GPU.
+//! The chain of [`AxisWalk`](crate::spaces::points::axis_walk::AxisWalk) as a kernel, for a GPU.
 //!
 //! A kernel knows balls and no ellipsoids, so its coordinates are the uᵢ times the ellipsoid's scales.
 //! Hit-and-run along the axes is the same chain at any such scales.

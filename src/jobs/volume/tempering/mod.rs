@@ -1,4 +1,4 @@
-//! A body made round, and hit-and-run on it under the densities exp(−a·|u|²).
+//! A body made round, ready for hit-and-run under the densities exp(−a·|u|²).
 //!
 //! The body is held in coordinates u of its own, in which its uniform law has about mean 0 and
 //! covariance 1. Its ball is then an ellipsoid, whose axes are kept along those of u.

@@ -22,11 +22,12 @@ use crate::vector::dot;
 /// Chains in a polytope are cheap, and more of them give a truer shape.
 const FEWEST_IN_POLYTOPE: usize = 2048;
 
+/// The chains that spread out.
 pub fn chains(dim: usize) -> usize {
     (24 * dim).next_multiple_of(256)
 }
 
-/// Those of one round.
+/// The steps of one round.
 pub fn steps(dim: usize) -> u64 {
     12 * dim as u64 + 20
 }

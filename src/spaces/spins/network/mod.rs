@@ -69,7 +69,7 @@ pub struct Move {
     uniform: Row<u32, N>,
     /// Where in the order a sweep's next move is.
     turn: usize,
-    /// Those of the sites, if the network is [`Sparse`].
+    /// The sites' links, if the network is [`Sparse`].
     links: Option<Links>,
 }
 
@@ -193,6 +193,7 @@ impl<const SWEEP: bool> NetworkKernel<SWEEP> {
             for tile in tiles::<S, N>() {
                 bits.set_tile::<S>(tile, lanes.tile(simd, tile) & flips);
             }
+            // Reading the bits from memory is quicker than taking the vectors apart.
             drawn.site.toggle(spins, std::hint::black_box(&bits));
         }
     }

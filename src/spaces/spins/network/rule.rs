@@ -46,7 +46,7 @@ pub struct Link {
 }
 
 /// Each lane's bit. A compiler that knows the values turns masks into branches, and treats the
-/// outer lanes apart, at half the speed. Loads are not moved past a call, so make it before a loop.
+/// outer lanes apart, at half the speed. Call this before a loop, since it keeps loads from being moved.
 #[inline(always)]
 pub fn lane_bits() -> &'static Row<u32, LANES> {
     static BITS: Row<u32, LANES> = {

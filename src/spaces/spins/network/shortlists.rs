@@ -17,7 +17,7 @@ use crate::kernel::word::store;
 
 /// The most neighbours of any site.
 const MOST_NEIGHBOURS: usize = 6;
-/// Those of a site of a plane lattice, whose list then fits in one page.
+/// The neighbours of a site of a plane lattice, whose list then fits in one page.
 const PLANAR: usize = 4;
 /// The heads in a *page*, which is as many as one shuffle reaches, and the most pages of a list.
 const PAGE: usize = 32;
@@ -27,7 +27,7 @@ const TAIL_BITS: u32 = 15;
 
 /// The low bytes of some heads, and then the high ones.
 type Page = Row<[u8; PAGE], 2>;
-/// The same for each chain.
+/// The low byte of each chain's head, and then the high one.
 type Heads<S> = [u8x32<S>; 2];
 
 /// A site's turn in the sweep.

@@ -16,7 +16,7 @@ use crate::spaces::spins::readout::bit;
 /// Slots whose neighbourhoods are asked for at a time.
 const STRETCH: usize = 512;
 /// The most slots whose ties are broken together. One vector in ten has a tie, so a branch at each slot
-/// would often be mispredicted. The number of strips is a multiple of this, or less.
+/// would often be mispredicted. There are either fewer strips than this, or a multiple of it.
 const ROUND: usize = u32::BITS as usize;
 
 pub struct SweepBlock {
