@@ -36,7 +36,8 @@ fn a_slab_too_thin_for_the_chains_is_refused_but_still_measured() {
         )
     };
     let thin = model(&slab(1e-7));
-    let refusal = mixtime::sample(&thin, &SampleOptions::default(), &cpu()).unwrap_err();
+    let options = SampleOptions { steps: Steps::Until(10), ..Default::default() };
+    let refusal = mixtime::sample(&thin, &options, &cpu()).unwrap_err();
     assert!(refusal.to_string().contains("too thin"), "{refusal}");
     let volume = mixtime::volume(&thin, &VolumeOptions::default(), &cpu()).unwrap();
     assert!((volume.estimate.unwrap() / 2e-7 - 1.0).abs() < 0.05, "{:?}", volume.estimate);
