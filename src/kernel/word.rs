@@ -180,6 +180,28 @@ pub fn set_bits(mut word: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// For each bit, how many of the words have it.
+#[inline(always)]
+pub fn ones_by_bit<S: Simd>(simd: S, words: &[u32]) -> [u32; 32] {
+    let mut ones = [0; 32];
+    // Each byte of a lane counts one of its own bits, so it has to be emptied before it overflows.
+    for run in words.chunks(S::u32s::LEN * usize::from(u8::MAX)) {
+        let (vectors, mut padded) = (run.chunks_exact(S::u32s::LEN), [0; MAX_LANES]);
+        padded[..vectors.remainder().len()].copy_from_slice(vectors.remainder());
+        let mut counts = [S::u32s::splat(simd, 0); 8];
+        for vector in vectors.chain([&padded[..S::u32s::LEN]]) {
+            let vector = S::u32s::from_slice(simd, vector);
+            for (bit, counts) in (0..).zip(&mut counts) {
+                *counts += vector >> bit & 0x0101_0101;
+            }
+        }
+        for (bit, ones) in ones.iter_mut().enumerate() {
+            *ones += (counts[bit % 8] >> (bit as u32 / 8 * 8) & 0xFF).reduce_sum();
+        }
+    }
+    ones
+}
+
 /// Words that begin at a cache line, so that no vector of them straddles two.
 pub struct Aligned {
     words: Vec<u32>,
@@ -205,5 +227,29 @@ impl Deref for Aligned {
 impl DerefMut for Aligned {
     fn deref_mut(&mut self) -> &mut [u32] {
         &mut self.words[self.skipped..]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+    use crate::backend::cpu::simd_levels;
+
+    #[test]
+    fn ones_are_counted_past_what_a_byte_holds() {
+        let full = MAX_LANES * usize::from(u8::MAX);
+        for len in [0, 1, MAX_LANES + 3, full - 1, full, full + 1, 3 * full + 5] {
+            let scattered = (0..len as u32).map(|at| at.wrapping_mul(0x9E37_79B9)).collect();
+            for words in [vec![u32::MAX; len], scattered] {
+                let ones = |bit| words.iter().map(|word| word >> bit & 1).sum();
+                let expected: [u32; 32] = std::array::from_fn(ones);
+                for (name, level) in simd_levels() {
+                    let counted = dispatch!(level, simd => ones_by_bit(simd, &words));
+                    assert_eq!(counted, expected, "{len} words with {name}");
+                }
+            }
+        }
     }
 }

@@ -1,19 +1,19 @@
 //! A sweep in which every site has a short list of thresholds, as in a glass on a lattice.
 //!
 //! All chains are at the same site, so its list fits in vectors and a shuffle looks up every chain's
-//! threshold at once. Only the two leading bytes, or *heads*, are compared, and a vector holds one byte
-//! of all 32 chains. They decide for all of those at all but one site in two thousand.
+//! threshold at once. Only the two leading bytes, or *heads*, are compared. They decide for all
+//! 32 chains at all but one site in two thousand.
 
 use std::collections::HashMap;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask8x32, u8x32, u32x8, u32x16};
+use fearless_simd::{mask8x32, u8x32, u8x64, u16x32, u32x8, u32x16};
 
 use super::State;
 use super::rule::{LANES, Network};
 use crate::kernel::CERTAIN;
 use crate::kernel::lanes::{MoveRun, Row};
-use crate::kernel::word::store;
+use crate::kernel::word::{ones_by_bit, store};
 
 /// The most neighbours of any site.
 const MOST_NEIGHBOURS: usize = 6;
@@ -24,11 +24,13 @@ const PAGE: usize = 32;
 const MOST_PAGES: usize = 4;
 /// The bits of a threshold or a uniform that follow its head.
 const TAIL_BITS: u32 = 15;
+/// The turns that a [`FlipLog`] holds.
+const LOGGED: usize = 2048;
 
 /// The low bytes of some heads, and then the high ones.
 type Page = Row<[u8; PAGE], 2>;
-/// The low byte of each chain's head, and then the high one.
-type Heads<S> = [u8x32<S>; 2];
+/// The same for the chains' heads.
+type Heads<S> = u8x64<S>;
 
 /// A site's turn in the sweep.
 struct Turn {
@@ -136,35 +138,28 @@ impl Shortlists {
         let mut copies: [_; COPIES] = std::array::from_fn(|_| states.next().unwrap_or_default());
         let mut tiles = [streams.tile::<S, u32x16<S>>(simd, 0), streams.tile(simd, 1)];
         let pages = &self.pages[..];
+        let mut log = FlipLog { flips: [0; LOGGED], len: 0, moved };
         for _ in 0..moves / self.turns.len() as u64 {
-            // Flips are counted in bytes.
-            for turns in self.turns.chunks(u8::MAX.into()) {
-                let mut flips = u8x32::splat(simd, 0);
-                for turn in turns {
+            for turns in self.turns.chunks(LOGGED) {
+                for (turn, flips) in turns.iter().zip(log.room(simd, turns.len())) {
                     let words = [tiles[0].word(), tiles[1].word()];
                     let drawn = heads_of_uniforms(words);
                     for (copy, spins) in copies.iter_mut().enumerate() {
-                        let own = chains(simd, spins[turn.site as usize]);
+                        let own = spins[turn.site as usize];
                         let heads = self.heads::<S, IS_PLANAR>(simd, pages, turn, spins);
-                        let is_close = drawn[1].simd_eq(heads[1]);
-                        let mut plus =
-                            drawn[1].simd_lt(heads[1]) | is_close & drawn[0].simd_lt(heads[0]);
-                        if (is_close & drawn[0].simd_eq(heads[0])).any_true() {
-                            let mut uniforms = Row::default();
-                            store(words[0] >> 1, &mut *uniforms, 0);
-                            store(words[1] >> 1, &mut *uniforms, 1);
-                            plus = chains(simd, in_full(turn.site, spins, uniforms));
-                        }
-                        spins[turn.site as usize] = plus.to_bitmask() as u32;
+                        let plus = chains_below(drawn, heads).unwrap_or_else(
+                            #[inline(always)]
+                            || in_full(turn.site, spins, uniforms(words)),
+                        );
+                        spins[turn.site as usize] = plus;
                         if copy == 0 {
-                            flips -= (own ^ plus).to_vector().cast_unsigned();
+                            *flips = own ^ plus;
                         }
                     }
                 }
-                let flips: [u8; LANES] = flips.into();
-                moved.iter_mut().zip(flips).for_each(|(moved, flips)| *moved += u32::from(flips));
             }
         }
+        log.count(simd);
         streams.set_tile(0, &tiles[0]);
         streams.set_tile(1, &tiles[1]);
     }
@@ -197,28 +192,67 @@ impl Shortlists {
             }
             entries -= PAGE as u8;
         }
-        heads
+        heads[0].combine(heads[1])
     }
 }
 
-/// The heads of the uniforms that these random words make.
-#[inline(always)]
-fn heads_of_uniforms<S: Simd>([first, second]: [u32x16<S>; 2]) -> Heads<S> {
-    let heads = (first >> (TAIL_BITS + 1)).narrow(second >> (TAIL_BITS + 1));
-    let (early, late) = heads.split();
-    [early.narrow(late), (early >> u8::BITS).narrow(late >> u8::BITS)]
+/// The flips of recent turns, with a bit for each chain. Counting many at once is quicker.
+struct FlipLog<'a> {
+    flips: [u32; LOGGED],
+    len: usize,
+    moved: &'a mut Row<u32, LANES>,
 }
 
-/// The chains whose bits are set.
+impl FlipLog<'_> {
+    /// Room for so many more turns, which the caller fills.
+    #[inline(always)]
+    fn room<S: Simd>(&mut self, simd: S, turns: usize) -> &mut [u32] {
+        if self.len + turns > LOGGED {
+            self.count(simd);
+        }
+        self.len += turns;
+        &mut self.flips[self.len - turns..self.len]
+    }
+
+    /// Empties the log into each chain's count of moves.
+    #[inline(always)]
+    fn count<S: Simd>(&mut self, simd: S) {
+        let flips = ones_by_bit(simd, &self.flips[..std::mem::take(&mut self.len)]);
+        self.moved.iter_mut().zip(flips).for_each(|(moved, flips)| *moved += flips);
+    }
+}
+
+/// The uniforms that these random words make.
 #[inline(always)]
-fn chains<S: Simd>(simd: S, bits: u32) -> mask8x32<S> {
-    mask8x32::from_bitmask(simd, bits.into())
+fn uniforms<S: Simd>([first, second]: [u32x16<S>; 2]) -> Row<u32, LANES> {
+    let mut uniforms = Row::default();
+    store(first >> 1, &mut *uniforms, 0);
+    store(second >> 1, &mut *uniforms, 1);
+    uniforms
+}
+
+/// The heads of those uniforms, which are the high halves of the words.
+#[inline(always)]
+fn heads_of_uniforms<S: Simd>([first, second]: [u32x16<S>; 2]) -> Heads<S> {
+    let heads = first.bitcast::<u16x32<S>>().unzip_high(second.bitcast::<u16x32<S>>());
+    let (early, late) = heads.bitcast::<u8x64<S>>().split();
+    let (low, high) = early.deinterleave(late);
+    low.combine(high)
+}
+
+/// A bit for each chain whose `drawn` head is below its threshold's, or `None` if any chain's are equal.
+#[inline(always)]
+fn chains_below<S: Simd>(drawn: Heads<S>, thresholds: Heads<S>) -> Option<u32> {
+    let halves = |bits: u64| (bits as u32, (bits >> LANES) as u32);
+    let (low_is_below, high_is_below) = halves(drawn.simd_lt(thresholds).to_bitmask());
+    let (low_is_equal, high_is_equal) = halves(drawn.simd_eq(thresholds).to_bitmask());
+    (high_is_equal & low_is_equal == 0).then_some(high_is_below | high_is_equal & low_is_below)
 }
 
 /// The entries, moved on in the chains where a site is +.
 #[inline(always)]
 fn raised<S: Simd>(entries: u8x32<S>, spins: &[u32], (site, stride): (u32, Repeated)) -> u8x32<S> {
     let simd = entries.token();
-    let is_plus = chains(simd, spins[site as usize]).to_vector().cast_unsigned();
-    entries + (stride.splat(simd) & is_plus)
+    let is_plus = mask8x32::from_bitmask(simd, spins[site as usize].into());
+    entries + (stride.splat(simd) & is_plus.to_vector().cast_unsigned())
 }

@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::SLICE;
 use crate::kernel::GROUP;
-use crate::kernel::word::{MAX_LANES, Wide, Word};
+use crate::kernel::word::{Word, ones_by_bit};
 use crate::spaces::spins::readout::{NUMBERED_SITES, Spins, Totals, bit};
 
 /// Counters are emptied after each [`SLICE`]. A site adds at most 6 to one, so 9 digits do.
@@ -93,7 +93,7 @@ pub fn count<W: Word>(zero: W, spins: &Spins, words: &[u32]) -> Vec<Totals> {
 /// The same for one word of chains, whose sites fill the vectors.
 pub fn count_one_word(simd: Level, spins: &Spins, words: &[u32]) -> Vec<Totals> {
     let lattice = &spins.lattice;
-    let ones = |words: &[u32]| dispatch!(simd, simd => ones_by_bit(Wide::native(simd), words));
+    let ones = |words: &[u32]| dispatch!(simd, simd => ones_by_bit(simd, words));
     let frame = (lattice.outside() != 1).then(|| u32::from(lattice.outside() >> 1).wrapping_neg());
     let (mut broken, mut odd_broken, mut off_pattern) = ([0; GROUP], [0; GROUP], [0; GROUP]);
     let (mut bonds, mut stride) = (Vec::with_capacity(words.len()), 1);
@@ -129,25 +129,4 @@ pub fn count_one_word(simd: Level, spins: &Spins, words: &[u32]) -> Vec<Totals> 
         number: numbered.iter().rfold(0, |number, word| number << 1 | word >> chain & 1),
     };
     ones(words).into_iter().enumerate().map(totals).collect()
-}
-
-/// For each bit, how many of the words have it.
-#[inline(always)]
-fn ones_by_bit<W: Word>(zero: W, words: &[u32]) -> [u32; GROUP] {
-    let mut sums = [zero; GROUP];
-    for run in words.chunks(W::LANES << (DIGITS - 1)) {
-        let (vectors, mut padded) = (run.chunks_exact(W::LANES), [0; MAX_LANES]);
-        padded[..vectors.remainder().len()].copy_from_slice(vectors.remainder());
-        let mut counter = Counter([zero; DIGITS]);
-        counter.add(zero.load(&padded, 0));
-        for vector in vectors {
-            counter.add(zero.load(vector, 0));
-        }
-        counter.empty_into(&mut sums);
-    }
-    let mut ones = [0; GROUP];
-    for (ones, sum) in ones.iter_mut().zip(&sums) {
-        *ones = sum.lanes().iter().sum();
-    }
-    ones
 }
